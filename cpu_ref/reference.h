@@ -1,0 +1,101 @@
+/* The reference back end: each operation as its formula reads, in double precision. It shares no
+ * arithmetic with the fast back ends, so that agreement with it means something. */
+#ifndef CRK_CPU_REF_REFERENCE_H
+#define CRK_CPU_REF_REFERENCE_H
+
+#include <fftw3.h>
+#include <math.h>
+
+#include "common/backend.h"
+
+/* The two transforms of a Fourier stage. */
+typedef struct crk_ref_transforms {
+    fftw_plan forward, inverse;
+} crk_ref_transforms;
+
+/* One image at one stage. */
+typedef struct crk_ref_image {
+    const crk_options *options;
+    const crk_job *job;
+    int64_t index;  /* in the job */
+    double *pixels; /* from fftw_malloc; a stage may replace the array */
+    bool in_place;  /* the output holds the stage's input already */
+
+    const crk_stage *stage;
+    const crk_region *region;
+    const crk_ref_transforms *transforms;
+    crk_record *record;
+    uint32_t *visits; /* the stage's part of the visit map, or NULL */
+} crk_ref_image;
+
+typedef struct crk_ref_point {
+    double x, y, z;
+} crk_ref_point;
+
+/* What an element counts as, and the value of the edge function there. */
+typedef struct crk_ref_weight {
+    crk_zone zone;
+    double w;
+} crk_ref_weight;
+
+/* The statistics of the pixels outside a region, with the plane that fits them. */
+typedef struct crk_ref_background {
+    double count, mean, deviation, residual;
+    double ramp_x, ramp_y, ramp_offset;
+} crk_ref_background;
+
+/* The operations. Each returns false if it runs out of memory. */
+bool crk_ref_mask(crk_ref_image *image);
+bool crk_ref_dust(crk_ref_image *image);
+bool crk_ref_normalize(crk_ref_image *image);
+bool crk_ref_fourier(crk_ref_image *image);
+bool crk_ref_window(crk_ref_image *image);
+bool crk_ref_invert(crk_ref_image *image);
+bool crk_ref_extend(crk_ref_image *image);
+bool crk_ref_soften(crk_ref_image *image);
+
+bool crk_ref_plan_transforms(const crk_stage *stage, crk_ref_transforms *transforms);
+
+/* The coordinates of pixel `i` from the image's origin. */
+crk_ref_point crk_ref_position(crk_shape shape, int64_t i);
+
+/* E(distance; start, width). */
+crk_ref_weight crk_ref_edge(double distance, double start, double width);
+
+/* At pixel `i`: the weight of the region's tube, and the larger of that and its sphere's. */
+crk_ref_weight crk_ref_tube_weight(const crk_ref_image *image, int64_t i);
+crk_ref_weight crk_ref_region_weight(const crk_ref_image *image, int64_t i);
+
+/* Makes the measuring pass of dust removal or normalisation, and fills the record from it. */
+crk_ref_background crk_ref_measure_background(crk_ref_image *image, bool ramp);
+
+/* The standard normal draw of pixel `i`. */
+double crk_ref_normal(const crk_ref_image *image, uint32_t stream, int64_t i);
+
+static inline void crk_ref_count(crk_ref_image *image, int pass, crk_zone zone, int64_t i) {
+    crk_tally *tally = &image->record->pass[pass];
+    tally->zone[zone]++;
+    tally->checksum += (uint64_t)i;
+    if (image->visits != NULL) {
+        image->visits[i] += crk_visit(pass);
+    }
+}
+
+/* Passes on a value that the stage reads or makes, and flags it unless float32 can hold it. */
+static inline double crk_ref_checked(crk_ref_image *image, double value) {
+    if (!isfinite((float)value)) {
+        image->record->flags |= CRK_FLAG_NONFINITE;
+    }
+    return value;
+}
+
+static inline double *crk_ref_alloc(int64_t count) {
+    return fftw_malloc((size_t)count * sizeof(double));
+}
+
+static inline void crk_ref_replace_pixels(crk_ref_image *image, double *pixels) {
+    fftw_free(image->pixels);
+    image->pixels = pixels;
+}
+
+#endif
