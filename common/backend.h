@@ -26,9 +26,29 @@ typedef struct crk_job {
     /* For device memory. */
     bool on_device;
     void *stream;
-    crk_result *device_results;
+    char *device_results;
     size_t result_size;
 } crk_job;
+
+/* The images `first` to `first + count - 1` of a job. */
+static inline crk_job crk_job_part(const crk_program *program, const crk_job *job, int64_t first,
+                                   int64_t count) {
+    crk_job part = *job;
+    part.count = count;
+    part.first_image += first;
+#define CRK_ADVANCE(field, stride) part.field = job->field ? job->field + first * (stride) : NULL
+    CRK_ADVANCE(input, crk_pixels(program->input));
+    CRK_ADVANCE(output, crk_pixels(program->output));
+    CRK_ADVANCE(fill_values, 1);
+    CRK_ADVANCE(fill_images, program->fill_pixels);
+    CRK_ADVANCE(background_values, 1);
+    CRK_ADVANCE(regions, program->regions_per_image);
+    CRK_ADVANCE(records, program->stage_count);
+    CRK_ADVANCE(visits, program->visits_per_image);
+    CRK_ADVANCE(device_results, program->step_count * (int64_t)job->result_size);
+#undef CRK_ADVANCE
+    return part;
+}
 
 typedef struct crk_backend_table {
     bool fuses_normalize_mask;

@@ -50,7 +50,10 @@ CRK_INLINE crk_result crk_result_of(const crk_record *records, crk_view view) {
     const uint64_t *zone = record->pass[view.pass].zone;
     crk_result result = {{zone[0], zone[1], zone[2]}, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     result.flags = record->flags & CRK_FLAG_NONFINITE;
-    if (view.values == CRK_VIEW_FILL) {
+    if (view.values == CRK_VIEW_ALL_INSIDE) {
+        const crk_coverage all = {zone[0] + zone[1] + zone[2], 0, 0};
+        result.coverage = all;
+    } else if (view.values == CRK_VIEW_FILL) {
         result.mean = record->fill_mean;
         result.deviation = record->fill_deviation;
         result.flags = record->flags & ~(uint32_t)CRK_FLAG_BLANK;
@@ -63,9 +66,9 @@ CRK_INLINE crk_result crk_result_of(const crk_record *records, crk_view view) {
         result.ramp_offset = record->ramp_offset;
         result.flags = record->flags;
     }
-    if (view.dust_stage >= 0) {
-        result.dust = records[view.dust_stage].dust;
-        result.flags |= records[view.dust_stage].flags & CRK_FLAG_NONFINITE;
+    if (view.lead_stage >= 0) {
+        result.dust = records[view.lead_stage].dust;
+        result.flags |= records[view.lead_stage].flags & CRK_FLAG_NONFINITE;
     }
     return result;
 }

@@ -175,13 +175,18 @@ enum { CRK_STREAM_FILL = 0, CRK_STREAM_WHITE_DUST = 1, CRK_STREAM_BLACK_DUST = 2
 enum { CRK_MAX_STAGES = 2 * CRK_MAX_STEPS };
 
 /* Which of a record's values a step reports. */
-typedef enum crk_view_values { CRK_VIEW_COVERAGE, CRK_VIEW_FILL, CRK_VIEW_RAMP } crk_view_values;
+typedef enum crk_view_values {
+    CRK_VIEW_COVERAGE,
+    CRK_VIEW_ALL_INSIDE, /* a step that has no zones, in a pass that has */
+    CRK_VIEW_FILL,
+    CRK_VIEW_RAMP
+} crk_view_values;
 
 /* Where a step's result lies among an image's records. */
 typedef struct crk_view {
     int stage;
     int pass;
-    int dust_stage; /* or -1 */
+    int lead_stage; /* an earlier stage of the same step, or -1 */
     crk_view_values values;
 } crk_view;
 
@@ -191,6 +196,7 @@ typedef struct crk_program {
     int stage_count, step_count;
     int regions_per_image;
     int64_t visits_per_image;
+    int64_t fill_pixels; /* in one of the caller's fill images; 0 if no mask takes them */
     crk_stage stages[CRK_MAX_STAGES];
     crk_view views[CRK_MAX_STEPS];
 } crk_program;
