@@ -1,0 +1,68 @@
+/* From sums over an image's background to the figures in its record. */
+#ifndef CRK_KERNELS_SHARED_FIT_H
+#define CRK_KERNELS_SHARED_FIT_H
+
+#include <math.h>
+
+#include "common/record.h"
+
+/* Sums of 1, d, d d, x d and y d, where d = v - shift and x and y count from the image's origin.
+ * A shift near the pixels' own size keeps the variance of raw counts accurate. */
+typedef struct crk_moments {
+    double shift, n, d, dd, xd, yd;
+} crk_moments;
+
+/* Fills the mean, deviation, residual and ramp of `record`, and returns the flags to add to it. A
+ * region planned without a ramp gives a level plane. */
+CRK_INLINE uint32_t crk_fit_background(const crk_region *region, crk_moments sums,
+                                       crk_record *record) {
+    if (sums.n == 0) {
+        return CRK_FLAG_NO_BACKGROUND;
+    }
+    const double mean = sums.shift + sums.d / sums.n;
+    const double squares = sums.dd - sums.d * (sums.d / sums.n);
+    const double xd = sums.xd - region->centroid_x * sums.d;
+    const double yd = sums.yd - region->centroid_y * sums.d;
+    const double p = region->inverse_xx * xd + region->inverse_xy * yd;
+    const double q = region->inverse_xy * xd + region->inverse_yy * yd;
+    const double left = squares - (p * xd + q * yd);
+    const double variance = squares < 0 ? 0 : squares / sums.n;
+    const double left_variance = left < 0 ? 0 : left / sums.n;
+    record->mean = mean;
+    record->deviation = sqrt(variance);
+    record->residual = sqrt(left_variance);
+    record->ramp_x = p;
+    record->ramp_y = q;
+    record->ramp_offset = mean - (p * region->centroid_x + q * region->centroid_y);
+    if (!isfinite(sums.dd)) {
+        return CRK_FLAG_NONFINITE;
+    }
+    const double least = CRK_BLANK_FRACTION * CRK_BLANK_FRACTION * (mean * mean + variance);
+    return left_variance <= least ? CRK_FLAG_BLANK : 0;
+}
+
+/* Normalising turns v into (v - (offset + x slope_x + y slope_y)) scale. */
+typedef struct crk_leveling {
+    double offset, slope_x, slope_y, scale;
+} crk_leveling;
+
+CRK_INLINE crk_leveling crk_leveling_of(const crk_record *record, uint32_t flags, bool ramp,
+                                        bool negate) {
+    const bool divides = (flags & (CRK_FLAG_BLANK | CRK_FLAG_NO_BACKGROUND)) == 0;
+    const double sign = negate ? -1 : 1;
+    crk_leveling leveling = {0, 0, 0, divides ? sign / record->residual : sign};
+    if (divides || (ramp && (flags & CRK_FLAG_NO_BACKGROUND) == 0)) {
+        leveling.offset = record->ramp_offset;
+        leveling.slope_x = record->ramp_x;
+        leveling.slope_y = record->ramp_y;
+    }
+    return leveling;
+}
+
+/* What a weighted mean with its centroid at (x, y) becomes. */
+CRK_INLINE double crk_leveled(crk_leveling leveling, double mean, double x, double y) {
+    return (mean - (leveling.offset + x * leveling.slope_x + y * leveling.slope_y)) *
+           leveling.scale;
+}
+
+#endif

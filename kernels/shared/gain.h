@@ -1,0 +1,53 @@
+/* The zone and gain of one Fourier coefficient, for the CPU and CUDA back ends alike. */
+#ifndef CRK_KERNELS_SHARED_GAIN_H
+#define CRK_KERNELS_SHARED_GAIN_H
+
+#include "kernels/shared/geometry.h"
+
+CRK_INLINE double crk_longest_side(crk_shape shape) {
+    return (double)crk_max(shape.nx, crk_max(shape.ny, shape.nz));
+}
+
+/* One axis's part of the squared shell, which is along_x + (along_y + along_z). */
+CRK_INLINE double crk_squared_shell_along(int64_t index, int64_t length, double side) {
+    const double shell = (double)crk_min(index, length - index) * side / (double)length;
+    return crk_times(shell, shell);
+}
+
+CRK_INLINE crk_zone crk_filter_zone(const crk_filter *filter, double squared) {
+    if (squared <= filter->stop_below || squared >= filter->stop_above) {
+        return CRK_OUTSIDE;
+    }
+    return squared >= filter->pass_from && squared <= filter->pass_to ? CRK_INSIDE : CRK_EDGE;
+}
+
+/* The gain at a squared shell in `zone`, before any scaling of the transform. */
+CRK_INLINE float crk_filter_gain(const crk_filter *filter, crk_zone zone, double squared,
+                                 double side) {
+    if (zone == CRK_OUTSIDE) {
+        return 0;
+    }
+    float gain = 1;
+    if (filter->has_bfactor) {
+        gain = (float)exp(-filter->bfactor * squared / (4 * side * side));
+    }
+    for (int i = 0; i < CRK_MAX_BANDS && zone == CRK_EDGE; i++) {
+        const crk_band band = filter->bands[i];
+        const double shell = sqrt(squared);
+        if (i < filter->band_count && shell > band.low && shell < band.high) {
+            const double from_stop = band.highpass ? shell - band.low : band.high - shell;
+            gain *= crk_edge_weight((float)(from_stop / (band.high - band.low)));
+        }
+    }
+    return gain;
+}
+
+/* Whether a resize from side `from` to side `to` copies the coefficient of these signed
+ * frequencies. An even side has its Nyquist frequency only as a positive one. */
+CRK_INLINE bool crk_resize_copies(int64_t from, int64_t to, int64_t x, int64_t y, int64_t z) {
+    const int64_t highest = from / 2;
+    const int64_t lowest = -((from - 1) / 2);
+    return to <= from || (x * x + y * y + z * z <= highest * highest && y >= lowest && z >= lowest);
+}
+
+#endif

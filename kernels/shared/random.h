@@ -1,0 +1,44 @@
+/* Gaussian random numbers, keyed as common/stage.h lays down. */
+#ifndef CRK_KERNELS_SHARED_RANDOM_H
+#define CRK_KERNELS_SHARED_RANDOM_H
+
+#include <math.h>
+
+#include <Random123/philox.h>
+
+#include "common/stage.h"
+
+/* The words for pixels 4 group to 4 group + 3. */
+CRK_INLINE philox4x32_ctr_t crk_random_words(uint64_t seed, uint32_t stream, int64_t image,
+                                             int64_t group) {
+    const philox4x32_key_t key = {{(uint32_t)seed, (uint32_t)(seed >> 32)}};
+    const philox4x32_ctr_t counter = {{(uint32_t)group, (uint32_t)(group >> 32) + (stream << 24),
+                                       (uint32_t)image, (uint32_t)(image >> 32)}};
+    return philox4x32_R(10, counter, key);
+}
+
+typedef struct crk_normal_pair {
+    float even, odd;
+} crk_normal_pair;
+
+CRK_INLINE crk_normal_pair crk_box_muller(uint32_t first, uint32_t second) {
+    const float length = sqrtf(-2 * logf((float)((first >> 8) + 1) * 0x1p-24F));
+    const float half_turns = (float)(second >> 8) * 0x1p-23F;
+#ifdef __CUDA_ARCH__
+    const crk_normal_pair pair = {length * cospif(half_turns), length * sinpif(half_turns)};
+#else
+    const float angle = (float)M_PI * (half_turns - 1);
+    const crk_normal_pair pair = {-length * cosf(angle), -length * sinf(angle)};
+#endif
+    return pair;
+}
+
+CRK_INLINE float crk_normal(uint64_t seed, uint32_t stream, int64_t image, int64_t pixel) {
+    const philox4x32_ctr_t words = crk_random_words(seed, stream, image, pixel / 4);
+    const bool later = pixel & 2;
+    const crk_normal_pair pair =
+        crk_box_muller(later ? words.v[2] : words.v[0], later ? words.v[3] : words.v[1]);
+    return pixel & 1 ? pair.odd : pair.even;
+}
+
+#endif
