@@ -1,0 +1,122 @@
+#include "bench/check.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define TOLERANCE 1e-5
+
+/* The first, the middle and the last image. */
+static int64_t sample_count(const bench_row *row) {
+    return smaller(row->count, 3);
+}
+
+static int64_t sample_image(const bench_row *row, int64_t sample) {
+    return sample * (row->count - 1) / larger(1, sample_count(row) - 1);
+}
+
+static float *fetch_samples(const bench_row *row, const float *images, int64_t pixels) {
+    float *samples = allocate_pixels(sample_count(row) * pixels);
+    poison_on_host(samples, sample_count(row) * pixels);
+    for (int64_t i = 0; i < sample_count(row); i++) {
+        row->work->site->move(samples + i * pixels, images + sample_image(row, i) * pixels, pixels);
+    }
+    return samples;
+}
+
+/* The largest magnitude of a - b, where b may be NULL for zeros. Infinite if any is a NaN. */
+static double largest_difference(const float *a, const float *b, int64_t count) {
+    double largest = 0;
+#pragma omp parallel for reduction(max : largest) if (count > MIB)
+    for (int64_t i = 0; i < count; i++) {
+        const double difference = fabs((double)a[i] - (b != NULL ? b[i] : 0));
+        if (!(difference <= largest)) {
+            largest = isnan(difference) ? INFINITY : difference;
+        }
+    }
+    return largest;
+}
+
+void forget_answer(bench_answer *answer) {
+    free(answer->images);
+    answer->images = NULL;
+    answer->batch = 0;
+}
+
+static bool run_reference(bench_row *row, const float *inputs, float *outputs) {
+    crk_options options = crk_default_options();
+    options.backend = CRK_BACKEND_REFERENCE;
+    const crk_batch batch = crk_batch_of(inputs, outputs, sample_count(row));
+    crk_plan *plan = NULL;
+    const bool done = succeeded(row, crk_plan_create(&plan, row->work->source->shape, row->steps,
+                                                     row->step_count, &options)) &&
+                      succeeded(row, crk_run(plan, &batch));
+    crk_plan_destroy(plan);
+    return done;
+}
+
+static bool find_answer(bench_row *row, bench_answer *answer) {
+    if (answer->batch == row->count && answer->steps == row->op->steps) {
+        return true;
+    }
+    const int64_t in = pixels_of(row->work->source->shape), out = pixels_of(row->output);
+    float *inputs = fetch_samples(row, row->work->input.pixels, in);
+    forget_answer(answer);
+    answer->images = allocate_pixels(sample_count(row) * out);
+    poison_on_host(answer->images, sample_count(row) * out);
+    const bool done = run_reference(row, inputs, answer->images);
+    for (int64_t i = 0; done && i < sample_count(row); i++) {
+        answer->scales[i] = fmax(largest_difference(inputs + i * in, NULL, in),
+                                 largest_difference(answer->images + i * out, NULL, out));
+    }
+    free(inputs);
+    answer->steps = row->op->steps;
+    answer->batch = done ? row->count : 0;
+    return done;
+}
+
+bool check_pixels(bench_row *row, bench_answer *answer) {
+    if (!find_answer(row, answer)) {
+        return false;
+    }
+    const int64_t pixels = pixels_of(row->output);
+    float *outputs = fetch_samples(row, row->work->output.pixels, pixels);
+    for (int64_t i = 0; i < sample_count(row) && !has_failed(row); i++) {
+        const double difference =
+            largest_difference(outputs + i * pixels, answer->images + i * pixels, pixels);
+        const double error = difference == 0 ? 0 : difference / answer->scales[i];
+        row->error = fmax(row->error, error);
+        if (!(error <= TOLERANCE)) {
+            snprintf(row->failure, sizeof row->failure,
+                     "image %lld of %lld differs from the reference by %.2g of its largest "
+                     "magnitude, where %g is allowed%s",
+                     (long long)sample_image(row, i) + 1, (long long)row->count, error, TOLERANCE,
+                     isinf(difference) ? ": a pixel is unwritten or not finite" : "");
+        }
+    }
+    free(outputs);
+    return !has_failed(row);
+}
+
+static uint64_t sum_of(crk_coverage coverage) {
+    return coverage.inside + coverage.edge + coverage.outside;
+}
+
+bool check_coverage(bench_row *row) {
+    for (size_t step = 0; row->plan != NULL && step < row->step_count; step++) {
+        crk_summary summary = {.size = sizeof summary};
+        if (!succeeded(row, crk_plan_summary(row->plan, step, &summary))) {
+            return false;
+        }
+        /* Zones that depend on the image still add up to all of its pixels. */
+        const uint64_t each = sum_of(summary.expected) > 0 ? sum_of(summary.expected)
+                                                           : (uint64_t)pixels_of(summary.output);
+        const unsigned long long due = each * (uint64_t)row->images_run;
+        if (sum_of(summary.total) != due) {
+            snprintf(row->failure, sizeof row->failure, "step %zu covered %llu pixels of %llu",
+                     step + 1, (unsigned long long)sum_of(summary.total), due);
+            return false;
+        }
+        row->coverage[step] = summary.total;
+    }
+    return true;
+}

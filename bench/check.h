@@ -1,0 +1,24 @@
+/* Whether a row did its work: its pixels against the reference, and its coverage. */
+#ifndef BENCH_CHECK_H
+#define BENCH_CHECK_H
+
+#include "bench/row.h"
+
+/* The reference's output for a few images of one workload. It is kept for the next row with the
+ * same steps, since a large map takes seconds. Start from zeros. */
+typedef struct bench_answer {
+    unsigned steps;
+    int64_t batch; /* the row's image count; 0 while there is no answer */
+    float *images;
+    double scales[3]; /* the largest magnitude in each input and output image */
+} bench_answer;
+
+void forget_answer(bench_answer *answer);
+
+/* Compares what run_once() left with the reference, and sets the row's error. */
+bool check_pixels(bench_row *row, bench_answer *answer);
+
+/* Sets the row's coverage, which must account for every image that it ran. */
+bool check_coverage(bench_row *row);
+
+#endif

@@ -1,0 +1,147 @@
+/* Plans, runs and times a row. */
+#include "bench/row.h"
+
+#include <stdlib.h>
+
+enum { LEAST_REPEATS = 3, ONE_IMAGE_REPEATS = 199 };
+
+/* Without --repeats, a slow row stops repeating after this long. */
+#define ROW_SECONDS 0.5
+
+/* Time for the clocks to rise again after the host's check has left the hardware idle. */
+#define WARM_UP_SECONDS 0.01
+
+bool succeeded(bench_row *row, crk_status status) {
+    if (status != CRK_OK) {
+        snprintf(row->failure, sizeof row->failure, "%s", crk_last_error());
+    }
+    return status == CRK_OK;
+}
+
+bool open_row(bench_row *row, const bench_settings *chosen) {
+    bench_workload *work = row->work;
+    const crk_shape shape = work->source->shape;
+    row->count = is_map(shape) || row->op->span != SPAN_WORK ? 1 : work->count;
+    row->step_count = steps_of(row->op, shape, chosen->crop, work->peak, row->steps);
+    row->output = shape;
+    if (row->op->engine == ENGINE_CUFFT) {
+        row->filter = work->site->create_filter(shape, row->count, row->steps);
+    } else if (row->op->engine == ENGINE_LIBRARY) {
+        crk_options options = chosen->plan;
+        options.backend = work->site->backend;
+        options.threads = row->threads;
+        options.expected_memory = work->site->memory;
+        options.max_pending = work->site->memory == CRK_MEMORY_DEVICE ? row->count : 0;
+        if (!succeeded(row,
+                       crk_plan_create(&row->plan, shape, row->steps, row->step_count, &options))) {
+            return false;
+        }
+        row->output = crk_plan_output_shape(row->plan);
+        reserve(work->site, &work->output, work->count * pixels_of(row->output));
+    }
+    return true;
+}
+
+void close_row(bench_row *row) {
+    crk_plan_destroy(row->plan);
+    if (row->filter != NULL) {
+        row->work->site->destroy_filter(row->filter);
+    }
+}
+
+/* Starts the work on the images from `first` on. */
+static bool start(bench_row *row, int64_t first) {
+    const bench_workload *work = row->work;
+    const int64_t pixels = pixels_of(work->source->shape);
+    float *output = work->output.pixels + first * pixels_of(row->output);
+    const float *input = row->op->in_place ? output : work->input.pixels + first * pixels;
+    if (row->op->engine == ENGINE_COPY) {
+        work->site->copy(output, input, row->count * pixels, row->threads);
+        return true;
+    }
+    if (row->op->engine == ENGINE_CUFFT) {
+        work->site->run_filter(row->filter, input, output);
+        return true;
+    }
+    crk_batch batch = crk_batch_of(input, output, row->count);
+    batch.memory = work->site->memory;
+    batch.stream = work->stream;
+    row->images_run += row->count;
+    return succeeded(row, crk_run(row->plan, &batch));
+}
+
+static bool finish(bench_row *row) {
+    return row->plan == NULL || succeeded(row, crk_finish(row->plan, row->work->stream));
+}
+
+/* Calls that take part of the workload move on through it, so that none finds its pixels in a
+ * cache. They keep to 16-byte boundaries, as a map in an allocation of its own would. */
+static int64_t first_image_of(const bench_row *row, int64_t turn) {
+    const int64_t stride = row->count * (pixels_of(row->work->source->shape) % 4 == 0 ? 1 : 4);
+    return turn % ((row->work->count - row->count) / stride + 1) * stride;
+}
+
+static bool time_call(bench_row *row, int64_t turn, double *seconds) {
+    const bench_site *site = row->work->site;
+    const bool on_device = site->memory == CRK_MEMORY_DEVICE;
+    const int64_t first = first_image_of(row, turn);
+    if (on_device && row->op->span == SPAN_WORK) {
+        site->start_events();
+        const bool started = start(row, first);
+        *seconds = site->stop_events();
+        return started && finish(row);
+    }
+    const bool through_finish = row->plan != NULL && row->op->span == SPAN_FINISH;
+    const double began = now();
+    const bool done = start(row, first) && (!through_finish || finish(row));
+    if (on_device && !through_finish) {
+        site->wait();
+    }
+    *seconds = now() - began;
+    return done && finish(row);
+}
+
+bool run_once(bench_row *row) {
+    const bench_workload *work = row->work;
+    const int64_t pixels = work->count * pixels_of(row->output);
+    if (row->op->in_place) {
+        work->site->move(work->output.pixels, work->input.pixels, pixels);
+    } else {
+        work->site->poison(work->output.pixels, pixels);
+    }
+    double seconds = 0;
+    return time_call(row, 0, &seconds);
+}
+
+static int compare_times(const void *a, const void *b) {
+    const double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+bool time_row(bench_row *row, int repeats) {
+    static double times[MOST_REPEATS];
+    const int usual = row->op->span == SPAN_WORK ? row->work->site->repeats : ONE_IMAGE_REPEATS;
+    const int most = repeats > 0 ? repeats : usual;
+    const int least = repeats > 0 ? repeats : LEAST_REPEATS;
+    int64_t turn = 1;
+    double began = now();
+    do {
+        if (!time_call(row, turn++, times)) {
+            return false;
+        }
+    } while (now() - began < WARM_UP_SECONDS);
+
+    int taken = 0;
+    began = now();
+    while (taken < least || (taken < most && now() - began < ROW_SECONDS)) {
+        if (!time_call(row, turn++, &times[taken++])) {
+            return false;
+        }
+    }
+    qsort(times, (size_t)taken, sizeof *times, compare_times);
+    row->repeats = taken;
+    row->seconds = (times[(taken - 1) / 2] + times[taken / 2]) / 2;
+    row->fastest = times[0];
+    row->slowest = times[taken - 1];
+    return true;
+}

@@ -1,0 +1,70 @@
+/* One operation on one workload: what to run, and what came of it. */
+#ifndef BENCH_ROW_H
+#define BENCH_ROW_H
+
+#include "bench/operations.h"
+#include "bench/workload.h"
+
+enum { FAILURE_TEXT = 1024 };
+
+typedef struct bench_row {
+    const bench_operation *op;
+    bench_workload *work;
+    int64_t count; /* images in one call */
+    int threads;
+    crk_step steps[MOST_STEPS];
+    size_t step_count;
+    crk_shape output;
+    crk_plan *plan;       /* for ENGINE_LIBRARY */
+    plain_filter *filter; /* for ENGINE_CUFFT */
+
+    int repeats;
+    double seconds, fastest, slowest; /* of one call: the median and the extremes */
+    double copy_seconds;
+    double speedup; /* over one thread, or 0 */
+    bench_target target;
+    double error;
+    int64_t images_run;
+    crk_coverage coverage[MOST_STEPS]; /* summed over all those images */
+    char failure[FAILURE_TEXT];        /* empty if all is well */
+} bench_row;
+
+static inline bool has_failed(const bench_row *row) {
+    return row->failure[0] != '\0';
+}
+
+static inline double copies_of(const bench_row *row) {
+    return row->seconds / row->copy_seconds;
+}
+
+static inline double images_per_second(const bench_row *row) {
+    return (double)row->count / row->seconds;
+}
+
+static inline double gigabytes_per_second(const bench_row *row) {
+    const int64_t pixels = pixels_of(row->work->source->shape) + pixels_of(row->output);
+    return 1e-9 * (double)bytes_of(pixels) * images_per_second(row);
+}
+
+static inline bool has_target(const bench_row *row) {
+    return row->target.copies > 0 || row->target.seconds > 0;
+}
+
+static inline bool meets_target(const bench_row *row) {
+    return copies_of(row) <= row->target.copies || row->seconds <= row->target.seconds;
+}
+
+/* Keeps the library's message as the row's failure unless the status is CRK_OK. */
+bool succeeded(bench_row *row, crk_status status);
+
+/* Plans the row. On failure it needs no close_row(). */
+bool open_row(bench_row *row, const bench_settings *chosen);
+void close_row(bench_row *row);
+
+/* Runs the row once on the first images of the workload, into a poisoned output. */
+bool run_once(bench_row *row);
+
+/* Warms up and takes the median of `repeats` calls, or with 0 of as many as suit the site. */
+bool time_row(bench_row *row, int repeats);
+
+#endif
