@@ -1,0 +1,59 @@
+/* The one list of cases that serves every back end and every kind of test. A case is written for
+ * any shape, so a new one joins the sweeps by being listed. With CRYOKERN_CASE set in the
+ * environment, only the cases whose name and shape ("mask/noise 33x31x1*3") hold that text run. */
+#ifndef CRK_TESTS_COMPUTE_CASES_H
+#define CRK_TESTS_COMPUTE_CASES_H
+
+#include "tests/compute/harness.h"
+
+typedef struct case_walk {
+    void (*visit)(const fixture *f, crk_options options);
+    crk_options options;
+    crk_shape shape;
+    int64_t count;
+    bool core_only;
+} case_walk;
+
+/* Each visits the cases of one family that fit the walk's shape. */
+typedef void case_family(const case_walk *walk);
+case_family mask_cases, normalize_cases, fourier_cases, distance_cases, chain_cases, all_cases;
+
+/* Visits one case, in the walk's shape and count. */
+void visit_case(const case_walk *walk, test_case spec);
+
+/* Visits a family in each of some shapes. */
+void walk_shapes(case_walk walk, case_family *family, const crk_shape *shapes, size_t count);
+
+/* The boxes that have a transform of their own on the GPU. */
+enum { FAST_BOX_COUNT = 8 };
+extern const int64_t fast_boxes[FAST_BOX_COUNT];
+
+/* Steps, as initializers that take further fields. */
+#define BACKGROUND(...)                                                                            \
+    { .kind = CRK_STEP_BACKGROUND, .radius = __VA_ARGS__ }
+#define MASK(...)                                                                                  \
+    { .kind = CRK_STEP_MASK, .radius = __VA_ARGS__ }
+#define LOWPASS(...)                                                                               \
+    { .kind = CRK_STEP_LOWPASS, .radius = __VA_ARGS__ }
+#define HIGHPASS(...)                                                                              \
+    { .kind = CRK_STEP_HIGHPASS, .radius = __VA_ARGS__ }
+#define BFACTOR(value)                                                                             \
+    { .kind = CRK_STEP_BFACTOR, .bfactor = (value) }
+#define RESIZE(side)                                                                               \
+    {                                                                                              \
+        .kind = CRK_STEP_RESIZE, .box = {.nx = (side) }                                            \
+    }
+#define WINDOW(...)                                                                                \
+    {                                                                                              \
+        .kind = CRK_STEP_WINDOW, .box = { __VA_ARGS__ }                                            \
+    }
+#define STATISTICS(...)                                                                            \
+    { .kind = CRK_STEP_STATISTICS, .radius = __VA_ARGS__ }
+#define NORMALIZE(...)                                                                             \
+    { .kind = CRK_STEP_NORMALIZE, .radius = __VA_ARGS__ }
+#define INVERT                                                                                     \
+    { .kind = CRK_STEP_INVERT }
+#define MAKE_MASK(...)                                                                             \
+    { .kind = CRK_STEP_MAKE_MASK, .threshold = __VA_ARGS__ }
+
+#endif

@@ -1,0 +1,40 @@
+/* The Criterion side of the harness. A suite is named after its back end, so that
+ * --filter 'cuda/...' picks the tests of the GPU. */
+#ifndef CRK_TESTS_COMPUTE_SUITE_H
+#define CRK_TESTS_COMPUTE_SUITE_H
+
+#include <criterion/criterion.h>
+
+#include "tests/compute/cases.h"
+
+/* Without a GPU, skips the test aloud, or fails it under CRYOKERN_REQUIRE_GPU=1. */
+void require_gpu(void);
+
+/* Fails the test if a check failed, or if it made none. */
+void conclude(void);
+
+#define ON_BACKEND(suite, which, name, call)                                                       \
+    Test(suite, name) {                                                                            \
+        const crk_options options = options_for(which);                                            \
+        if (options.backend == CRK_BACKEND_CUDA) {                                                 \
+            require_gpu();                                                                         \
+        }                                                                                          \
+        call;                                                                                      \
+        conclude();                                                                                \
+    }
+
+/* Each defines tests that make `call`, which sees the back end's `options`. */
+#define ON_CUDA(name, call) ON_BACKEND(cuda, CRK_BACKEND_CUDA, name, call)
+#define ON_CPU(name, call) ON_BACKEND(cpu, CRK_BACKEND_CPU, name, call)
+#define ON_REFERENCE(name, call) ON_BACKEND(reference, CRK_BACKEND_REFERENCE, name, call)
+#define ON_FAST(name, call) ON_CPU(name, call) ON_CUDA(name, call)
+#define ON_ALL(name, call) ON_REFERENCE(name, call) ON_FAST(name, call)
+
+/* A call that must fail with `status`, and with a message that holds `words`. */
+#define REFUSES(call, status, words) check_refusal((call), (status), (words), #call)
+bool check_refusal(crk_status found, crk_status wanted, const char *words, const char *label);
+
+/* A call that must succeed. */
+#define SUCCEEDS(call) check_refusal((call), CRK_OK, "", #call)
+
+#endif
