@@ -32,7 +32,7 @@ const bench_operation operations[] = {
     {"scaling", "the chain on 1, 2, 4... threads (cpu only)",
      STEP_LOWPASS | STEP_NORMALIZE | STEP_MASK, ON_IMAGES | ON_256_ONLY, .scaling = true}};
 
-const size_t operation_count = LENGTH(operations);
+const size_t operation_count = sizeof operations / sizeof *operations;
 
 bool is_possible(const bench_operation *op, const bench_site *site, crk_shape shape) {
     if (op->engine == ENGINE_CUFFT || op->span == SPAN_FINISH) {

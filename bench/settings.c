@@ -141,11 +141,11 @@ static void add_operation(bench_settings *chosen, const char *name) {
 }
 
 static void add_site(bench_settings *chosen, const char *name) {
-    const bench_site *const sites[] = {&cuda_site, &pinned_site, &cpu_site, &reference_site};
+    const bench_site *const sites[] = {&cuda_site, &pinned_site, &cpu_site, &reference_site, NULL};
     if (chosen->site_count == MOST_CHOICES) {
         die(EXIT_USAGE, "--backend takes up to %d names", MOST_CHOICES);
     }
-    for (size_t i = 0; i < LENGTH(sites); i++) {
+    for (size_t i = 0; sites[i] != NULL; i++) {
         if (strcmp(name, sites[i]->name) == 0) {
             chosen->sites[chosen->site_count++] = sites[i];
             return;

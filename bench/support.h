@@ -9,7 +9,6 @@
 enum { EXIT_USAGE = 2, SHAPE_TEXT = 64 };
 
 #define MIB ((int64_t)1 << 20)
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 __attribute__((format(printf, 2, 3))) _Noreturn void die(int status, const char *format, ...);
 

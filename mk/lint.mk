@@ -1,0 +1,48 @@
+# Layout and static checks of all the code, tests included.
+
+## make lint            run clang-format, clang-tidy, ruff, mypy and shellcheck
+## make format          lay out the C, CUDA and Python code as lint wants it
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+CODE_FOLDERS := .ci bench cli common cpu_ref examples host include kernels packaging python \
+    scripts tests
+CODE_FILES := $(sort $(shell find $(wildcard $(CODE_FOLDERS)) -type f))
+FORMATTED := $(filter %.c %.h %.cpp %.cu %.cuh,$(CODE_FILES))
+PYTHON_FILES := $(filter %.py,$(CODE_FILES))
+SHELL_FILES := .ci/run $(filter %.sh,$(CODE_FILES))
+
+# A target for each file, so that -j shares them out. Headers are checked where they are included.
+TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(CODE_FILES)))
+TIDY_FLAGS = $(CRK_CPPFLAGS) -std=c11 -fopenmp $(WARNINGS) -Wpedantic \
+    $(addprefix -isystem ,$(shell mpicc --showme:incdirs))
+
+# ruff and mypy come from PyPI, into a folder of their own.
+LINT_TOOLS := $(BUILD)/lint
+
+.PHONY: lint lint-format lint-tidy lint-python lint-shell format $(TIDY_TARGETS)
+lint: lint-format lint-python lint-shell lint-tidy
+lint-tidy: $(TIDY_TARGETS)
+
+lint-format:
+	$(call SHOW,FORMAT,$(words $(FORMATTED)) files) $(CLANG_FORMAT) --dry-run -Werror $(FORMATTED)
+
+$(TIDY_TARGETS): tidy/%:
+	$(call SHOW,TIDY,$*) $(CLANG_TIDY) --quiet $* -- -fno-caret-diagnostics $(TIDY_FLAGS)
+
+$(LINT_TOOLS)/installed: scripts/lint-requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+lint-python: $(LINT_TOOLS)/installed
+	$(call SHOW,RUFF,$(words $(PYTHON_FILES)) files) $(LINT_TOOLS)/bin/ruff check $(PYTHON_FILES)
+	@$(LINT_TOOLS)/bin/ruff format --check $(PYTHON_FILES)
+	$(call SHOW,MYPY,the Python source) $(LINT_TOOLS)/bin/mypy --cache-dir $(LINT_TOOLS)/cache \
+	    $(filter-out tests/% python/tests/%,$(PYTHON_FILES))
+
+lint-shell:
+	$(call SHOW,SHELLCHECK,$(words $(SHELL_FILES)) files) shellcheck -x $(SHELL_FILES)
+
+format: $(LINT_TOOLS)/installed
+	$(CLANG_FORMAT) -i $(FORMATTED)
+	$(LINT_TOOLS)/bin/ruff format $(PYTHON_FILES)
