@@ -1,0 +1,53 @@
+/* A Fourier stage, one axis at a time:
+ *
+ *     forward_rows     two real rows to a complex line; stores the columns up to the cut-off
+ *     forward_middle   in 3D, along y
+ *     filter_columns   along the outer axis: forward, gain, crop or pad, and inverse
+ *     inverse_middle   in 3D, along y
+ *     inverse_rows
+ *
+ * A 2D image counts as nx x 1 x ny, so its outer axis is y. The spectrum is stored in blocks of as
+ * many columns as a vector has lanes, as [block][outer][middle]. */
+#ifndef CRK_KERNELS_CPU_FOURIER_H
+#define CRK_KERNELS_CPU_FOURIER_H
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/fft.h"
+
+typedef struct crk_cpu_axis {
+    crk_cpu_fft in, out;
+    int64_t lowest, highest; /* the frequencies that the input and the output both have */
+} crk_cpu_axis;
+
+/* How many of a vector's coefficients are in each zone but the outside. */
+typedef struct crk_cpu_lanes {
+    uint8_t inside, edge;
+} crk_cpu_lanes;
+
+/* The zones of a half spectrum. Like the gains, they are [block][|middle|][|outer|]. */
+typedef struct crk_cpu_census {
+    crk_cpu_lanes *lanes; /* NULL if the stage does not make this pass */
+    int64_t columns, middle, outer;
+    int64_t lowest; /* a lower frequency is outside, whatever its mirror image is */
+} crk_cpu_census;
+
+struct crk_cpu_fourier {
+    crk_cpu_axis x, middle, outer;
+    int64_t columns, blocks; /* that can have a gain */
+    int64_t *middle_reach;   /* for each block, the highest such frequency along the middle axis */
+    float *gains;            /* with the division by the number of rows */
+    float mean_gain;
+    crk_cpu_census filter, resize;
+
+    /* In complex vectors. */
+    int64_t outer_stride, block_stride, line_length;
+};
+
+void crk_cpu_describe_fourier(const crk_cpu_fourier *fourier, char *text, size_t room);
+void crk_cpu_free_fourier(crk_cpu_fourier *fourier);
+
+static inline int64_t crk_cpu_longer(const crk_cpu_axis *axis) {
+    return crk_max(axis->in.length, axis->out.length);
+}
+
+#endif

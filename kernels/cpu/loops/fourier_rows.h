@@ -1,0 +1,196 @@
+/* The transforms along x. An item is a group of 2 WIDTH rows: lane j of a line holds row 2 j as its
+ * real part and row 2 j + 1 as its imaginary part. */
+#ifndef CRK_KERNELS_CPU_LOOPS_FOURIER_ROWS_H
+#define CRK_KERNELS_CPU_LOOPS_FOURIER_ROWS_H
+
+#include "kernels/cpu/loops/count.h"
+#include "kernels/cpu/loops/fft.h"
+
+enum { GROUP_ROWS = 2 * WIDTH };
+
+/* Each round moves one bit of the vector's number into the lane's. */
+INLINE void transpose(floats *tile) {
+    UNROLLED for (int round = 1; round < WIDTH; round *= 2) {
+        floats next[WIDTH];
+        UNROLLED for (int i = 0; i < HALF; i++) {
+            interleave(tile[i], tile[i + HALF], &next[2 * i], &next[2 * i + 1]);
+        }
+        UNROLLED for (int i = 0; i < WIDTH; i++) {
+            tile[i] = next[i];
+        }
+    }
+}
+
+/* The real (0) or imaginary (1) half. */
+INLINE floats *half_of(complexes *value, int half) {
+    return (floats *)value + half;
+}
+
+typedef struct row_group {
+    int64_t first, count, nx;
+    /* Each row's place in a block of the spectrum. */
+    int64_t slots[GROUP_ROWS];
+} row_group;
+
+static void find_group(row_group *group, const crk_cpu_fourier *plan, crk_shape shape,
+                       int64_t item) {
+    const int64_t middle = shape.nz == 1 ? 1 : shape.ny;
+    group->first = item * GROUP_ROWS;
+    group->count = crk_min(GROUP_ROWS, shape.ny * shape.nz - group->first);
+    group->nx = shape.nx;
+    int64_t outer = group->first / middle;
+    int64_t inner = group->first % middle;
+    for (int row = 0; row < GROUP_ROWS; row++) {
+        /* Rows past the end share a spare place, after all others. */
+        group->slots[row] =
+            row < group->count ? outer * plan->outer_stride + inner : plan->block_stride - 1;
+        if (++inner == middle) {
+            inner = 0;
+            outer++;
+        }
+    }
+}
+
+static bool read_rows(complexes *line, const float *source, const row_group *group, float level) {
+    const int64_t nx = group->nx;
+    const int64_t count = group->count;
+    const float *rows = source + group->first * nx;
+    ints poison = {0};
+    for (int64_t x = 0; x < nx; x += WIDTH) {
+        for (int half = 0; half < 2; half++) {
+            floats tile[WIDTH];
+            UNROLLED for (int j = 0; j < WIDTH; j++) {
+                const int row = 2 * j + half;
+                tile[j] = row < count ? checked(load(rows + row * nx + x, nx - x), &poison) - level
+                                      : splat(0);
+            }
+            transpose(tile);
+            UNROLLED for (int j = 0; j < WIDTH; j++) {
+                *half_of(&line[x + j], half) = tile[j];
+            }
+        }
+    }
+    return is_poisoned(poison);
+}
+
+/* With Z = A + i B for real rows, A(k) = (Z(k) + conj Z(-k)) / 2 and
+ * B(k) = (Z(k) - conj Z(-k)) / 2 i. */
+static void store_block(complexes *block, const complexes *line, const crk_cpu_fourier *plan,
+                        const row_group *group, int64_t first_column) {
+    const crk_cpu_fft *fft = &plan->x.in;
+    const float factor = 0.5F / (float)fft->length;
+    floats tiles[4][WIDTH];
+    for (int j = 0; j < WIDTH; j++) {
+        const int64_t k = crk_min(first_column + j, plan->columns - 1);
+        const complexes z = get(&line[fft->position[k]]);
+        const complexes mirror = get(&line[fft->position[fft->length - k]]);
+        tiles[0][j] = (z.re + mirror.re) * factor;
+        tiles[1][j] = (z.im - mirror.im) * factor;
+        tiles[2][j] = (z.im + mirror.im) * factor;
+        tiles[3][j] = (mirror.re - z.re) * factor;
+    }
+    for (int t = 0; t < 4; t++) {
+        floats tile[WIDTH];
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            tile[j] = tiles[t][j];
+        }
+        transpose(tile);
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            *half_of(&block[group->slots[2 * j + t / 2]], t % 2) = tile[j];
+        }
+    }
+}
+
+static void forward_rows(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
+    const crk_cpu_fourier *plan = image->prepared->fourier;
+    const crk_shape shape = image->stage->input;
+    complexes *spectrum = image->worker->spectrum;
+    counter counted = start_counting(image, CRK_PASS_FORWARD, crk_pixels(shape));
+    for (int64_t item = part->begin; item < part->end; item++) {
+        row_group group;
+        find_group(&group, plan, shape, item);
+        part->nonfinite |= read_rows(part->lines, image->source, &group, *(const float *)settings);
+        transform(&plan->x.in, part->lines);
+        for (int64_t block = 0; block < plan->blocks; block++) {
+            store_block(spectrum + block * plan->block_stride, part->lines, plan, &group,
+                        block * WIDTH);
+        }
+        count_line(&counted, CRK_INSIDE, group.first * shape.nx, group.count * shape.nx);
+    }
+    stop_counting(&counted, part);
+}
+
+static void load_block(complexes *line, complexes *block, const crk_cpu_fourier *plan,
+                       const row_group *group, int64_t first_column) {
+    floats tiles[4][WIDTH];
+    for (int t = 0; t < 4; t++) {
+        floats tile[WIDTH];
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            const int row = 2 * j + t / 2;
+            tile[j] = row < group->count ? *half_of(&block[group->slots[row]], t % 2) : splat(0);
+        }
+        transpose(tile);
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            tiles[t][j] = tile[j];
+        }
+    }
+    for (int64_t j = 0; j < crk_min(WIDTH, plan->columns - first_column); j++) {
+        const int64_t k = first_column + j;
+        const complexes a = {tiles[0][j], tiles[1][j]};
+        const complexes b = {tiles[2][j], tiles[3][j]};
+        if (k == 0 || 2 * k == group->nx) {
+            /* Taking the real parts here is what makes these two planes Hermitian. */
+            put(&line[k], (complexes){a.re, b.re});
+        } else {
+            put(&line[k], plus_i(a, b));
+            put(&line[group->nx - k], (complexes){a.re + b.im, b.re - a.im});
+        }
+    }
+}
+
+static bool write_rows(float *target, complexes *line, const int32_t *position,
+                       const row_group *group, float level) {
+    const int64_t nx = group->nx;
+    const int64_t count = group->count;
+    float *rows = target + group->first * nx;
+    ints poison = {0};
+    for (int64_t x = 0; x < nx; x += WIDTH) {
+        for (int half = 0; half < 2; half++) {
+            floats tile[WIDTH];
+            UNROLLED for (int j = 0; j < WIDTH; j++) {
+                tile[j] = *half_of(&line[position[crk_max(nx - x - j, 0)]], half) + level;
+            }
+            transpose(tile);
+            UNROLLED for (int j = 0; j < WIDTH; j++) {
+                const int row = 2 * j + half;
+                if (row < count) {
+                    store(rows + row * nx + x, checked(tile[j], &poison), nx - x);
+                }
+            }
+        }
+    }
+    return is_poisoned(poison);
+}
+
+static void inverse_rows(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
+    const crk_cpu_fourier *plan = image->prepared->fourier;
+    const crk_shape shape = image->stage->output;
+    complexes *spectrum = image->worker->spectrum;
+    complexes *line = part->lines;
+    counter counted = start_counting(image, CRK_PASS_INVERSE, crk_pixels(shape));
+    for (int64_t item = part->begin; item < part->end; item++) {
+        row_group group;
+        find_group(&group, plan, shape, item);
+        for (int64_t block = 0; block < plan->blocks; block++) {
+            load_block(line, spectrum + block * plan->block_stride, plan, &group, block * WIDTH);
+        }
+        clear(line, plan->columns, shape.nx - plan->columns + 1);
+        transform(&plan->x.out, line);
+        part->nonfinite |=
+            write_rows(image->target, line, plan->x.out.position, &group, *(const float *)settings);
+        count_line(&counted, CRK_INSIDE, group.first * shape.nx, group.count * shape.nx);
+    }
+    stop_counting(&counted, part);
+}
+
+#endif
