@@ -1,4 +1,7 @@
-# The static and shared libraries.
+# The static and shared libraries. All three have the interface of cryokern.h:
+#   libcryokern            everything
+#   libcryokern_compute    no files, so no libtiff or zlib
+#   libcryokern_cuda       no files and no CPU back ends, so no FFTW either; an archive only
 
 ## make                 build the libraries and tools
 COMMON_SOURCES := $(wildcard common/*.c)
@@ -7,24 +10,40 @@ IO_SOURCES := $(wildcard host/io/*.c)
 CPU_SOURCES := $(wildcard kernels/cpu/*.c)
 REFERENCE_SOURCES := $(wildcard cpu_ref/*.c)
 CUDA_SOURCES := $(if $(filter 1,$(CUDA)),$(wildcard kernels/cuda/*.cu))
-LIBRARY_SOURCES := $(CUDA_SOURCES) $(COMMON_SOURCES) $(HOST_SOURCES) $(IO_SOURCES) \
-    $(CPU_SOURCES) $(REFERENCE_SOURCES)
+CORE_SOURCES := $(CUDA_SOURCES) $(COMMON_SOURCES) $(HOST_SOURCES)
+COMPUTE_SOURCES := $(CORE_SOURCES) $(CPU_SOURCES) $(REFERENCE_SOURCES)
+LIBRARY_SOURCES := $(COMPUTE_SOURCES) $(IO_SOURCES)
 
 STATIC_LIBRARY := $(BUILD)/libcryokern.a
 SHARED_LIBRARY := $(BUILD)/libcryokern.so
-SONAME := libcryokern.so.$(VERSION_MAJOR)
+COMPUTE_ARCHIVE := $(BUILD)/libcryokern_compute.a
+COMPUTE_LIBRARY := $(BUILD)/libcryokern_compute.so
+CUDA_ARCHIVE := $(if $(filter 1,$(CUDA)),$(BUILD)/libcryokern_cuda.a)
+ARCHIVES := $(STATIC_LIBRARY) $(COMPUTE_ARCHIVE) $(CUDA_ARCHIVE)
+SHARED_LIBRARIES := $(SHARED_LIBRARY) $(COMPUTE_LIBRARY)
 
-all: $(STATIC_LIBRARY) $(SHARED_LIBRARY)
+all: $(ARCHIVES) $(SHARED_LIBRARIES)
 ifneq ($(CUDA),1)
 	@echo "Built without CUDA$(if $(NVCC),, as nvcc was not found): only the CPU back ends are in."
 endif
 
+$(STATIC_LIBRARY) $(SHARED_LIBRARY): $(call objects,$(LIBRARY_SOURCES))
+$(COMPUTE_ARCHIVE) $(COMPUTE_LIBRARY): $(call objects,$(COMPUTE_SOURCES))
+$(CUDA_ARCHIVE): $(call objects,$(patsubst host/choose.c,cuda-only/choose.c,$(CORE_SOURCES)))
+
+$(call objects,cuda-only/choose.c): host/choose.c $(BUILD)/obj/COMPILE_C.flags
+	@mkdir -p $(@D)
+	$(call SHOW,CC,$< (CUDA only)) $(COMPILE_C) -DCRK_CUDA_ONLY -MMD -MP -c $< -o $@
+
 # Appending keeps the members that share a name, as each back end's mask.c does.
-$(STATIC_LIBRARY): $(call objects,$(LIBRARY_SOURCES))
+$(ARCHIVES):
 	@rm -f $@
 	$(call SHOW,AR,$@) $(AR) qcs $@ $^
 
-$(SHARED_LIBRARY): $(call objects,$(LIBRARY_SOURCES)) mk/exports.map
-	$(call SHOW,LINK,$@) $(LINK) -shared -Wl,-soname,$(SONAME) \
-	    -Wl,--version-script,mk/exports.map -o $@ $(filter %.o,$^) $(IO_LIBS) $(COMPUTE_LIBS)
-	@ln -sf $(@F) $(BUILD)/$(SONAME)
+# Sanitizers leave their own symbols for the program to bring.
+SHARED_FLAGS := -shared -Wl,--version-script,mk/exports.map $(if $(SANITIZE),,-z defs)
+
+$(SHARED_LIBRARIES): mk/exports.map
+	$(call SHOW,LINK,$@) $(LINK) $(SHARED_FLAGS) -Wl,-soname,$(@F).$(VERSION_MAJOR) -o $@ \
+	    $(filter %.o,$^) $(if $(filter $(SHARED_LIBRARY),$@),$(IO_LIBS)) $(COMPUTE_LIBS)
+	@ln -sf $(@F) $@.$(VERSION_MAJOR)
