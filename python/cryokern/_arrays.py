@@ -1,0 +1,147 @@
+"""What the binding needs to know of NumPy, PyTorch and CuPy arrays.
+
+Neither GPU package is imported here: whoever holds one of its arrays has done that already. Each
+is asked directly for its current stream, which PyTorch's `__cuda_array_interface__` leaves out.
+"""
+
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+
+def _wrong_dtype(name: str, dtype: object, remedy: str) -> TypeError:
+    return TypeError(f"{name} has dtype {dtype} and must be float32; pass {name}{remedy}")
+
+
+def _wrong_layout(name: str, remedy: str) -> ValueError:
+    return ValueError(
+        f"{name} is not C-contiguous, as after a transpose or a slice with gaps; pass {remedy}"
+    )
+
+
+class View(ABC):
+    """A caller's array that has been found to be contiguous float32."""
+
+    __slots__ = ("array", "device", "pointer", "shape")
+    array: Any
+    device: int | None  # the GPU's number, or None for host memory
+    pointer: int
+    shape: tuple[int, ...]
+
+    @abstractmethod
+    def empty(self, shape: tuple[int, ...]) -> Any:
+        """A new array of the same kind in the same place."""
+
+    @staticmethod
+    def current_stream(device: int) -> int:
+        """The cudaStream_t on which this array's package is working."""
+        raise NotImplementedError
+
+    def will_write(self, name: str) -> None:  # noqa: B027
+        """To be called before the library writes to the array."""
+
+    @property
+    def place(self) -> str:
+        return "in host memory" if self.device is None else f"on GPU {self.device}"
+
+
+class _NumPy(View):
+    __slots__ = ()
+
+    def __init__(self, array: Any, name: str) -> None:
+        if array.dtype != np.float32:
+            raise _wrong_dtype(name, array.dtype, ".astype(numpy.float32)")
+        if not array.flags.c_contiguous:
+            raise _wrong_layout(name, f"numpy.ascontiguousarray({name})")
+        self.array, self.shape, self.pointer = array, array.shape, array.ctypes.data
+        self.device = None
+
+    def empty(self, shape: tuple[int, ...]) -> Any:
+        return np.empty(shape, np.float32)
+
+    def will_write(self, name: str) -> None:
+        if not self.array.flags.writeable:
+            raise ValueError(f"{name} is read-only; pass a copy, or leave {name} out")
+
+
+class _Torch(View):
+    __slots__ = ()
+
+    def __init__(self, array: Any, name: str) -> None:
+        torch = sys.modules["torch"]
+        if not (array.is_cpu or (array.is_cuda and torch.version.hip is None)):
+            raise ValueError(
+                f"{name} is on {array.device}, which is neither the CPU nor an NVIDIA GPU; "
+                f"pass {name}.cpu()"
+            )
+        if array.dtype is not torch.float32:
+            raise _wrong_dtype(name, array.dtype, ".float()")
+        if not array.is_contiguous():
+            raise _wrong_layout(name, f"{name}.contiguous()")
+        if array.requires_grad and torch.is_grad_enabled():
+            raise ValueError(
+                f"{name} requires a gradient and cryokern has none; pass {name}.detach()"
+            )
+        self.array, self.shape, self.pointer = array, tuple(array.shape), array.data_ptr()
+        self.device = array.get_device() if array.is_cuda else None
+
+    def empty(self, shape: tuple[int, ...]) -> Any:
+        return self.array.new_empty(shape)
+
+    @staticmethod
+    def current_stream(device: int) -> int:
+        return int(sys.modules["torch"].cuda.current_stream(device).cuda_stream)
+
+    def will_write(self, name: str) -> None:
+        # Otherwise a backward pass that saved this tensor would use the new values unawares.
+        sys.modules["torch"].autograd.graph.increment_version(self.array)
+
+
+class _CuPy(View):
+    __slots__ = ()
+
+    def __init__(self, array: Any, name: str) -> None:
+        if array.dtype != np.float32:
+            raise _wrong_dtype(name, array.dtype, ".astype(cupy.float32)")
+        if not array.flags.c_contiguous:
+            raise _wrong_layout(name, f"cupy.ascontiguousarray({name})")
+        self.array, self.shape, self.pointer = array, array.shape, array.data.ptr
+        self.device = array.data.device_id
+
+    def empty(self, shape: tuple[int, ...]) -> Any:
+        with self.array.device:
+            return sys.modules["cupy"].empty(shape, np.float32)
+
+    @staticmethod
+    def current_stream(device: int) -> int:
+        return int(sys.modules["cupy"].cuda.get_current_stream(device).ptr)
+
+
+_KINDS = (("numpy", "ndarray", _NumPy), ("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy))
+
+
+def view_of(array: object, name: str) -> View:
+    for package, type_name, view in _KINDS:
+        if isinstance(array, getattr(sys.modules.get(package), type_name, ())):
+            return view(array, name)
+    raise TypeError(
+        f"{name} is a {type(array).__name__} and must be a NumPy, PyTorch or CuPy array; "
+        "numpy.asarray, torch.from_dlpack or cupy.asarray can make it one"
+    )
+
+
+def companion(images: View, array: object, name: str, shape: tuple[int, ...]) -> View:
+    """The view of an array that takes part in a run on `images`."""
+    view = images if array is images.array else view_of(array, name)
+    if view.device != images.device:
+        raise ValueError(f"{name} is {view.place} but the images are {images.place}; move it there")
+    if view.device is not None and type(view) is not type(images):
+        raise TypeError(
+            f"{name} and the images come from two packages, each with a current stream of its "
+            "own; convert one with torch.from_dlpack or cupy.from_dlpack"
+        )
+    if view.shape != shape:
+        raise ValueError(f"{name} has shape {view.shape} and must have {shape}")
+    return view

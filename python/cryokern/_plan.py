@@ -1,0 +1,333 @@
+"""A crk_plan, and the checks of sizes that C cannot make on bare pointers."""
+
+import functools
+import math
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterable
+from ctypes import c_void_p, sizeof
+from typing import Any, Literal, TypeVar, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _abi
+from ._abi import Flag, Kind, Status, lib
+from ._arrays import View, companion, view_of
+from ._errors import ImageWarning, NonFiniteError, check
+from ._report import Coverage, Report
+from ._steps import Sides, Step, lay_out
+
+ArrayT = TypeVar("ArrayT")
+Backend = Literal["auto", "cuda", "cpu", "reference"]
+
+MAX_PENDING = 65536
+_HEAD = (sizeof(_abi.Batch), sizeof(_abi.Geometry), sizeof(_abi.Result))
+_GEOMETRY = np.dtype(_abi.Geometry)
+_WARNINGS = {
+    Flag.BLANK: "has a constant background, so it was not divided by its deviation",
+    Flag.NO_BACKGROUND: "has no background, so it is unchanged; lengths are in pixels",
+}
+
+
+def _geometry_of(settings: dict[str, Any], stack: Sides) -> NDArray[Any]:
+    geometry = np.zeros(stack, _GEOMETRY)
+    for name, given in settings.items():
+        values = np.asarray(given, np.float64)
+        shapes = [(*stack, 2), (*stack, 3)] if name == "center" else [stack]
+        if values.shape not in shapes:
+            allowed = " or ".join(map(str, shapes))
+            raise ValueError(f"{name} has shape {values.shape} and must have {allowed}")
+        if name == "center":
+            geometry[name][..., : values.shape[-1]] = values
+        else:
+            geometry[name] = values
+    return geometry
+
+
+def _warn(message: str) -> None:
+    """Warns in the name of the first caller outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, ImageWarning, stacklevel=level)
+
+
+class Plan:
+    """A list of steps for images of one shape, (ny, nx) or (nz, ny, nx), prepared once.
+
+    Arrays on a GPU need `backend="cuda"` and its number as `device`. The other options are those
+    of crk_options. Threads that share a plan take turns; give each its own to run at once.
+    """
+
+    def __init__(
+        self,
+        shape: Iterable[int],
+        steps: Iterable[Step],
+        *,
+        backend: Backend = "auto",
+        device: int = 0,
+        threads: int = 0,
+        seed: int = 0,
+        expected_images: int = 0,
+        max_pending: int = MAX_PENDING,
+        scan_all: bool = False,
+        audit: bool = False,
+    ) -> None:
+        self._handle = c_void_p()
+        self._lock = threading.RLock()
+        self._unchecked = False
+        self._current_stream: Callable[[int], int] | None = None  # of the latest run's package
+        self._results: list[NDArray[Any]] = []  # kept alive for crk_finish to fill
+        if backend not in _abi.BACKENDS:
+            raise ValueError(f"backend is {backend!r}; give one of {', '.join(_abi.BACKENDS)}")
+        self._backend = backend
+        self._device = device
+        self._options: dict[str, Any] = {
+            "device": device,
+            "threads": threads,
+            "seed": seed,
+            "expected_images": expected_images,
+            "max_pending": max_pending,
+            "scan_all": bool(scan_all),
+            "audit": bool(audit),
+        }
+        self._steps = tuple(steps)
+        self._create(tuple(shape))
+        self._needs = {name for step in self._steps for name in step._needs()}
+        kinds = {step._kind for step in self._steps}
+        self._writes = not kinds or not kinds <= {Kind.BACKGROUND, Kind.STATISTICS}
+        self._warned = [0] * len(self._steps)  # the flags that each step has had a warning for
+
+    def _create(self, shape: Sides) -> None:
+        options = _abi.Options(sizeof(_abi.Options), _abi.BACKENDS[self._backend])
+        _abi.set_integers(options, **self._options)
+        box = _abi.shape_of(shape)
+        structs, self._shapes = lay_out(self._steps, shape)
+        check(lib.crk_plan_create(self._handle, box, structs, len(structs), options))
+
+    @property
+    def shape(self) -> Sides:
+        return self._shapes[0]
+
+    @property
+    def output_shape(self) -> Sides:
+        return self._shapes[-1]
+
+    @property
+    def backend(self) -> str:
+        """The back end in use."""
+        with self._lock:
+            return str(lib.crk_backend_name(lib.crk_plan_backend(self._open())).decode())
+
+    def describe(self) -> str:
+        """Lines for people on what the plan chose and fused."""
+        with self._lock:
+            return str(lib.crk_plan_describe(self._open()).decode())
+
+    def coverage(self, step: int = -1) -> Coverage:
+        """A step's coverage, summed over all runs so far; by default the last step's."""
+        with self._lock:
+            self._settle()
+            total = self._summary(range(len(self._steps))[step]).total
+        return Coverage(total.inside, total.edge, total.outside)
+
+    def run(
+        self,
+        images: ArrayT,
+        out: ArrayT | None = None,
+        *,
+        wait: bool = True,
+        report: Report | None = None,
+        first_image: int = 0,
+        background_values: ArrayT | None = None,
+        fill_values: ArrayT | None = None,
+        fill_images: ArrayT | None = None,
+        radius: ArrayLike | None = None,
+        center: ArrayLike | None = None,
+        psi: ArrayLike | None = None,
+        tilt: ArrayLike | None = None,
+    ) -> ArrayT:
+        """Runs the steps on `images`, whose last axes are the plan's shape. Returns the output.
+
+        That is a new array like `images`, or `out`, which may be `images` itself. A plan that only
+        measures returns `images`. GPU work goes on the current stream of the array's package; with
+        `wait=False` it is only queued there, and `finish` checks it later.
+
+        `background_values` receives what a `Background` step measures. It and the fills lie where
+        the images do. The last four are host arrays, for the steps that have them as PER_IMAGE.
+        """
+        given = {
+            "fill_values": fill_values,
+            "fill_images": fill_images,
+            "radius": radius,
+            "center": center,
+            "psi": psi,
+            "tilt": tilt,
+            "background_values": background_values,
+        }
+        extras = {name: value for name, value in given.items() if value is not None}
+        view = view_of(images, "images")
+        return cast(ArrayT, self._run(view, out, wait, report, first_image, extras))
+
+    def _run(
+        self,
+        images: View,
+        out: Any,
+        wait: bool,
+        report: Report | None,
+        first_image: int,
+        extras: dict[str, Any],
+    ) -> Any:
+        stack = self._stack_of(images)
+        batch = _abi.Batch(*_HEAD, images.pointer, None, math.prod(stack))
+        if out is None and self._writes:
+            out = images.empty(stack + self._shapes[-1])
+        if out is not None:
+            output = companion(images, out, "out", stack + self._shapes[-1])
+            output.will_write("out")
+            batch.output = output.pointer
+        if first_image:
+            _abi.set_integers(batch, first_image=first_image)
+        if extras or self._needs:
+            self._attach(batch, images, stack, extras)
+        results = None
+        if report is not None:
+            results = report._expect((*stack, len(self._steps)), None if wait else self._settle)
+            batch.results = results.ctypes.data
+        out = images.array if out is None else out
+        if batch.count > 0:
+            with self._lock:
+                self._submit(batch, images, results, wait, out)
+        return out
+
+    def _stack_of(self, images: View) -> Sides:
+        """The axes of `images` that count them."""
+        shape = self._shapes[0]
+        if images.shape[-len(shape) :] != shape:
+            raise ValueError(f"images has shape {images.shape}, which must end in {shape}")
+        if images.device is not None and (self._backend, self._device) != ("cuda", images.device):
+            raise ValueError(
+                f"the images are {images.place}, which takes backend='cuda' and "
+                f"device={images.device}, not backend={self._backend!r} and device={self._device}"
+            )
+        return images.shape[: -len(shape)]
+
+    def _attach(self, batch: Any, images: View, stack: Sides, extras: dict[str, Any]) -> None:
+        """Adds the optional arrays to a batch."""
+        for name in sorted(self._needs - extras.keys()):
+            raise ValueError(f"a step of this plan needs {name}= with every run")
+        geometry = {}
+        for name, array in extras.items():
+            if name == "background_values" and any(s._kind is Kind.BACKGROUND for s in self._steps):
+                values = companion(images, array, name, stack)
+                values.will_write(name)
+                batch.background_values = values.pointer
+            elif name not in self._needs:
+                raise ValueError(f"no step of this plan takes {name}= from a run")
+            elif name == "fill_values":
+                batch.fill_values = companion(images, array, name, stack).pointer
+            elif name == "fill_images":
+                step = next(i for i, step in enumerate(self._steps) if name in step._needs())
+                batch.fill_images = companion(
+                    images, array, name, stack + self._shapes[step]
+                ).pointer
+            else:
+                geometry[name] = array
+        if geometry:
+            batch.keep_alive = _geometry_of(geometry, stack)
+            batch.geometry = batch.keep_alive.ctypes.data
+
+    def _submit(
+        self, batch: _abi.Batch, images: View, results: NDArray[Any] | None, wait: bool, out: Any
+    ) -> None:
+        if images.device is not None:
+            batch.memory = _abi.MEMORIES["device"]
+            batch.stream = images.current_stream(images.device)
+        if results is not None:
+            self._results.append(results)
+        status = lib.crk_run(self._open(), batch)
+        if status == Status.UNFINISHED:
+            self.finish()
+            status = lib.crk_run(self._handle, batch)
+        if not status and not self._unchecked:
+            # The library has now forgotten the earlier runs, those captured in a graph too.
+            self._results = [] if results is None else [results]
+        try:
+            check(status)
+            if images.device is None:
+                self._warn_of_flags()
+                return
+            self._unchecked, self._current_stream = True, images.current_stream
+            if wait:
+                self._finish(batch.stream)
+        except NonFiniteError as error:
+            error.output = out
+            raise
+
+    def finish(self) -> None:
+        """Waits for the runs made with `wait=False`, checks their coverage and fills their reports.
+
+        Call it after each replay of a CUDA graph too, with that replay's stream current.
+        """
+        with self._lock:
+            if self._current_stream is not None:
+                self._finish(self._current_stream(self._device))
+
+    def _finish(self, stream: int | None) -> None:
+        status = lib.crk_finish(self._open(), stream)
+        # A call during a graph capture is refused, and leaves the runs as they were.
+        self._unchecked &= status == Status.ARGUMENT
+        check(status)
+        self._warn_of_flags()
+
+    def _settle(self) -> None:
+        with self._lock:
+            if self._unchecked:
+                self.finish()
+
+    def _summary(self, step: int) -> _abi.Summary:
+        summary = _abi.Summary(sizeof(_abi.Summary))
+        check(lib.crk_plan_summary(self._open(), step, summary))
+        return summary
+
+    def _warn_of_flags(self) -> None:
+        for index, warned in enumerate(self._warned):
+            new = self._summary(index).flags & ~warned
+            if not new:
+                continue
+            self._warned[index] |= new
+            name = type(self._steps[index]).__name__
+            for flag, text in _WARNINGS.items():
+                if new & flag:
+                    _warn(f"{name}: an image {text}. A report's flags tell which")
+
+    def _open(self) -> c_void_p:
+        if not self._handle:
+            raise ValueError("this plan is closed")
+        return self._handle
+
+    def close(self) -> None:
+        """Finishes any pending runs and frees the plan's memory, as leaving a `with` block does."""
+        with self._lock:
+            try:
+                self._settle()
+            finally:
+                handle, self._handle, self._unchecked = self._handle, c_void_p(), False
+                lib.crk_plan_destroy(handle)
+
+    def __enter__(self) -> "Plan":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        if getattr(self, "_handle", None):
+            self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, or a plan sent to another process, is planned afresh."""
+        create = functools.partial(Plan, backend=self._backend, **self._options)
+        return create, (self.shape, self._steps)

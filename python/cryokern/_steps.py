@@ -1,0 +1,310 @@
+"""The steps of a plan. Lengths are in pixels and angles in degrees; cryokern.h has the formulas."""
+
+import ctypes
+import enum
+import math
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Final, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _abi
+from ._abi import Kind
+
+
+class PerImage(enum.Enum):
+    """The type of PER_IMAGE."""
+
+    PER_IMAGE = enum.auto()
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+PER_IMAGE: Final = PerImage.PER_IMAGE
+"""Stands for a setting that each run supplies, with a value for every image."""
+
+Sides = tuple[int, ...]
+Fill = float | Literal["background", "noise", "values", "images"]
+
+
+class Step(ABC):
+    """The base of all steps."""
+
+    _kind: ClassVar[Kind]
+
+    @abstractmethod
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        """Fills in the crk_step for input images of `shape`."""
+
+    def _output_shape(self, shape: Sides) -> Sides:
+        return shape
+
+    def _needs(self) -> set[str]:
+        """The arguments that `Plan.run` must then be given."""
+        return set()
+
+
+def lay_out(steps: tuple[Step, ...], shape: Sides) -> tuple["ctypes.Array[_abi.Step]", list[Sides]]:
+    """The steps as C has them, and the shape before each step and after the last."""
+    structs = (_abi.Step * len(steps))()
+    shapes = [shape]
+    for step, struct in zip(steps, structs, strict=True):
+        if not isinstance(step, Step):
+            raise TypeError(f"{step!r} is not a step, such as cryokern.Mask(radius=100)")
+        struct.size, struct.kind = ctypes.sizeof(struct), step._kind
+        step._write(struct, shapes[-1])
+        shapes.append(step._output_shape(shapes[-1]))
+    return structs, shapes
+
+
+@dataclass(frozen=True)
+class _Region(Step):
+    """A circle or sphere about `center`, and optionally a tube along the axis (psi, tilt)."""
+
+    radius: float | PerImage
+    _: KW_ONLY
+    center: tuple[float, ...] | PerImage = (0, 0)
+    tube_radius: float = 0
+    psi: float | PerImage = 0
+    tilt: float | PerImage = 0
+
+    def __post_init__(self) -> None:
+        if self.center is not PER_IMAGE:
+            object.__setattr__(self, "center", tuple(self.center))
+
+    def _needs(self) -> set[str]:
+        names = ("radius", "center", "psi", "tilt")
+        return {name for name in names if getattr(self, name) is PER_IMAGE}
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        step.tube_radius = self.tube_radius
+        if self.radius is PER_IMAGE:
+            step.per_image |= _abi.PER_IMAGE_BITS["radius"]
+        else:
+            step.radius = self.radius
+        if self.center is PER_IMAGE:
+            step.per_image |= _abi.PER_IMAGE_BITS["center"]
+        elif len(self.center) in (2, 3):
+            step.center[: len(self.center)] = self.center
+        else:
+            raise ValueError(f"center is (x, y) or (x, y, z), not {self.center}")
+        angles = {self.psi, self.tilt} - {0}
+        if angles and not self.tube_radius:
+            raise ValueError("psi and tilt turn a tube; give tube_radius too")
+        if PER_IMAGE not in angles:
+            step.psi, step.tilt = self.psi, self.tilt
+        elif len(angles) == 1:
+            step.per_image |= _abi.PER_IMAGE_BITS["angles"]
+        else:
+            raise ValueError("if psi or tilt is PER_IMAGE, the other must be that too, or 0")
+
+
+@dataclass(frozen=True)
+class _SoftRegion(_Region):
+    edge: float = 5
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        super()._write(step, shape)
+        step.edge = self.edge
+
+
+def _write_fill(step: _abi.Step, fill: Fill) -> None:
+    if not isinstance(fill, str):
+        step.fill, step.fill_value = _abi.FILLS["constant"], fill
+    elif fill in ("background", "noise", "values", "images"):
+        step.fill = _abi.FILLS[fill]
+    else:
+        raise ValueError(
+            f"fill is {fill!r}; give a number, 'background', 'noise', 'values' or 'images'"
+        )
+
+
+def _fill_needs(fill: Fill) -> set[str]:
+    return {f"fill_{fill}"} if fill in ("values", "images") else set()
+
+
+@dataclass(frozen=True)
+class Background(_SoftRegion):
+    """Measures the weighted mean that `Mask` would fade to. Changes no pixel."""
+
+    _kind = Kind.BACKGROUND
+
+
+@dataclass(frozen=True)
+class Mask(_SoftRegion):
+    """Fades from `radius` to `radius + edge` to `fill`.
+
+    That is the image's "background" value, "noise" like its background, a number, or the
+    "values" or "images" that each run brings as `fill_values` or `fill_images`.
+    """
+
+    _kind = Kind.MASK
+    fill: Fill = "background"
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        super()._write(step, shape)
+        _write_fill(step, self.fill)
+
+    def _needs(self) -> set[str]:
+        return super()._needs() | _fill_needs(self.fill)
+
+
+class WeightMask(Step):
+    """Keeps pixels where `weights`, a host array in 0..1, is 1, and fades to `fill` towards 0."""
+
+    _kind = Kind.MASK
+
+    def __init__(self, weights: ArrayLike, fill: Fill = "background", *, invert: bool = False):
+        self._weights: Any = np.asarray(weights).astype(np.float32, order="C")
+        self._fill = fill
+        self._invert = invert
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        if self._weights.shape != shape:
+            raise ValueError(f"the weights have shape {self._weights.shape} and an image {shape}")
+        step.weights, step.invert = self._weights.ctypes.data, bool(self._invert)
+        _write_fill(step, self._fill)
+
+    def _needs(self) -> set[str]:
+        return _fill_needs(self._fill)
+
+
+@dataclass(frozen=True)
+class Statistics(_Region):
+    """Measures the background beyond `radius` as `Normalize` does. Changes no pixel."""
+
+    _kind = Kind.STATISTICS
+    _: KW_ONLY
+    ramp: bool = True
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        super()._write(step, shape)
+        step.no_ramp = not self.ramp
+
+
+@dataclass(frozen=True)
+class Normalize(Statistics):
+    """Gives the background beyond `radius` a mean of 0, no ramp and a deviation of 1.
+
+    First, pixels more than `white_dust` deviations above its mean or `black_dust` below it are
+    replaced with noise; 0 turns either off.
+    """
+
+    _kind = Kind.NORMALIZE
+    _: KW_ONLY
+    white_dust: float = 0
+    black_dust: float = 0
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        super()._write(step, shape)
+        step.white_dust, step.black_dust = self.white_dust, self.black_dust
+
+
+def _check_angstrom(**lengths: float) -> None:
+    for name, length in lengths.items():
+        if not (math.isfinite(length) and length > 0):
+            raise ValueError(f"{name} is {length}; give a positive length in Angstrom")
+
+
+@dataclass(frozen=True)
+class _Cutoff(Step):
+    resolution: float | None = None
+    pixel_size: float | None = None
+    _: KW_ONLY
+    shell: float | None = None
+    edge: float = 2
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        step.edge = self.edge
+        if self.shell is not None and self.resolution is None:
+            step.radius = self.shell
+        elif self.shell is None and self.resolution is not None and self.pixel_size is not None:
+            _check_angstrom(resolution=self.resolution, pixel_size=self.pixel_size)
+            step.radius = _abi.lib.crk_shell(_abi.shape_of(shape), self.pixel_size, self.resolution)
+        else:
+            raise ValueError("give either resolution and pixel_size, in Angstrom, or shell")
+
+
+class Lowpass(_Cutoff):
+    """Keeps frequencies up to `resolution` or `shell`, with a cosine edge of `edge` shells."""
+
+    _kind = Kind.LOWPASS
+
+
+class Highpass(_Cutoff):
+    """Keeps what `Lowpass` removes. Next to a low-pass it makes a band-pass."""
+
+    _kind = Kind.HIGHPASS
+
+
+@dataclass(frozen=True)
+class BFactor(Step):
+    """Blurs by `b` square Angstrom, or sharpens if it is negative."""
+
+    _kind = Kind.BFACTOR
+    b: float
+    pixel_size: float
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        _check_angstrom(pixel_size=self.pixel_size)
+        step.bfactor = self.b / self.pixel_size**2
+
+
+@dataclass(frozen=True)
+class _Rebox(Step):
+    size: int | Sides
+
+    def __post_init__(self) -> None:
+        # Steps are keys of the functions' cache, which a list cannot be.
+        if np.ndim(self.size):
+            object.__setattr__(self, "size", tuple(np.asarray(self.size).tolist()))
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        step.box = _abi.shape_of(self._output_shape(shape))
+
+    def _output_shape(self, shape: Sides) -> Sides:
+        sides = self.size if isinstance(self.size, tuple) else (self.size,) * len(shape)
+        if len(sides) != len(shape):
+            raise ValueError(f"the new size {sides} does not suit an image of shape {shape}")
+        return sides
+
+
+class Resize(_Rebox):
+    """Crops or pads the transform of a square or cube, to the even side `size`."""
+
+    _kind = Kind.RESIZE
+
+
+class Window(_Rebox):
+    """Crops, or pads with zeros, about the centre. `size` is one side for all axes, or a shape."""
+
+    _kind = Kind.WINDOW
+
+
+@dataclass(frozen=True)
+class Invert(Step):
+    """Negates every pixel."""
+
+    _kind = Kind.INVERT
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class MakeMask(Step):
+    """Makes a mask of the pixels at or above `threshold`, grown by `extend`, with a soft `edge`."""
+
+    _kind = Kind.MAKE_MASK
+    threshold: float
+    extend: float = 0
+    edge: float = 0
+    _: KW_ONLY
+    invert: bool = False
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        step.threshold, step.extend, step.edge = self.threshold, self.extend, self.edge
+        step.invert = bool(self.invert)

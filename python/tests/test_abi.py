@@ -1,0 +1,89 @@
+"""The compiler holds the binding's structs, constants and prototypes to cryokern.h."""
+
+import ctypes
+import re
+import subprocess
+
+import pytest
+
+from cryokern import _abi, _report
+
+STRUCTS = {
+    "crk" + re.sub("(?=[A-Z])", "_", name).lower(): value
+    for name, value in vars(_abi).items()
+    if isinstance(value, type) and issubclass(value, ctypes.Structure)
+}
+
+
+@pytest.fixture
+def assert_in_c(compile_c, tmp_path):
+    def assert_in_c(conditions):
+        source = tmp_path / "abi.c"
+        lines = [f'_Static_assert({condition}, "{condition}");' for condition in conditions]
+        source.write_text("\n".join(["#include <cryokern.h>", *lines, ""]))
+        compile_c(source, "-c")
+
+    return assert_in_c
+
+
+def is_real(ctype):
+    return getattr(ctype, "_type_", None) in ("d", ctypes.c_double)
+
+
+def test_structs(assert_in_c):
+    assert len(STRUCTS) == 9
+    conditions = []
+    for name, struct in STRUCTS.items():
+        conditions.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
+        for field, ctype in struct._fields_:
+            member = f"(({name} *)0)->{field}"
+            conditions += [
+                f"offsetof({name}, {field}) == {getattr(struct, field).offset}",
+                f"sizeof({member}) == {ctypes.sizeof(ctype)}",
+                f"_Generic({member}, double: 1, double *: 1, default: 0) == {is_real(ctype):d}",
+            ]
+    assert_in_c(conditions)
+
+
+def test_result_dtype(assert_in_c):
+    conditions = [f"sizeof(crk_result) == {_report.RESULT.itemsize}"]
+    for field, (_, offset) in _report.RESULT.fields.items():
+        member = f"coverage.{field}" if field in _report.Coverage._fields else field
+        conditions.append(f"offsetof(crk_result, {member}) == {offset}")
+    assert_in_c(conditions)
+
+
+def test_constants(assert_in_c):
+    groups = {
+        "ERROR": {status.name: status for status in _abi.Status if status},
+        "FLAG": _abi.Flag.__members__,
+        "STEP": _abi.Kind.__members__,
+        "FILL": _abi.FILLS,
+        "PER_IMAGE": _abi.PER_IMAGE_BITS,
+        "BACKEND": _abi.BACKENDS,
+        "MEMORY": _abi.MEMORIES,
+    }
+    assert_in_c(
+        f"CRK_{prefix}_{name.upper()} == {value:d}"
+        for prefix, group in groups.items()
+        for name, value in group.items()
+    )
+
+
+def test_prototypes(assert_in_c, pytestconfig):
+    header = (pytestconfig.rootpath / "include" / "cryokern.h").read_text()
+    conditions = []
+    for name, (result, *arguments) in _abi.FUNCTIONS.items():
+        returns, takes = re.search(rf"CRK_API ([\w *]+)\b{name}\((.*?)\);", header, re.S).groups()
+        declared = [re.sub(r"\w+$", "", text).strip() for text in takes.split(",")]
+        types = [returns, *filter(None, declared)]
+        for text, ctype in zip(types, [result, *arguments], strict=True):
+            if ctype is not None:
+                conditions.append(f"sizeof({text}) == {ctypes.sizeof(ctype)}")
+                assert (text.strip() == "double") == (ctype is ctypes.c_double), name
+    assert_in_c(conditions)
+
+
+def test_a_false_claim_fails(assert_in_c):
+    with pytest.raises(subprocess.CalledProcessError):
+        assert_in_c(["sizeof(crk_shape) == 1"])
