@@ -1,0 +1,182 @@
+"""Whole programs from file to file, timed from start to exit."""
+
+import json
+import os
+import shutil
+import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import images
+from images import Box
+from rows import PeerError, Row, Unavailable
+from tool import Bench, Command, check, run, tool_arguments
+
+STACK_BYTES = 8 << 30
+RELION_IMAGES = 2000
+RANKS = (1, 2, 4, 8)
+REPEATS = 3
+
+# A run this long is its own timing, as no warm-up or repeat would change it much.
+LONG_SECONDS = 10
+
+
+@dataclass
+class Job:
+    """An input file, and where programs put what they make of it."""
+
+    bench: Bench
+    part: str
+    box: Box
+    count: int
+    source: Path
+    output: Path
+
+    def arguments(self, operation: str) -> Command:
+        return tool_arguments(operation, self.box, self.source, self.output)
+
+    def ours(self, operation: str, name: str, *flags: str | int | Path) -> Row:
+        return self.measure(operation, name, [self.bench.tool, *self.arguments(operation), *flags])
+
+    def check(self, operation: str, name: str) -> float:
+        made = images.map_file(self.output, self.box)
+        if len(made) != self.count:
+            raise PeerError(f"{name} wrote {len(made)} images of {self.count}")
+        if operation == "copy":
+            answer = images.samples(self.box)
+        else:
+            answer = self.bench.answer(operation, self.box, ramp=True)
+        return check(f"{name}, {operation}", made.__getitem__, self.count, answer)
+
+    def measure(self, operation: str, name: str, command: Command) -> Row:
+        """The first run is checked, and warms up for the others."""
+        runs = [run(command, self.bench.folder)]
+        error = self.check(operation, name)
+        self.output.unlink()
+        if runs[0].seconds < LONG_SECONDS:
+            runs.clear()
+            for _ in range(self.bench.repeats or REPEATS):
+                runs.append(run(command, self.bench.folder))
+                self.output.unlink()
+        seconds = statistics.median(usage.seconds for usage in runs)
+        row = Row(self.part, operation, name, str(self.box), self.count, seconds, error)
+        row.peak_bytes = max(usage.peak_bytes for usage in runs)
+        return row
+
+
+@contextmanager
+def job_of(bench: Bench, part: str, box: Box, count: int) -> Iterator[Job]:
+    needed, free = 2 * count * box.nbytes, shutil.disk_usage(bench.folder).free
+    if needed > free:
+        raise Unavailable(
+            f"its files need {needed >> 20} MiB and {bench.folder.parent} has {free >> 20}; "
+            "choose smaller --bytes or another --scratch"
+        )
+    job = Job(bench, part, box, count, *(bench.folder / f"{n}{box.suffix}" for n in ("in", "out")))
+    try:
+        images.write_samples(job.source, box, count)
+        yield job
+    finally:
+        job.source.unlink(missing_ok=True)
+        job.output.unlink(missing_ok=True)
+
+
+def stack_images(bench: Bench, box: Box) -> int:
+    """Unless told, 8 GiB or a quarter of the memory, in which tmpfs holds input and output."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(1, (bench.nbytes or min(STACK_BYTES, memory // 4)) // box.nbytes)
+
+
+def require_program(name: str | Path) -> None:
+    if shutil.which(name) is None:
+        raise Unavailable(f"{name} was not found")
+
+
+def automatic(job: Job) -> Row:
+    """The chain on the back end that the tool picks, which the row names."""
+    report = job.bench.folder / "report.json"
+    row = job.ours("chain", "auto", "--report", report)
+    row.backend = f"auto ({json.loads(report.read_text())['backend']})"
+    return row
+
+
+def against_cp(bench: Bench, box: Box) -> Iterator[Row]:
+    with job_of(bench, "cp", box, stack_images(bench, box)) as job:
+        copy = job.measure("copy", "cp", ["cp", job.source, job.output])
+        copy.peak_bytes = None
+        yield copy
+        row = automatic(job).against("cp", copy.seconds, 1.25)
+        row.peak_target = 10**9
+        yield row
+
+
+@contextmanager
+def two_cores() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:2])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def relion_commands(job: Job) -> dict[str, tuple[Command, float]]:
+    """For each operation, RELION's command and how many times as fast ours should be."""
+    files: Command = ["--i", job.source, "--o", job.output, "--angpix", 1]
+    if job.box.is_map:
+        solid: Command = ["--ini_threshold", images.THRESHOLD, "--extend_inimask", images.EXTEND]
+        edge: Command = ["--width_soft_edge", images.SOFT_EDGE]
+        return {"make-mask": (["relion_mask_create", *files, *solid, *edge], 50)}
+    operands: Command = ["--operate_on", job.source, "--operate_out", job.output]
+    norm: Command = ["--norm", "--bg_radius", job.box.background_radius]
+    return {
+        "normalize": (["relion_preprocess", *operands, *norm], 5),
+        "lowpass": (["relion_image_handler", *files, "--lowpass", 4], 4),
+    }
+
+
+def against_relion(bench: Bench, box: Box) -> Iterator[Row]:
+    require_program("relion_image_handler")
+    count = 1 if box.is_map else stack_images(bench, box) if bench.nbytes else RELION_IMAGES
+    with two_cores(), job_of(bench, "relion", box, count) as job:
+        for operation, (command, times) in relion_commands(job).items():
+            if bench.wants(operation):
+                theirs = job.measure(operation, "RELION", command)
+                yield theirs
+                row = job.ours(operation, "cpu, 2 cores", "--backend", "cpu", "--threads", 2)
+                row.peak_target = None if box.is_map else 256 * 10**6
+                yield row.against("RELION", theirs.seconds, 1 / times)
+
+
+def auto_against_backends(bench: Bench, box: Box) -> Iterator[Row]:
+    try:
+        probe: Command = ["--backend", "cuda", "--ops", "copy", "--bytes", "1M"]
+        run([bench.build / "cryokern-bench", *probe], bench.folder)
+        backends = ["cpu", "cuda"]
+    except PeerError as error:
+        raise Unavailable(str(error).splitlines()[-1]) from error
+    most = stack_images(bench, box)
+    for count in sorted({17, *(max(17, most // share) for share in (64, 16, 4, 1))}):
+        with job_of(bench, "auto", box, count) as job:
+            rows = [job.ours("chain", name, "--backend", name) for name in backends]
+            yield from rows
+            best = min(rows, key=lambda row: row.seconds)
+            yield automatic(job).against(best.backend, best.seconds, 1.2)
+
+
+def across_ranks(bench: Bench, box: Box) -> Iterator[Row]:
+    """The ranks share this machine's cores evenly."""
+    require_program("mpirun")
+    require_program(bench.build / "cryokern-mpi")
+    cores = len(os.sched_getaffinity(0))
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    rows: list[Row] = []
+    with job_of(bench, "mpi", box, stack_images(bench, box)) as job:
+        for ranks in RANKS:
+            launch: Command = ["mpirun", *as_root, "--oversubscribe", "--bind-to", "none"]
+            work: Command = [*job.arguments("chain"), "--threads", max(1, cores // ranks)]
+            command: Command = [*launch, "-n", ranks, bench.build / "cryokern-mpi", *work]
+            rows.append(job.measure("chain", f"{ranks} rank{'s' * (ranks > 1)}", command))
+            yield rows[-1].against(rows[0].backend, rows[0].seconds)

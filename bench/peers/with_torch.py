@@ -1,0 +1,157 @@
+"""The operations in PyTorch, on the GPU if there is one: batched, with every table resident."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import images
+import numpy as np
+import torch  # type: ignore[import-not-found, unused-ignore]
+from arrays import Array, Call, Library, Operation
+from images import Box, Pixels
+
+
+def per_image(values: Array, like: Array) -> Array:
+    return values.view(-1, *[1] * (like.ndim - 1))
+
+
+class Torch(Library):
+    """What the eager and the compiled form share."""
+
+    def __init__(self, mode: str) -> None:
+        self.on_gpu = torch.cuda.is_available()
+        self.device = "cuda" if self.on_gpu else "cpu"
+        self.name = f"torch-{self.device}-{mode}"
+        if self.on_gpu:
+            self.batch_bytes, self.repeats = 2 << 30, 9
+
+    def upload(self, array: Any) -> Array:
+        return torch.from_numpy(array).to(self.device)
+
+    def download(self, array: Array) -> Pixels:
+        return np.asarray(array.cpu())
+
+    def copy(self, source: Array, destination: Array) -> None:
+        destination.copy_(source)
+
+    def wait(self) -> None:
+        if self.on_gpu:
+            torch.cuda.synchronize()
+
+    def time(self, calls: Sequence[Call]) -> list[float]:
+        """On the GPU the calls are queued without a pause, which hides the time to launch."""
+        if not self.on_gpu:
+            return self.time_on_host(calls)
+        events = [torch.cuda.Event(enable_timing=True) for _ in range(len(calls) + 1)]
+        events[0].record()
+        for call, event in zip(calls, events[1:], strict=True):
+            call()
+            event.record()
+        self.wait()
+        return [1e-3 * start.elapsed_time(stop) for start, stop in pairwise(events)]
+
+    def mask_tables(self, box: Box) -> tuple[Array, Array]:
+        weights = images.mask_weights(box)
+        return self.upload(weights), self.upload(images.mean_weights(weights))
+
+    def filter(self, box: Box, gains: Pixels) -> Operation:
+        # Scaling the gains spares the transforms a pass of their own for it.
+        scaled = self.upload(gains / np.float32(box.side**2))
+        return lambda x: torch.fft.irfft2(
+            torch.fft.rfft2(x).mul_(scaled), box.shape, norm="forward"
+        )
+
+
+class Eager(Torch):
+    def __init__(self) -> None:
+        super().__init__("eager")
+
+    def operations(self, box: Box) -> dict[str, Operation]:
+        weights, averaging = self.mask_tables(box)
+
+        def background(x: Array) -> Array:
+            if box.is_map:
+                return torch.dot(x.flatten(), averaging)
+            return per_image(x.flatten(1) @ averaging, x)
+
+        def mask_in_place(x: Array) -> Array:
+            return x.lerp_(background(x), weights)
+
+        both: dict[str, Operation] = {
+            "mask": lambda x: x.lerp(background(x), weights),
+            "mask-in-place": mask_in_place,
+        }
+        if box.is_map:
+            return both
+
+        outside = self.upload(np.flatnonzero(images.background(box)))
+        lowpass = self.filter(box, images.lowpass_gains(box))
+
+        def normalize(x: Array) -> Array:
+            deviation, mean = torch.std_mean(x.flatten(1)[:, outside], dim=1, correction=0)
+            return torch.addcdiv(per_image(-mean / deviation, x), x, per_image(deviation, x))
+
+        return both | {
+            "normalize": normalize,
+            "normalize-mask": lambda x: mask_in_place(normalize(x)),
+            "filter": self.filter(box, images.highpass_gains(box, images.HIGHPASS_SHELL)),
+            "lowpass": lowpass,
+            "chain": lambda x: mask_in_place(normalize(lowpass(x))),
+            "crop": self.crop(box),
+            "one-image": mask_in_place,
+        }
+
+    def crop(self, box: Box) -> Operation:
+        half = box.cropped_side // 2
+        rows = self.upload(images.cropped_rows(box))
+        opposite = self.upload(-np.arange(2 * half) % (2 * half))
+
+        def crop(x: Array) -> Array:
+            spectra = torch.fft.rfft2(x)[:, rows, : half + 1].div_(box.side**2)
+            # The first and last column must be Hermitian again, or cuFFT's result is undefined.
+            ends = spectra[:, :, ::half]
+            ends.copy_((ends + ends[:, opposite].conj()) / 2)
+            return torch.fft.irfft2(spectra, norm="forward")
+
+        return crop
+
+
+class Compiled(Torch):
+    """The compiler fuses sums of products, but makes no code for complex numbers."""
+
+    def __init__(self) -> None:
+        super().__init__("compiled")
+
+    def operations(self, box: Box) -> dict[str, Operation]:
+        torch.compiler.reset()
+        weights, averaging = self.mask_tables(box)
+
+        def compiled(function: Operation) -> Operation:
+            fast: Operation = torch.compile(function, dynamic=False, fullgraph=True)
+            return fast
+
+        def mean(x: Array, vector: Array) -> Array:
+            return per_image((x.flatten(1) * vector).sum(1), x)
+
+        def mask(x: Array) -> Array:
+            return x + weights * (mean(x, averaging) - x)
+
+        both = {"mask": compiled(mask), "mask-in-place": compiled(lambda x: x.copy_(mask(x)))}
+        if box.is_map:
+            return both
+
+        outside = self.upload(images.mean_weights(images.background(box).astype(np.float32)))
+        lowpass = self.filter(box, images.lowpass_gains(box))
+
+        def normalize(x: Array) -> Array:
+            # Shifted by a background pixel, the variance takes one pass and stays accurate.
+            shifted = x - x[:, :1, :1]
+            first, second = mean(shifted, outside), mean(shifted * shifted, outside)
+            return (shifted - first) * torch.rsqrt(second - first * first)
+
+        normalize_mask = compiled(lambda x: mask(normalize(x)))
+        return both | {
+            "normalize": compiled(normalize),
+            "normalize-mask": normalize_mask,
+            "chain": lambda x: normalize_mask(lowpass(x)),
+        }
