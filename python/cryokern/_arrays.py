@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+# A cudaStream_t, and the object that destroys it when it is no longer referred to.
+Stream = tuple[int, object]
+
 
 def _wrong_dtype(name: str, dtype: object, remedy: str) -> TypeError:
     return TypeError(f"{name} has dtype {dtype} and must be float32; pass {name}{remedy}")
@@ -35,8 +38,8 @@ class View(ABC):
         """A new array of the same kind in the same place."""
 
     @staticmethod
-    def current_stream(device: int) -> int:
-        """The cudaStream_t on which this array's package is working."""
+    def current_stream(device: int) -> Stream:
+        """The stream on which this array's package is working."""
         raise NotImplementedError
 
     def will_write(self, name: str) -> None:  # noqa: B027
@@ -91,8 +94,9 @@ class _Torch(View):
         return self.array.new_empty(shape)
 
     @staticmethod
-    def current_stream(device: int) -> int:
-        return int(sys.modules["torch"].cuda.current_stream(device).cuda_stream)
+    def current_stream(device: int) -> Stream:
+        stream = sys.modules["torch"].cuda.current_stream(device)
+        return stream.cuda_stream, stream
 
     def will_write(self, name: str) -> None:
         # Otherwise a backward pass that saved this tensor would use the new values unawares.
@@ -115,8 +119,9 @@ class _CuPy(View):
             return sys.modules["cupy"].empty(shape, np.float32)
 
     @staticmethod
-    def current_stream(device: int) -> int:
-        return int(sys.modules["cupy"].cuda.get_current_stream(device).ptr)
+    def current_stream(device: int) -> Stream:
+        stream = sys.modules["cupy"].cuda.get_current_stream(device)
+        return stream.ptr, stream
 
 
 _KINDS = (("numpy", "ndarray", _NumPy), ("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
 from ._abi import Flag, Kind, Status, lib
-from ._arrays import View, companion, view_of
+from ._arrays import Stream, View, companion, view_of
 from ._errors import ImageWarning, NonFiniteError, check
 from ._report import Coverage, Report
 from ._steps import Sides, Step, lay_out
@@ -78,7 +78,8 @@ class Plan:
         self._handle = c_void_p()
         self._lock = threading.RLock()
         self._unchecked = False
-        self._current_stream: Callable[[int], int] | None = None  # of the latest run's package
+        self._current_stream: Callable[[int], Stream] | None = None  # of the latest run's package
+        self._stream: Stream | None = None  # kept alive for crk_finish to wait on
         self._results: list[NDArray[Any]] = []  # kept alive for crk_finish to fill
         if backend not in _abi.BACKENDS:
             raise ValueError(f"backend is {backend!r}; give one of {', '.join(_abi.BACKENDS)}")
@@ -242,9 +243,9 @@ class Plan:
     def _submit(
         self, batch: _abi.Batch, images: View, results: NDArray[Any] | None, wait: bool, out: Any
     ) -> None:
-        if images.device is not None:
-            batch.memory = _abi.MEMORIES["device"]
-            batch.stream = images.current_stream(images.device)
+        stream = None if images.device is None else images.current_stream(images.device)
+        if stream is not None:
+            batch.memory, batch.stream = _abi.MEMORIES["device"], stream[0]
         if results is not None:
             self._results.append(results)
         status = lib.crk_run(self._open(), batch)
@@ -256,12 +257,13 @@ class Plan:
             self._results = [] if results is None else [results]
         try:
             check(status)
-            if images.device is None:
+            if stream is None:
                 self._warn_of_flags()
                 return
-            self._unchecked, self._current_stream = True, images.current_stream
+            self._unchecked = True
+            self._stream, self._current_stream = stream, images.current_stream
             if wait:
-                self._finish(batch.stream)
+                self._finish(stream[0])
         except NonFiniteError as error:
             error.output = out
             raise
@@ -273,9 +275,9 @@ class Plan:
         """
         with self._lock:
             if self._current_stream is not None:
-                self._finish(self._current_stream(self._device))
+                self._finish(self._current_stream(self._device)[0])
 
-    def _finish(self, stream: int | None) -> None:
+    def _finish(self, stream: int) -> None:
         status = lib.crk_finish(self._open(), stream)
         # A call during a graph capture is refused, and leaves the runs as they were.
         self._unchecked &= status == Status.ARGUMENT

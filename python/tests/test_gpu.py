@@ -1,5 +1,7 @@
 """Streams, graphs and devices."""
 
+import gc
+
 import numpy as np
 import pytest
 from formulas import assert_close, masked
@@ -56,6 +58,16 @@ def test_queued_runs_may_change_stream_and_pass_max_pending(gpu, plan, stack):
         assert_close(gpu.get(output), masked(stack, 10, 5))
 
 
+def test_a_stream_lasts_until_its_runs_are_checked(gpu, plan, stack):
+    images = gpu.put(stack)
+    gpu.synchronize()
+    with gpu.on(gpu.new_stream()):
+        plan.run(images, images, wait=False)
+    gc.collect()
+    plan.finish()
+    assert_close(gpu.get(images), masked(stack, 10, 5))
+
+
 def test_closing_checks_what_was_queued(gpu, plan, stack):
     stack[2, 0, 0] = np.nan
     plan.run(gpu.put(stack), wait=False)
@@ -97,6 +109,7 @@ def test_a_graph_is_checked_after_each_replay(torch_gpu, stack):
     report, graph = crk.Report(), torch_gpu.cuda.CUDAGraph()
     with crk.Plan((32, 32), [crk.Mask(10)], backend="cuda") as plan:
         plan.run(images)
+        gc.collect()  # Freeing an earlier test's plan would break the capture.
         with torch_gpu.cuda.graph(graph):
             output = plan.run(images, wait=False, report=report)
         for offset in 1, 2:
