@@ -204,6 +204,17 @@ void fourier_cases(const case_walk *walk) {
     }
 }
 
+void crop_cases(const case_walk *walk) {
+    for (int i = 0; i < FAST_BOX_COUNT && fast_boxes[i] <= walk->shape.nx; i++) {
+        const int64_t side = fast_boxes[i];
+        char name[32];
+        (void)snprintf(name, sizeof name, "crop/%lld", (long long)side);
+        CASE(name, .steps = {RESIZE(side)}, .core = side == 64);
+        (void)snprintf(name, sizeof name, "crop/%lld-filtered", (long long)side);
+        CASE(name, .steps = {LOWPASS(0.3 * (double)side, .edge = 4), BFACTOR(-20), RESIZE(side)});
+    }
+}
+
 void distance_cases(const case_walk *walk) {
 #define BLOBS(...) .steps = {MAKE_MASK(__VA_ARGS__)}, .data = DATA_BLOBS
     CASE("make-mask/binary", BLOBS(1));

@@ -28,6 +28,9 @@ void walk_shapes(case_walk walk, case_family *family, const crk_shape *shapes, s
 enum { FAST_BOX_COUNT = 8 };
 extern const int64_t fast_boxes[FAST_BOX_COUNT];
 
+/* Fourier crops of a square to each of those boxes that is no larger. */
+case_family crop_cases;
+
 /* Steps, as initializers that take further fields. */
 #define BACKGROUND(...)                                                                            \
     { .kind = CRK_STEP_BACKGROUND, .radius = __VA_ARGS__ }

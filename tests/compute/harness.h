@@ -71,7 +71,7 @@ typedef struct buffer {
 /* `shift` floats past a multiple of 256 bytes. It holds `contents`, or else NaNs as the guards do.
  * A `bare` one has neither guards nor NaNs, which would hide errors from a memory checker. */
 buffer buffer_of(crk_memory memory, const void *contents, size_t bytes, int shift, bool bare);
-void buffer_write(const buffer *b, const void *contents);
+void buffer_write(const buffer *b, const void *contents); /* NULL for NaNs */
 void buffer_read(const buffer *b, void *contents);
 
 /* Frees the buffer, and returns whether its guards were whole. */

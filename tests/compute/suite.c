@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 void require_gpu(void) {
     int32_t count = 0;
     if (crk_device_count(&count) == CRK_OK && count > 0) {
@@ -18,6 +22,10 @@ void require_gpu(void) {
 void conclude(void) {
     cr_assert(checks_failed() == 0, "%d of %d checks failed", checks_failed(), checks_made());
     cr_assert(checks_made() > 0 || getenv("CRYOKERN_CASE") != NULL, "the test checked nothing");
+#ifdef __SANITIZE_ADDRESS__
+    /* A leak found as the process ends would come too late to fail the test. */
+    cr_assert(__lsan_do_recoverable_leak_check() == 0, "memory was leaked");
+#endif
 }
 
 bool check_refusal(crk_status found, crk_status wanted, const char *words, const char *label) {

@@ -30,6 +30,15 @@ void conclude(void);
 #define ON_FAST(name, call) ON_CPU(name, call) ON_CUDA(name, call)
 #define ON_ALL(name, call) ON_REFERENCE(name, call) ON_FAST(name, call)
 
+/* For a function that exists only in a build with CUDA. Any other build still lists its test, and
+ * skips it before the call. */
+#ifdef CRK_WITH_CUDA
+#define WITH_CUDA_RUNTIME(function) function(options)
+#else
+#define WITH_CUDA_RUNTIME(function) cr_assert_fail("built without CUDA")
+#endif
+#define ON_CUDA_RUNTIME(function) ON_CUDA(function, WITH_CUDA_RUNTIME(function))
+
 /* A call that must fail with `status`, and with a message that holds `words`. */
 #define REFUSES(call, status, words) check_refusal((call), (status), (words), #call)
 bool check_refusal(crk_status found, crk_status wanted, const char *words, const char *label);

@@ -96,3 +96,38 @@ ON_REFERENCE(repeats, check_core(options, (crk_shape){21, 21, 1}, 3))
 ON_FAST(more_images_than_a_job, check_core(options, (crk_shape){8, 8, 1}, 4100))
 ON_FAST(one_volume, check_core(options, (crk_shape){50, 50, 50}, 1))
 ON_FAST(one_micrograph, check_core(options, (crk_shape){601, 420, 1}, 1))
+
+/* ---- The boxes that the GPU transforms with kernels of its own ---- */
+
+static void check_against_cufft(const fixture *f, crk_options options) {
+    check_case(f, options);
+    if (options.backend == CRK_BACKEND_CUDA) {
+        const run_mode mode = {.name = "own transform against cuFFT", .memory = CRK_MEMORY_DEVICE};
+        outcome own = run_case(f, options, mode);
+        options.cufft_only = 1;
+        outcome cufft = run_case(f, options, native_mode(options.backend));
+        check_close(&own, &cufft);
+        outcome_free(&own);
+        outcome_free(&cufft);
+    }
+}
+
+static void check_fast_boxes(crk_options options) {
+    case_walk walk = {check_against_cufft, options, .count = 3,
+                      .core_only = options.backend != CRK_BACKEND_CUDA};
+    for (int i = 0; i < FAST_BOX_COUNT; i++) {
+        walk.shape = (crk_shape){fast_boxes[i], fast_boxes[i], 1};
+        fourier_cases(&walk);
+    }
+}
+
+static void check_fast_crops(crk_options options) {
+    case_walk walk = {check_against_cufft, options, .count = 3};
+    for (int i = 0; i < FAST_BOX_COUNT; i++) {
+        walk.shape = (crk_shape){fast_boxes[i], fast_boxes[i], 1};
+        crop_cases(&walk);
+    }
+}
+
+ON_FAST(fast_boxes, check_fast_boxes(options))
+ON_CUDA(fast_crops, check_fast_crops(options))

@@ -1,0 +1,209 @@
+/* Bad input gets a status and a message that names the cause, and nothing is written. */
+#include <math.h>
+
+#include "tests/compute/suite.h"
+
+enum { SIDE = 16, PIXELS = SIDE * SIDE };
+static const crk_shape box = {SIDE, SIDE, 1};
+
+static crk_status try_plan(crk_shape shape, const crk_step *steps, size_t count,
+                           const crk_options *options) {
+    crk_plan *plan = NULL;
+    const crk_status status = crk_plan_create(&plan, shape, steps, count, options);
+    check((plan != NULL) == (status == CRK_OK), "plan", "it does not match the status %d", status);
+    crk_plan_destroy(plan);
+    return status;
+}
+
+static crk_status try_step(crk_shape shape, crk_step step) {
+    const crk_options options = options_for(CRK_BACKEND_CPU);
+    step.size = sizeof step;
+    return try_plan(shape, &step, 1, &options);
+}
+
+#define BAD(call, words) REFUSES(call, CRK_ERROR_ARGUMENT, words)
+#define BAD_STEP(words, ...) BAD(try_step(box, (crk_step)__VA_ARGS__), words)
+#define BAD_SHAPE(words, ...) BAD(try_plan((crk_shape){__VA_ARGS__}, NULL, 0, NULL), words)
+#define BAD_OPTION(field, value)                                                                   \
+    BAD(try_plan(box, NULL, 0, &(crk_options){sizeof(crk_options), .field = (value)}), #field)
+
+Test(arguments, shapes) {
+    BAD_SHAPE("at least 1", 0, 4, 1);
+    BAD_SHAPE("at least 1", 4, -4, 1);
+    BAD_SHAPE("nz = 1 in 2D", 4, 4, 0);
+    BAD_SHAPE("too large", CRK_MAX_SIDE + 1, 1, 1);
+    BAD_SHAPE("too large", 1 << 14, 1 << 14, (1 << 12) + 1);
+    BAD_SHAPE("too large", CRK_MAX_SIDE, CRK_MAX_SIDE, CRK_MAX_SIDE);
+    BAD_SHAPE("too large", INT64_MAX, INT64_MAX, INT64_MAX);
+    conclude();
+}
+
+Test(arguments, options) {
+    BAD_OPTION(backend, (crk_backend)4);
+    BAD_OPTION(threads, -1);
+    BAD_OPTION(threads, 1 << 20);
+    BAD_OPTION(expected_memory, (crk_memory)3);
+    BAD_OPTION(expected_images, -1);
+    BAD_OPTION(max_pending, -1);
+    BAD_OPTION(grid_blocks, -1);
+    BAD_OPTION(block_threads, -32);
+    BAD_OPTION(reserved, 1);
+    conclude();
+}
+
+Test(arguments, step_lists) {
+    const crk_options options = options_for(CRK_BACKEND_CPU);
+    crk_step steps[CRK_MAX_STEPS + 1];
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        steps[i] = crk_step_normalize(4);
+        steps[i].white_dust = 3;
+    }
+    SUCCEEDS(try_plan(box, steps, CRK_MAX_STEPS, &options));
+    BAD(try_plan(box, steps, CRK_MAX_STEPS + 1, NULL), "up to 32");
+    BAD(try_plan(box, NULL, 1, NULL), "NULL");
+    BAD(crk_plan_create(NULL, box, steps, 1, NULL), "NULL");
+    steps[2] = crk_step_mask(4, -1);
+    BAD(try_plan(box, steps, 3, NULL), "step 2 (mask)");
+    BAD_STEP("crk_step_kind", {0});
+    BAD_STEP("crk_step_kind", {.kind = (crk_step_kind)99});
+    BAD_STEP("reserved", MASK(4, .reserved = 1));
+    BAD_STEP("per_image", MASK(4, .per_image = 8));
+    BAD_STEP("per_image", LOWPASS(4, .per_image = CRK_PER_IMAGE_RADIUS));
+    conclude();
+}
+
+Test(arguments, masks) {
+    float weights[PIXELS] = {[17] = 1.5F};
+    BAD_STEP("edge width is -1", MASK(4, .edge = -1));
+    BAD_STEP("edge width is nan", MASK(4, .edge = NAN));
+    BAD_STEP("edge width is inf", BACKGROUND(4, .edge = INFINITY));
+    BAD_STEP("radius is nan", MASK(NAN));
+    BAD_STEP("radius is -inf", MASK(-INFINITY));
+    BAD_STEP("centre's y", MASK(4, .center = {0, NAN}));
+    BAD_STEP("centre's z", MASK(4, .center = {0, 0, 1}));
+    BAD_STEP("angles", MASK(6, .tube_radius = 2, .psi = NAN));
+    BAD_STEP("tube radius is -2", MASK(6, .tube_radius = -2));
+    BAD_STEP("tube radius <= radius", MASK(3, .tube_radius = 4));
+    BAD_STEP("<= 7 px", MASK(8, .tube_radius = 4));
+    BAD_STEP("crk_fill", MASK(4, .fill = (crk_fill)5));
+    BAD_STEP("fill value", MASK(4, .fill = CRK_FILL_CONSTANT, .fill_value = 1e39));
+    BAD_STEP("pixel 17 is 1.5", MASK(0, .weights = weights));
+    weights[17] = NAN;
+    BAD_STEP("pixel 17 is nan", MASK(0, .weights = weights));
+    BAD_STEP("neither a tube", MASK(6, .tube_radius = 2, .weights = weights));
+    conclude();
+}
+
+Test(arguments, other_steps) {
+    BAD_STEP("diameter of 18 px is beyond the box of 16", NORMALIZE(9));
+    BAD_STEP("radius is -1", NORMALIZE(-1));
+    BAD_STEP("dust", NORMALIZE(4, .white_dust = NAN));
+    BAD_STEP("no background", NORMALIZE(4, .tube_radius = 7.5));
+    BAD(try_step((crk_shape){9, 1, 1}, crk_step_normalize(4)), "leaves 0 background");
+    BAD_STEP("cut-off", LOWPASS(crk_shell(box, 0, 8)));
+    BAD_STEP("cut-off", HIGHPASS(-1));
+    BAD_STEP("edge width", LOWPASS(4, .edge = -2));
+    BAD_STEP("B-factor is nan", BFACTOR(NAN));
+    BAD_STEP("overflows", BFACTOR(-2000));
+    BAD_STEP("even", RESIZE(9));
+    BAD_STEP("even", RESIZE(0));
+    BAD_STEP("too large", RESIZE(2 * CRK_MAX_SIDE));
+    BAD_STEP("stay a square", {.kind = CRK_STEP_RESIZE, .box = {8, 6, 1}});
+    BAD(try_step((crk_shape){16, 12, 1}, (crk_step)RESIZE(8)), "squares and cubes");
+    BAD_STEP("at least 1", WINDOW(8, 8, 0));
+    BAD_STEP("threshold is nan", MAKE_MASK(NAN));
+    BAD_STEP("edge width", MAKE_MASK(0, .edge = -1));
+    BAD(try_step((crk_shape){40000, 1, 1}, (crk_step)MAKE_MASK(0)), "32768");
+    conclude();
+}
+
+/* Room for an input of two images, and after it for their output. */
+static float arena[4 * PIXELS];
+
+static crk_status try_batch(crk_step step, const crk_batch *batch) {
+    const crk_options options = options_for(CRK_BACKEND_CPU);
+    crk_plan *plan = NULL;
+    step.size = sizeof step;
+    cr_assert_eq(crk_plan_create(&plan, box, &step, 1, &options), CRK_OK);
+    for (size_t i = 0; i < COUNT_OF(arena); i++) {
+        arena[i] = (float)i;
+    }
+    const crk_status status = crk_run(plan, batch);
+    crk_plan_destroy(plan);
+    size_t kept = 0;
+    while (kept < COUNT_OF(arena) && arena[kept] == (float)kept) {
+        kept++;
+    }
+    check(kept == COUNT_OF(arena), crk_last_error(), "a refused run wrote to float %zu", kept);
+    return status;
+}
+
+/* A good batch, with one field changed. */
+#define BAD_BATCH(step, field, value, words)                                                       \
+    do {                                                                                           \
+        crk_batch batch = crk_batch_of(arena, arena + 2 * PIXELS, 2);                              \
+        batch.field = (value);                                                                     \
+        BAD(try_batch(step, &batch), words);                                                       \
+    } while (0)
+
+Test(arguments, batches) {
+    const crk_step mask = crk_step_mask(4, 2);
+    crk_result results[2];
+    BAD(try_batch(mask, NULL), "batch is NULL");
+    BAD_BATCH(mask, input, NULL, "input is NULL");
+    BAD_BATCH(mask, output, NULL, "output is NULL");
+    BAD_BATCH(mask, count, 0, "count is 0");
+    BAD_BATCH(mask, count, -1, "count is -1");
+    BAD_BATCH(mask, count, INT64_MAX / PIXELS, "count");
+    BAD_BATCH(mask, first_image, -1, "first_image");
+    BAD_BATCH(mask, first_image, INT64_MAX, "first_image");
+    BAD_BATCH(mask, output, arena + 2 * PIXELS - 1, "overlap");
+    BAD_BATCH(mask, memory, CRK_MEMORY_DEVICE, "cannot run on device memory");
+    BAD_BATCH(mask, memory, (crk_memory)3, "crk_memory");
+    BAD_BATCH(mask, reserved, 1, "reserved");
+    BAD_BATCH(mask, device_results, results, "device_results");
+    BAD_BATCH(mask, size, 0, "sizeof(crk_batch)");
+    BAD_BATCH((crk_step)RESIZE(8), output, arena, "cannot run in place");
+    conclude();
+}
+
+Test(arguments, fills_and_geometry) {
+    const crk_step values = MASK(4, .fill = CRK_FILL_VALUES);
+    const crk_step images = MASK(4, .fill = CRK_FILL_IMAGES);
+    const crk_step own = MASK(4, .per_image = CRK_PER_IMAGE_RADIUS);
+    const crk_geometry geometry[2] = {{.radius = 3}, {.radius = NAN}};
+    BAD_BATCH(values, fill_values, NULL, "fill_values");
+    BAD_BATCH(images, fill_images, NULL, "fill_images");
+    BAD_BATCH(images, fill_images, arena + PIXELS, "overlap");
+    BAD_BATCH(own, geometry, NULL, "geometry");
+    BAD_BATCH(own, geometry, geometry, "image 1: the radius is nan");
+    BAD_BATCH(crk_step_mask(4, 2), geometry, geometry, "per_image");
+    conclude();
+}
+
+Test(arguments, null_plans) {
+    const crk_batch batch = crk_batch_of(arena, arena, 1);
+    crk_summary summary = {.size = sizeof summary};
+    crk_kernel_info kernel = {.size = sizeof kernel};
+    BAD(crk_run(NULL, &batch), "plan is NULL");
+    BAD(crk_finish(NULL, NULL), "plan is NULL");
+    BAD(crk_plan_summary(NULL, 0, &summary), "plan is NULL");
+    BAD(crk_plan_kernel(NULL, 0, &kernel), "no kernel 0");
+    BAD(crk_device_count(NULL), "NULL");
+    cr_expect_eq(crk_plan_backend(NULL), CRK_BACKEND_AUTO);
+    cr_expect_eq(crk_plan_output_shape(NULL).nx, 0);
+    cr_expect_str_eq(crk_plan_describe(NULL), "");
+    crk_plan_destroy(NULL);
+    crk_pinned_free(NULL);
+    conclude();
+}
+
+Test(arguments, simple_call) {
+    BAD(crk_soft_mask(NULL, box, 1, 4, 2), "input is NULL");
+    BAD(crk_soft_mask(arena, box, 0, 4, 2), "count is 0");
+    BAD(crk_soft_mask(arena, box, 1, 4, NAN), "edge width");
+    BAD(crk_soft_mask(arena, box, 1, 12, 2), "leaves no background");
+    arena[PIXELS + PIXELS / 2 + SIDE / 2] = NAN;
+    REFUSES(crk_soft_mask(arena, box, 2, 4, 2), CRK_ERROR_NONFINITE, "image 1 ");
+    conclude();
+}

@@ -1,0 +1,61 @@
+/* A short run through every CUDA kernel, for compute-sanitizer to watch. Its buffers have no guard
+ * bands and its outputs start uninitialised, so that the tools see each stray access. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/compute/cases.h"
+
+static void run(const fixture *f, crk_options options) {
+    const run_mode modes[] = {
+        {"device", CRK_MEMORY_DEVICE, .bare = true, .device_results = true},
+        {"in place, unaligned", CRK_MEMORY_DEVICE, .bare = true, .in_place = true,
+         .input_shift = 1},
+        {"host", CRK_MEMORY_HOST, .bare = true},
+    };
+    /* The tools are slow, so only the smallest cases are run in every way. */
+    const bool small = f->spec.count * pixels_of(f->spec.shape) < 4096;
+    crk_plan *plan = must_plan(f, options);
+    outcome reference = run_reference(f);
+    for (size_t i = 0; plan != NULL && i < (small ? COUNT_OF(modes) : 1); i++) {
+        outcome o = run_plan(plan, f, modes[i]);
+        check_close(&o, &reference);
+        outcome_free(&o);
+    }
+    outcome_free(&reference);
+    crk_plan_destroy(plan);
+}
+
+static void run_everything(crk_options options) {
+    all_cases(&(case_walk){run, options, {21, 21, 1}, 2, .core_only = options.audit});
+    all_cases(&(case_walk){run, options, {34, 34, 34}, 1, .core_only = true});
+    mask_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
+    normalize_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
+    chain_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
+    for (int i = 0; i < FAST_BOX_COUNT; i++) {
+        const int64_t side = fast_boxes[i];
+        const case_walk walk = {run, options, {side, side, 1}, 1, false};
+        visit_case(&walk, (test_case){"lowpass", .steps = {LOWPASS((double)side / 4, .edge = 2)}});
+        visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3),
+                                                        RESIZE(fast_boxes[i > 0 ? i - 1 : 0])}});
+    }
+}
+
+int main(void) {
+    int32_t devices = 0;
+    if (crk_device_count(&devices) != CRK_OK) {
+        (void)fprintf(stderr, "%s\n", crk_last_error());
+        return EXIT_FAILURE;
+    }
+    crk_options options = options_for(CRK_BACKEND_CUDA);
+    run_everything(options);
+    options.audit = 1;
+    run_everything(options);
+
+    /* Blocks that end in part of a warp, where a shuffle's mask is easily wrong. */
+    options.audit = 0;
+    options.grid_blocks = 3;
+    options.block_threads = 45;
+    all_cases(&(case_walk){run, options, {64, 64, 1}, 1, .core_only = true});
+    printf("%d of %d checks failed\n", checks_failed(), checks_made());
+    return checks_failed() == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
