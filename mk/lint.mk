@@ -12,9 +12,18 @@ PYTHON_FILES := $(filter %.py,$(CODE_FILES))
 SHELL_FILES := .ci/run $(filter %.sh,$(CODE_FILES))
 
 # A target for each file, so that -j shares them out. Headers are checked where they are included.
-TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(CODE_FILES)))
-TIDY_FLAGS = $(CRK_CPPFLAGS) -std=c11 -fopenmp $(WARNINGS) -Wpedantic \
+TIDIED := $(filter %.c %.cpp %.cu,$(CODE_FILES))
+ifneq ($(CUDA),1)
+TIDIED := $(filter-out %.cu bench/cuda/% $(shell grep -l 'include <cuda' $(TIDIED)),$(TIDIED))
+endif
+TIDY_TARGETS := $(TIDIED:%=tidy/%)
+tidy/%.c: TIDY_FLAGS = -std=c11 -fopenmp -Wpedantic \
     $(addprefix -isystem ,$(shell mpicc --showme:incdirs))
+tidy/%.cpp: TIDY_FLAGS = -std=c++17
+tidy/%.cu: TIDY_FLAGS = -std=c++17 -x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) -nocudalib \
+    -Wno-unknown-cuda-version -Iscripts/tidy-cuda -DCRK_BUILT_FOR='""'
+# In CUDA every thread index is unsigned, and each kernel declares its own dynamic shared memory.
+tidy/%.cu: TIDY_CHECKS = --checks=-bugprone-narrowing-conversions,-readability-redundant-declaration
 
 # ruff and mypy come from PyPI, into a folder of their own.
 LINT_TOOLS := $(BUILD)/lint
@@ -27,7 +36,8 @@ lint-format:
 	$(call SHOW,FORMAT,$(words $(FORMATTED)) files) $(CLANG_FORMAT) --dry-run -Werror $(FORMATTED)
 
 $(TIDY_TARGETS): tidy/%:
-	$(call SHOW,TIDY,$*) $(CLANG_TIDY) --quiet $* -- -fno-caret-diagnostics $(TIDY_FLAGS)
+	$(call SHOW,TIDY,$*) $(CLANG_TIDY) --quiet $(TIDY_CHECKS) $* -- -fno-caret-diagnostics \
+	    $(CRK_CPPFLAGS) $(WARNINGS) $(TIDY_FLAGS)
 
 $(LINT_TOOLS)/installed: scripts/lint-requirements.txt
 	python3 -m venv $(@D)
