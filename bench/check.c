@@ -5,6 +5,9 @@
 
 #define TOLERANCE 1e-5
 
+/* Raw counts would excuse any error in a normalised image, which must also be within 1e-4. */
+#define NORMALIZED_SCALE 10
+
 /* The first, the middle and the last image. */
 static int64_t sample_count(const bench_row *row) {
     return smaller(row->count, 3);
@@ -64,9 +67,11 @@ static bool find_answer(bench_row *row, bench_answer *answer) {
     answer->images = allocate_pixels(sample_count(row) * out);
     poison_on_host(answer->images, sample_count(row) * out);
     const bool done = run_reference(row, inputs, answer->images);
+    const double most = row->op->steps & STEP_NORMALIZE ? NORMALIZED_SCALE : INFINITY;
     for (int64_t i = 0; done && i < sample_count(row); i++) {
-        answer->scales[i] = fmax(largest_difference(inputs + i * in, NULL, in),
-                                 largest_difference(answer->images + i * out, NULL, out));
+        const double before = largest_difference(inputs + i * in, NULL, in);
+        answer->scales[i] =
+            fmax(fmin(before, most), largest_difference(answer->images + i * out, NULL, out));
     }
     free(inputs);
     answer->steps = row->op->steps;
