@@ -206,8 +206,6 @@ def set_integers(struct: ctypes.Structure, **values: int) -> None:
 
 def shape_of(sides: tuple[int, ...]) -> Shape:
     """A crk_shape from (ny, nx) or (nz, ny, nx)."""
-    if len(sides) not in (2, 3):
-        raise ValueError(f"an image's shape is (ny, nx) or (nz, ny, nx), not {sides}")
     shape = Shape()
     set_integers(shape, nx=sides[-1], ny=sides[-2], nz=sides[0] if len(sides) == 3 else 1)
     return shape

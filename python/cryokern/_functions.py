@@ -107,7 +107,9 @@ class _Call:
         first_image = self.options.pop("first_image", 0)
         settings = _plan_settings(self.images, math.prod(self.stack), **self.options)
         key = (self.shape, chain, *settings.values())
-        plan = _idle.pop(key, None) or Plan(self.shape, chain, **settings)
+        plan = _idle.pop(key, None) or Plan(
+            self.shape, chain, volume=len(self.shape) == 3, **settings
+        )
         out = plan._run(self.images, out, True, report, first_image, self.extras)
         # A plan warns only once, and every call should.
         if keep and not any(plan._warned):

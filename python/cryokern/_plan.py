@@ -55,7 +55,9 @@ def _warn(message: str) -> None:
 
 
 class Plan:
-    """A list of steps for images of one shape, (ny, nx) or (nz, ny, nx), prepared once.
+    """A list of steps for images of one shape, prepared once.
+
+    That shape is (ny, nx), or with `volume=True` (nz, ny, nx).
 
     Arrays on a GPU need `backend="cuda"` and its number as `device`. The other options are those
     of crk_options. Threads that share a plan take turns; give each its own to run at once.
@@ -66,6 +68,7 @@ class Plan:
         shape: Iterable[int],
         steps: Iterable[Step],
         *,
+        volume: bool = False,
         backend: Backend = "auto",
         device: int = 0,
         threads: int = 0,
@@ -95,13 +98,18 @@ class Plan:
             "audit": bool(audit),
         }
         self._steps = tuple(steps)
-        self._create(tuple(shape))
+        self._create(tuple(shape), volume)
         self._needs = {name for step in self._steps for name in step._needs()}
         kinds = {step._kind for step in self._steps}
         self._writes = not kinds or not kinds <= {Kind.BACKGROUND, Kind.STATISTICS}
         self._warned = [0] * len(self._steps)  # the flags that each step has had a warning for
 
-    def _create(self, shape: Sides) -> None:
+    def _create(self, shape: Sides, volume: bool) -> None:
+        if len(shape) != (3 if volume else 2):
+            raise ValueError(
+                f"the shape is {shape}; give that of one image, (ny, nx), "
+                "or of one map, (nz, ny, nx), with volume=True"
+            )
         options = _abi.Options(sizeof(_abi.Options), _abi.BACKENDS[self._backend])
         _abi.set_integers(options, **self._options)
         box = _abi.shape_of(shape)
@@ -331,5 +339,6 @@ class Plan:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, or a plan sent to another process, is planned afresh."""
-        create = functools.partial(Plan, backend=self._backend, **self._options)
+        volume = len(self.shape) == 3
+        create = functools.partial(Plan, volume=volume, backend=self._backend, **self._options)
         return create, (self.shape, self._steps)

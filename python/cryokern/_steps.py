@@ -35,6 +35,19 @@ class Step(ABC):
 
     _kind: ClassVar[Kind]
 
+    def __post_init__(self) -> None:
+        """Makes lists and arrays, such as mrcfile's voxel size, fit to be keys of a cache."""
+        for name, value in vars(self).items():
+            if not isinstance(value, (list, np.ndarray)):
+                continue
+            plain = np.asarray(value).tolist()
+            if np.ndim(plain) > (name in ("center", "size")):
+                raise ValueError(
+                    f"a step has one {name} for all images; a Plan's step may have PER_IMAGE "
+                    "for a radius, center, psi or tilt, which each run then brings"
+                )
+            vars(self)[name] = tuple(plain) if np.ndim(plain) else plain
+
     @abstractmethod
     def _write(self, step: _abi.Step, shape: Sides) -> None:
         """Fills in the crk_step for input images of `shape`."""
@@ -70,10 +83,6 @@ class _Region(Step):
     tube_radius: float = 0
     psi: float | PerImage = 0
     tilt: float | PerImage = 0
-
-    def __post_init__(self) -> None:
-        if self.center is not PER_IMAGE:
-            object.__setattr__(self, "center", tuple(self.center))
 
     def _needs(self) -> set[str]:
         names = ("radius", "center", "psi", "tilt")
@@ -223,6 +232,11 @@ class _Cutoff(Step):
             step.radius = self.shell
         elif self.shell is None and self.resolution is not None and self.pixel_size is not None:
             _check_angstrom(resolution=self.resolution, pixel_size=self.pixel_size)
+            if self.resolution < 2 * self.pixel_size * (1 - 1e-6):  # headers round to float32
+                raise ValueError(
+                    f"a resolution of {self.resolution:g} A is finer than Nyquist at "
+                    f"{self.pixel_size:g} A per pixel; check their order, or give shell instead"
+                )
             step.radius = _abi.lib.crk_shell(_abi.shape_of(shape), self.pixel_size, self.resolution)
         else:
             raise ValueError("give either resolution and pixel_size, in Angstrom, or shell")
@@ -256,11 +270,6 @@ class BFactor(Step):
 @dataclass(frozen=True)
 class _Rebox(Step):
     size: int | Sides
-
-    def __post_init__(self) -> None:
-        # Steps are keys of the functions' cache, which a list cannot be.
-        if np.ndim(self.size):
-            object.__setattr__(self, "size", tuple(np.asarray(self.size).tolist()))
 
     def _write(self, step: _abi.Step, shape: Sides) -> None:
         step.box = _abi.shape_of(self._output_shape(shape))

@@ -120,6 +120,7 @@ def test_dust(place, stack, option, count):
     ("function", "settings", "pixel"),
     [
         (crk.lowpass, {"resolution": 8, "pixel_size": 2}, 8.945890),
+        (crk.lowpass, {"resolution": np.float32(8), "pixel_size": np.array(2, "f4")}, 8.945890),
         (crk.lowpass, {"shell": 8}, 8.945890),
         (crk.highpass, {"resolution": 4, "pixel_size": 1}, -2.070890),
         (crk.bfactor, {"b": 200, "pixel_size": 2}, 9.065246),
