@@ -1,0 +1,313 @@
+#include "host/io/writer.h"
+
+#include "common/sized.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What is measured and converted before it is put: small enough to be still in the L2 cache then.
+ */
+enum { RUN_BYTES = 1 << 19 };
+
+/* ---- Opening and closing --------------------------------------------------------------------- */
+
+static crk_status create_file(crk_writer *writer, const char *path) {
+    CRK_TRY(crk_staged_create(&writer->file, path));
+    if (ftruncate(writer->file.descriptor, crk_pixels_end(writer)) != 0) {
+        return CRK_FILE_FAILURE("write", path);
+    }
+    return crk_mrc_copy_extended(writer);
+}
+
+static crk_status join_file(crk_writer *writer, const char *path, const char *temporary) {
+    struct stat status;
+    CRK_TRY(crk_staged_join(&writer->file, path, temporary));
+    if (fstat(writer->file.descriptor, &status) != 0) {
+        return CRK_FILE_FAILURE("open", temporary);
+    }
+    if (status.st_size != crk_pixels_end(writer)) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "%s has %" PRId64 " bytes where these options need %" PRId64
+                        "; join with the options of the writer that created it",
+                        temporary, (int64_t)status.st_size, crk_pixels_end(writer));
+    }
+    return CRK_OK;
+}
+
+static crk_status start(crk_writer **writer, const char *path, const char *temporary,
+                        const crk_write_options *options) {
+    crk_writer *made = malloc(sizeof *made);
+    if (made == NULL) {
+        return CRK_OUT_OF_MEMORY("a writer");
+    }
+    *made = (crk_writer){.warnings = CRK_NO_NOTES,
+                         .file = CRK_NOT_STAGED,
+                         .joined = temporary != NULL,
+                         .lock = PTHREAD_MUTEX_INITIALIZER};
+    crk_status status = crk_writer_plan(made, path, options);
+    if (status == CRK_OK) {
+        status = made->joined ? join_file(made, path, temporary) : create_file(made, path);
+    }
+    if (status != CRK_OK) {
+        crk_writer_close(made);
+        return status;
+    }
+    made->options.like = NULL;
+    crk_sink_open(&made->sink, &made->file, crk_pixels_end(made));
+    *writer = made;
+    return CRK_OK;
+}
+
+crk_status crk_writer_create(crk_writer **writer, const char *path,
+                             const crk_write_options *options) {
+    CRK_REQUIRE(writer != NULL);
+    *writer = NULL;
+    CRK_REQUIRE(path != NULL && options != NULL);
+    return start(writer, path, NULL, options);
+}
+
+crk_status crk_writer_join(crk_writer **writer, const char *path, const char *temporary_path,
+                           const crk_write_options *options) {
+    CRK_REQUIRE(writer != NULL);
+    *writer = NULL;
+    CRK_REQUIRE(path != NULL && temporary_path != NULL && options != NULL);
+    return start(writer, path, temporary_path, options);
+}
+
+void crk_writer_close(crk_writer *writer) {
+    if (writer == NULL) {
+        return;
+    }
+    crk_sink_close(&writer->sink);
+    crk_staged_close(&writer->file);
+    crk_notes_free(&writer->warnings);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer);
+}
+
+const char *crk_writer_temporary_path(const crk_writer *writer) {
+    return writer == NULL ? NULL : writer->file.temporary;
+}
+
+const char *crk_writer_warning(const crk_writer *writer, size_t index) {
+    return writer == NULL ? NULL : crk_note_at(&writer->warnings, index);
+}
+
+static crk_status check_open(const crk_writer *writer) {
+    if (writer->finished) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "a commit of %s was already made", writer->file.path);
+    }
+    return CRK_OK;
+}
+
+/* ---- Writing --------------------------------------------------------------------------------- */
+
+typedef struct {
+    float piece[CRK_PIECE];
+    _Alignas(float) char run[RUN_BYTES + CRK_PIECE * sizeof(float)];
+} scratch;
+
+static bool flips(const crk_writer *writer) {
+    return writer->options.format == CRK_FORMAT_TIFF && !writer->options.no_flip;
+}
+
+/* Gathers `count` pixels from position `at` of the file's order, with each section upside down. */
+static void gather_flipped(crk_shape shape, const float *pixels, int64_t at, int64_t count,
+                           float *piece) {
+    for (int64_t done = 0; done < count;) {
+        const int64_t row = (at + done) / shape.nx, column = (at + done) % shape.nx;
+        const int64_t source = row + shape.ny - 1 - 2 * (row % shape.ny);
+        const int64_t length = crk_least(count - done, shape.nx - column);
+        memcpy(piece + done, pixels + source * shape.nx + column, (size_t)length * sizeof(float));
+        done += length;
+    }
+}
+
+/* Leaves a piece's stored form at `stored`, and returns the values that this stands for. */
+static const float *convert(const crk_writer *writer, const float *pixels, int64_t at,
+                            int32_t count, float *piece, char *stored, crk_losses *losses) {
+    const crk_pixel_type type = writer->options.type;
+    if (flips(writer)) {
+        gather_flipped(writer->options.shape, pixels, at, count, piece);
+    }
+    crk_encode_pixels(type, flips(writer) ? piece : pixels + at, count, stored, losses);
+    crk_decode_pixels(type, stored, count, piece);
+    return piece;
+}
+
+/* Pieces are counted from the start of each image, so their sums do not depend on the range.
+ * Without `space`, the caller's pixels are stored as they are. */
+static crk_status put_pixels(crk_writer *writer, int64_t offset, const float *pixels, int64_t total,
+                             scratch *space, crk_tally *tally) {
+    const int64_t image = crk_pixels_of(writer->options.shape);
+    const int64_t width = crk_stored_bytes(writer->options.type, 1);
+    for (int64_t begun = 0, at = 0; at < total; begun = at) {
+        while (at < total && (at - begun) * width < RUN_BYTES) {
+            const int32_t count = (int32_t)crk_least(CRK_PIECE, image - at % image);
+            const float *values = space == NULL
+                                      ? pixels + at
+                                      : convert(writer, pixels, at, count, space->piece,
+                                                space->run + (at - begun) * width, &tally->losses);
+            crk_tally_piece(tally, values, count);
+            at += count;
+        }
+        const void *run = space == NULL ? (const void *)(pixels + begun) : space->run;
+        CRK_TRY(crk_sink_put(&writer->sink, offset + begun * width, run, (at - begun) * width));
+    }
+    crk_sink_release(&writer->sink, offset, total * width);
+    return CRK_OK;
+}
+
+crk_status crk_writer_write(crk_writer *writer, int64_t first, int64_t count, const float *pixels) {
+    CRK_REQUIRE(writer != NULL && (pixels != NULL || count == 0));
+    CRK_TRY(check_open(writer));
+    CRK_TRY(crk_check_range(writer->file.path, first, count, writer->options.count));
+    scratch *space = NULL;
+    if (writer->options.type != CRK_PIXEL_FLOAT32 || flips(writer)) {
+        space = malloc(sizeof *space);
+        if (space == NULL) {
+            return CRK_OUT_OF_MEMORY("writing pixels");
+        }
+    }
+    crk_tally tally = {0};
+    const crk_status status =
+        put_pixels(writer, writer->pixels_offset + first * writer->image_bytes, pixels,
+                   count * crk_pixels_of(writer->options.shape), space, &tally);
+    free(space);
+    crk_tally_range(&tally, first, count);
+    pthread_mutex_lock(&writer->lock);
+    if (status == CRK_OK) {
+        crk_tally_merge(&writer->tally, &tally);
+    } else {
+        writer->failed = true;
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return status;
+}
+
+/* ---- Finishing ------------------------------------------------------------------------------- */
+
+static crk_write_summary summarise(const crk_writer *writer) {
+    crk_write_summary summary = {.size = sizeof summary, .pixel_size = writer->voxel_size[0]};
+    pthread_mutex_t *lock = (pthread_mutex_t *)&writer->lock;
+    pthread_mutex_lock(lock);
+    crk_tally_summarise(&writer->tally, &summary);
+    pthread_mutex_unlock(lock);
+    return summary;
+}
+
+crk_status crk_writer_summary(const crk_writer *writer, crk_write_summary *summary) {
+    CRK_REQUIRE(writer != NULL);
+    const crk_write_summary ours = summarise(writer);
+    return crk_sized_write(summary, &ours, sizeof ours,
+                           CRK_SIZE_THROUGH(crk_write_summary, vanished), "crk_write_summary");
+}
+
+static crk_status warn_of_losses(crk_writer *writer) {
+    const crk_losses *losses = &writer->tally.losses;
+    const crk_pixel_type type = writer->options.type;
+    if (losses->clamped > 0) {
+        CRK_TRY(crk_note(&writer->warnings,
+                         "%s: %" PRIu64 " pixels were beyond the range of %s, %g to %g, and were "
+                         "clamped; normalise the images, or write float32",
+                         writer->file.path, losses->clamped, crk_pixel_type_name(type),
+                         crk_type_lowest(type), crk_type_highest(type)));
+    }
+    /* Rounding always takes a few of the values that cross zero. */
+    if (losses->vanished > losses->nonzero / 10) {
+        CRK_TRY(crk_note(
+            &writer->warnings,
+            "%s: %" PRIu64 " of %" PRIu64 " non-zero pixels were too small for %s, and "
+            "vanished to zero; normalise the images, or write float32",
+            writer->file.path, losses->vanished, losses->nonzero, crk_pixel_type_name(type)));
+    }
+    return CRK_OK;
+}
+
+static crk_status check_sound(const crk_writer *writer) {
+    CRK_TRY(check_open(writer));
+    if (writer->failed) {
+        return CRK_FAIL(CRK_ERROR_FILE, "cannot finish %s: an earlier write failed",
+                        writer->file.path);
+    }
+    return CRK_OK;
+}
+
+crk_status crk_writer_commit(crk_writer *writer) {
+    CRK_REQUIRE(writer != NULL);
+    CRK_TRY(check_sound(writer));
+    if (writer->joined) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "only the writer that created %s can commit it; send that one a share",
+                        writer->file.path);
+    }
+    if (!crk_tally_covers(&writer->tally, writer->options.count)) {
+        return CRK_FAIL(CRK_ERROR_COVERAGE,
+                        "cannot finish %s: its %" PRId64
+                        " images were not each written once (%" PRId64 " were written in all)",
+                        writer->file.path, writer->options.count, writer->tally.images);
+    }
+    writer->finished = true;
+    crk_sink_close(&writer->sink);
+    CRK_TRY(warn_of_losses(writer));
+    const crk_write_summary summary = summarise(writer);
+    CRK_TRY(writer->options.format == CRK_FORMAT_TIFF ? crk_tiff_finish(writer)
+                                                      : crk_mrc_finish(writer, &summary));
+    return crk_staged_commit(&writer->file);
+}
+
+/* ---- Several processes ----------------------------------------------------------------------- */
+
+/* All that must agree for two writers to make the same bytes, and to put them in the same file. */
+typedef struct {
+    int64_t release, pixels_offset, count, type, flipped;
+    crk_shape shape;
+    char name[32]; /* the end of the temporary name, which has its random part */
+} identity;
+
+typedef struct {
+    identity of;
+    crk_tally tally;
+} share_contents;
+
+_Static_assert(sizeof(share_contents) <= sizeof(crk_share), "a share holds its contents");
+
+static identity identify(const crk_writer *writer) {
+    identity own = {.release = CRK_VERSION_MAJOR * 1000 + CRK_VERSION_MINOR,
+                    .pixels_offset = writer->pixels_offset,
+                    .count = writer->options.count,
+                    .type = writer->options.type,
+                    .flipped = flips(writer),
+                    .shape = writer->options.shape};
+    const char *name = basename(writer->file.temporary);
+    const size_t length = strlen(name), kept = length < sizeof own.name ? length : sizeof own.name;
+    memcpy(own.name, name + length - kept, kept);
+    return own;
+}
+
+crk_status crk_writer_share(crk_writer *writer, crk_share *share) {
+    CRK_REQUIRE(writer != NULL && share != NULL);
+    memset(share, 0, sizeof *share);
+    CRK_TRY(check_sound(writer));
+    CRK_TRY(crk_staged_flush(&writer->file));
+    const share_contents contents = {identify(writer), writer->tally};
+    memcpy(share, &contents, sizeof contents);
+    return CRK_OK;
+}
+
+crk_status crk_writer_merge(crk_writer *writer, const crk_share *share) {
+    CRK_REQUIRE(writer != NULL && share != NULL);
+    CRK_TRY(check_open(writer));
+    share_contents contents;
+    memcpy(&contents, share, sizeof contents);
+    const identity own = identify(writer);
+    if (memcmp(&own, &contents.of, sizeof own) != 0) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "a share for %s comes from another file, other options or another release",
+                        writer->file.path);
+    }
+    pthread_mutex_lock(&writer->lock);
+    crk_tally_merge(&writer->tally, &contents.tally);
+    pthread_mutex_unlock(&writer->lock);
+    return CRK_OK;
+}

@@ -1,0 +1,50 @@
+/* The inside of a writer. In both formats the pixels lie in one run from a known offset, so any
+ * thread or process can write any range; the header comes last. */
+#ifndef CRK_HOST_IO_WRITER_H
+#define CRK_HOST_IO_WRITER_H
+
+#include "host/io/reader.h"
+#include "host/io/sink.h"
+#include "host/io/tally.h"
+
+struct crk_writer {
+    crk_write_options options; /* with the format chosen; `like` lasts only through creation */
+    char label[CRK_MAX_LABEL + 1];
+    double voxel_size[3]; /* along columns, rows and sections; 0 for unknown */
+    int64_t pixels_offset, image_bytes;
+    crk_mrc_header mrc; /* lacks only the statistics */
+    crk_notes warnings;
+
+    crk_staged file;
+    crk_sink sink;
+    bool joined;
+
+    pthread_mutex_t lock; /* for what follows */
+    crk_tally tally;
+    bool failed, finished;
+};
+
+static inline int64_t crk_pixels_end(const crk_writer *writer) {
+    return writer->pixels_offset + writer->options.count * writer->image_bytes;
+}
+
+/* The sides of the input after the resize and before the window. */
+static inline crk_shape crk_resized_shape(const crk_write_options *options) {
+    return options->resized.nx > 0 ? options->resized : options->like->info.shape;
+}
+
+/* Checks the options against the format, and sets all that comes before `file`. */
+crk_status crk_writer_plan(crk_writer *writer, const char *path, const crk_write_options *options);
+crk_status crk_mrc_plan(crk_writer *writer, const char *path);
+crk_status crk_tiff_plan(crk_writer *writer, const char *path);
+
+/* Sets the sampling, cell, axes and placement of writer->mrc. */
+void crk_mrc_place(crk_writer *writer, bool as_map);
+
+crk_status crk_mrc_copy_extended(crk_writer *writer);
+
+/* Each makes the file readable. */
+crk_status crk_mrc_finish(crk_writer *writer, const crk_write_summary *summary);
+crk_status crk_tiff_finish(crk_writer *writer);
+
+#endif
