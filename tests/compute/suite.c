@@ -1,5 +1,6 @@
 #include "tests/compute/suite.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -14,8 +15,9 @@ void require_gpu(void) {
     const char *required = getenv("CRYOKERN_REQUIRE_GPU");
     cr_assert(required == NULL || strcmp(required, "1") != 0,
               "CRYOKERN_REQUIRE_GPU=1, but there is no GPU: %s", crk_last_error());
-    cr_log_warn("SKIPPED %s/%s: no GPU", criterion_current_suite->name,
-                criterion_current_test->name);
+    /* Criterion shows a skip only with --verbose, and a warning of its own would fail the run. */
+    (void)fprintf(stderr, "[SKIP] %s/%s: no GPU\n", criterion_current_suite->name,
+                  criterion_current_test->name);
     cr_skip_test("%s", crk_last_error());
 }
 

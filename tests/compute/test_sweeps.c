@@ -1,5 +1,6 @@
 /* Every pixel is met once, whatever the size, the grid and the block. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/compute/suite.h"
 
@@ -199,3 +200,26 @@ static void sweep_threads(crk_options options) {
 }
 
 ON_CPU(sweep_threads, sweep_threads(options))
+
+/* ---- CPU vector widths, of which a processor takes the widest that it has up to the cap ---- */
+
+static void check_widths(const fixture *f, crk_options options) {
+    const char *const caps[] = {"baseline", "avx2"};
+    unsetenv("CRYOKERN_CPU_VECTORS");
+    outcome widest = run_case(f, options, native_mode(options.backend));
+    for (size_t i = 0; i < COUNT_OF(caps); i++) {
+        setenv("CRYOKERN_CPU_VECTORS", caps[i], 1);
+        outcome capped = run_case(f, options, (run_mode){.name = caps[i]});
+        check_same(&capped, &widest);
+        outcome_free(&capped);
+    }
+    outcome_free(&widest);
+}
+
+static void sweep_widths(crk_options options) {
+    const crk_shape shapes[] = {{64, 64, 1}, {75, 37, 1}, {18, 18, 18}};
+    walk_shapes((case_walk){check_widths, options, .count = 3}, all_cases, shapes,
+                COUNT_OF(shapes));
+}
+
+ON_CPU(sweep_vector_widths, sweep_widths(options))
