@@ -7,12 +7,15 @@
 enum { MAX_WARNINGS = 64, MAX_OF_A_KIND = 8, WARNING_BYTES = 2048 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool failed, status_line_shown;
+static bool failed, status_line_shown, warnings_muted, warnings_left_out;
+static FILE *held;
+static char *held_text;
+static size_t held_bytes;
 static struct {
     const char *format;
     char text[WARNING_BYTES];
 } warnings[MAX_WARNINGS];
-static size_t warning_count, warnings_left_out;
+static size_t warning_count;
 
 static void clear_status_line(void) {
     if (status_line_shown) {
@@ -21,19 +24,34 @@ static void clear_status_line(void) {
     }
 }
 
+__attribute__((format(printf, 2, 0))) static void print_line(const char *prefix, const char *format,
+                                                             va_list arguments) {
+    FILE *stream = held ? held : stderr;
+    clear_status_line();
+    fputs(prefix, stream);
+    vfprintf(stream, format, arguments);
+    fputc('\n', stream);
+}
+
 void print_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
     pthread_mutex_lock(&lock);
     if (!failed) {
         failed = true;
-        clear_status_line();
-        va_list arguments;
-        va_start(arguments, format);
-        fputs("cryokern: error: ", stderr);
-        vfprintf(stderr, format, arguments);
-        fputc('\n', stderr);
-        va_end(arguments);
+        print_line("cryokern: error: ", format, arguments);
     }
     pthread_mutex_unlock(&lock);
+    va_end(arguments);
+}
+
+void print_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    pthread_mutex_lock(&lock);
+    print_line("cryokern: ", format, arguments);
+    pthread_mutex_unlock(&lock);
+    va_end(arguments);
 }
 
 bool succeeded(crk_status status) {
@@ -49,13 +67,15 @@ static void record_warning(const char *format, const char *text) {
         of_this_kind += warnings[i].format == format;
     }
     if (of_this_kind == MAX_OF_A_KIND || warning_count == MAX_WARNINGS) {
-        warnings_left_out++;
+        warnings_left_out = true;
         return;
     }
     warnings[warning_count].format = format;
     snprintf(warnings[warning_count++].text, WARNING_BYTES, "%s", text);
-    clear_status_line();
-    fprintf(stderr, "cryokern: warning: %s\n", text);
+    if (!warnings_muted) {
+        clear_status_line();
+        fprintf(stderr, "cryokern: warning: %s\n", text);
+    }
 }
 
 void print_warning(const char *format, ...) {
@@ -69,17 +89,40 @@ void print_warning(const char *format, ...) {
     pthread_mutex_unlock(&lock);
 }
 
+void print_reader_warnings(const crk_reader *reader) {
+    for (size_t i = 0; reader && crk_reader_warning(reader, i); i++) {
+        print_warning("%s", crk_reader_warning(reader, i));
+    }
+}
+
 void finish_warnings(void) {
-    if (warnings_left_out > 0) {
-        print_warning("%zu further warnings were left out; `cryokern info FILE` shows all of one "
-                      "file's",
-                      warnings_left_out);
-        warnings_left_out = 0;
+    if (warnings_left_out && !warnings_muted) {
+        fprintf(stderr,
+                "cryokern: warning: further warnings like these were left out; `cryokern info "
+                "FILE` shows all of one file's\n");
     }
 }
 
 const char *printed_warning(size_t index) {
     return index < warning_count ? warnings[index].text : NULL;
+}
+
+void mute_warnings(bool muted) {
+    warnings_muted = muted;
+}
+
+void hold_errors(void) {
+    held = open_memstream(&held_text, &held_bytes);
+}
+
+bool has_failed(void) {
+    return failed;
+}
+
+void release_errors(void) {
+    if (held && fflush(held) == 0) {
+        fputs(held_text, stderr);
+    }
 }
 
 void print_status_line(const char *line) {

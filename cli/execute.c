@@ -1,0 +1,106 @@
+#include "cli/execute.h"
+
+#include "cli/delivery.h"
+#include "cli/preview.h"
+#include "cli/report.h"
+#include "cli/team.h"
+#include "cli/temporary.h"
+
+/* The report and the preview, which only rank 0 writes. */
+typedef struct extras {
+    crk_output *report, *preview;
+} extras;
+
+bool check_operands(const settings *chosen) {
+    const bool to_star = crk_format_of_name(chosen->output) == CRK_FORMAT_STAR;
+    if (to_star && crk_format_of_name(chosen->input) != CRK_FORMAT_STAR) {
+        return FAIL("the output %s is a STAR file, which needs one as the input; name a stack "
+                    "(.mrcs), a map (.mrc) or a TIFF file instead",
+                    chosen->output);
+    }
+    return to_star || chosen->shard.count == 0 ||
+           FAIL("--shard shares out the stacks of a STAR file, so both IN and OUT must be STAR "
+                "files; "
+                "cryokern-mpi can share out a single stack");
+}
+
+/* Anything that cannot be written should show before the work, not after it. */
+static bool prepare_outputs(const targets *output, extras *files) {
+    const settings *chosen = output->job->chosen;
+    return (!output->to_star || prepare_star(output)) &&
+           (!chosen->report || create_output(&files->report, chosen->report)) &&
+           (!chosen->preview || create_output(&files->preview, chosen->preview));
+}
+
+static bool write_extras(outcome *run, const extras *files, double started) {
+    const job *input = run->output->job;
+    if (files->preview && !(write_preview(input, crk_output_stream(files->preview)) &&
+                            flush_output(files->preview, input->chosen->preview))) {
+        return false;
+    }
+    run->seconds = seconds_now() - started;
+    if (files->report) {
+        write_report(run, crk_output_stream(files->report));
+    }
+    return !files->report || flush_output(files->report, input->chosen->report);
+}
+
+static bool commit_outputs(outcome *run, const extras *files) {
+    const targets *output = run->output;
+    const settings *chosen = output->job->chosen;
+    if ((output->files->writer && !commit_writer(output->files->writer)) ||
+        (output->to_star && !publish_star(output, &run->missing_stacks))) {
+        return false;
+    }
+    if (run->missing_stacks > 0 && chosen->shard.count == 0) {
+        return FAIL("%s for %s vanished or changed during the run; run again with --resume",
+                    count_phrase(run->missing_stacks, "stack").text, chosen->output);
+    }
+    return (!files->preview || succeeded(crk_output_commit(files->preview))) &&
+           (!files->report || succeeded(crk_output_commit(files->report)));
+}
+
+static bool finish(outcome *run, const extras *files, double started) {
+    warn_of_results(run);
+    if (!write_extras(run, files, started) || !commit_outputs(run, files)) {
+        return false;
+    }
+    if (!run->output->job->chosen->quiet) {
+        print_summary(run);
+    }
+    return true;
+}
+
+static bool run_job(targets *output, const extras *files, double started) {
+    outcome run = {.output = output};
+    label_targets(output);
+    /* From here on each rank meets files of its own. */
+    mute_warnings(false);
+    if (!deliver(output, &run.tally)) {
+        if (output->count > 1) {
+            print_note("%s was not written; --resume will keep any stacks that were finished",
+                       output->job->chosen->output);
+        }
+        return false;
+    }
+    return team_agrees(!team_leads() || finish(&run, files, started));
+}
+
+bool execute(const settings *chosen) {
+    const double started = seconds_now();
+    job input;
+    targets output = {0};
+    extras files = {0};
+    if (chosen->verify && chosen->backend == CRK_BACKEND_REFERENCE) {
+        print_warning("--verify with --backend reference only compares the reference with itself");
+    }
+    const bool ok = team_agrees(open_job(&input, chosen) && name_targets(&output, &input)) &&
+                    choose_backend(&input) &&
+                    team_agrees(!team_leads() || prepare_outputs(&output, &files)) &&
+                    run_job(&output, &files, started);
+    close_output(files.report);
+    close_output(files.preview);
+    free_targets(&output);
+    close_job(&input);
+    return ok;
+}

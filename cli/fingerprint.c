@@ -1,0 +1,102 @@
+/* An output's header carries a hash of everything that decides its pixels. It appears together with
+ * them or not at all, which is how --resume and shards know what is finished. */
+#include <stdlib.h>
+
+#include "cli/targets.h"
+
+/* 64-bit FNV-1a. */
+static const uint64_t fnv_basis = 0xCBF29CE484222325;
+static const uint64_t fnv_prime = 0x100000001B3;
+
+static void mix(uint64_t *hash, const void *data, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++) {
+        *hash = (*hash ^ ((const unsigned char *)data)[i]) * fnv_prime;
+    }
+}
+
+static uint64_t hash_recipe(const job *input, const recipe *steps) {
+    const settings *chosen = input->chosen;
+    const double options[] = {input->options.backend,    chosen->float16,
+                              chosen->no_flip,           chosen->replacement.given,
+                              chosen->replacement.value, steps->pixel_size};
+    uint64_t hash = fnv_basis;
+    mix(&hash, options, sizeof options);
+    mix(&hash, &steps->input, sizeof steps->input);
+    for (int i = 0; i < steps->step_count; i++) {
+        crk_step step = steps->steps[i];
+        step.weights = NULL;
+        mix(&hash, &step, sizeof step);
+    }
+    if (steps->weights) {
+        mix(&hash, steps->weights, (size_t)shape_pixels(steps->output) * sizeof *steps->weights);
+    }
+    return hash;
+}
+
+static bool draws_random_numbers(const settings *chosen) {
+    return chosen->mask_fill.kind == CRK_FILL_NOISE || chosen->white_dust.value > 0 ||
+           chosen->black_dust.value > 0;
+}
+
+static void mix_stack(uint64_t *hash, const targets *self, const stack *input) {
+    const job *whole = self->job;
+    const int64_t file[] = {input->file.file_bytes, input->file.modified, input->file.type,
+                            input->images};
+    mix(hash, file, sizeof file);
+    mix(hash, input->path, strlen(input->path));
+    if (!whole->star) {
+        /* It may begin with "N@". */
+        mix(hash, whole->chosen->input, strlen(whole->chosen->input));
+    }
+    if (draws_random_numbers(whole->chosen)) {
+        const uint64_t key[] = {whole->chosen->seed, (uint64_t)input->first_image};
+        mix(hash, key, sizeof key);
+    }
+    for (int64_t position = 0; position < smaller(input->row_count, input->images); position++) {
+        const int64_t move[] = {row_at(whole, input, position).image,
+                                self->merges ? input->rows[position] : position};
+        mix(hash, move, sizeof move);
+        if (input->recipe->uses_priors) {
+            const crk_geometry angles = geometry_at(whole, input, position);
+            mix(hash, &angles, sizeof angles);
+        }
+    }
+}
+
+void label_targets(targets *self) {
+    const job *input = self->job;
+    uint64_t *by_recipe = allocate((size_t)input->stack_count, sizeof *by_recipe);
+    for (const recipe *steps = input->recipes; steps; steps = steps->next) {
+        by_recipe[steps->number] = hash_recipe(input, steps);
+    }
+    uint64_t hash = fnv_basis;
+    for (const stack *next = input->stacks; next < input->stacks + input->stack_count; next++) {
+        hash = self->merges ? hash : fnv_basis;
+        mix(&hash, &by_recipe[next->recipe->number], sizeof *by_recipe);
+        mix_stack(&hash, self, next);
+        self->files[self->merges ? 0 : next->index].label =
+            phrase_of("cryokern %s %s %016" PRIx64, crk_version(), input->chosen->command, hash);
+    }
+    free(by_recipe);
+}
+
+/* Opening a file also checks its length. */
+static bool carries_label(const char *path, const char *label) {
+    crk_reader *reader = NULL;
+    const char *last = NULL;
+    if (path && crk_reader_open(&reader, path, NULL) == CRK_OK) {
+        for (size_t i = 0; crk_reader_label(reader, i); i++) {
+            last = crk_reader_label(reader, i);
+        }
+    }
+    const bool found = last && strcmp(last, label) == 0;
+    crk_reader_close(reader);
+    return found;
+}
+
+/* In this order, as another shard may be moving the file from the one to the other. */
+const char *finished_path(const target *file) {
+    return carries_label(file->waiting_path, file->label.text) ? file->waiting_path
+           : carries_label(file->path, file->label.text)       ? file->path
+                                                               : NULL;
+}

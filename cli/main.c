@@ -1,0 +1,81 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/message.h"
+#include "cli/team.h"
+#include "cli/temporary.h"
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *purpose;
+} commands[] = {
+    {"process", command_process, "filter, resize, normalise and mask a stack, map or STAR file"},
+    {"background", command_background, "print each image's background statistics as CSV"},
+    {"make-mask", command_make_mask, "make a soft mask from a map"},
+    {"info", command_info, "say what a file holds and how it will be read"},
+    {"simulate", command_simulate, "write seeded test particles or a test map"},
+    {"selftest", command_selftest, "check every kernel on this machine against the reference"},
+};
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+static void print_overview(void) {
+    puts("Usage: cryokern COMMAND [options]\n\n"
+         "Soft masks, background estimation and cosine filters for cryo-EM images and maps.\n\n"
+         "Commands:");
+    for (int i = 0; i < COMMAND_COUNT; i++) {
+        printf("  %-12s %s\n", commands[i].name, commands[i].purpose);
+    }
+    puts("\n`cryokern COMMAND --help` lists a command's options; --version prints the version.\n\n"
+         "Examples:\n"
+         "  cryokern simulate test.mrcs\n"
+         "  cryokern info test.mrcs\n"
+         "  cryokern process test.mrcs out.mrcs --lowpass 8A --normalize --mask-diameter 180A");
+}
+
+static void print_version(void) {
+    printf("cryokern %s (%s%s)\n", crk_version(), *crk_built_for() ? "CUDA " : "without CUDA",
+           crk_built_for());
+}
+
+static int dispatch(int argc, char **argv) {
+    const char *name = argc > 0 ? argv[0] : "";
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_overview();
+        return EXIT_DONE;
+    }
+    if (strcmp(name, "--version") == 0) {
+        print_version();
+        return EXIT_DONE;
+    }
+    for (int i = 0; i < COMMAND_COUNT; i++) {
+        if (strcmp(name, commands[i].name) != 0) {
+            continue;
+        }
+        if (this_team().size > 1 && commands[i].run != command_process) {
+            print_error("only process runs on several ranks; use plain cryokern for %s", name);
+            return EXIT_USAGE;
+        }
+        return commands[i].run(argc, argv);
+    }
+    if (argc > 0) {
+        print_error("there is no command '%s'", name);
+    } else {
+        print_error("no command was given");
+    }
+    print_note("usage: cryokern COMMAND [options]; `cryokern --help` lists the commands");
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    watch_signals();
+    team_start(&argc, &argv);
+    int status = dispatch(argc - 1, argv + 1);
+    finish_warnings();
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        print_error("cannot write to standard output: %s", strerror(errno));
+        status = EXIT_FAILED;
+    }
+    return team_finish(status);
+}

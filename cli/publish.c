@@ -1,0 +1,93 @@
+/* The STAR output. At no moment does a STAR file stand beside stacks of another run. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/targets.h"
+#include "cli/temporary.h"
+
+static bool write_star(const targets *self, crk_output *output) {
+    const settings *chosen = self->job->chosen;
+    crk_star_target *changes = allocate((size_t)self->count, sizeof *changes);
+    for (int64_t i = 0; i < self->count; i++) {
+        const stack *input = &self->job->stacks[i];
+        changes[i] = crk_star_target_of(self->files[i].path);
+        changes[i].scale = input->recipe->scale;
+        changes[i].pixel_size = chosen->angpix.value / input->recipe->scale;
+        changes[i].box = chosen->resize || chosen->window ? input->recipe->output.nx : 0;
+    }
+    const bool ok =
+        succeeded(crk_star_write(self->job->star, changes, (size_t)self->count, output));
+    free(changes);
+    return ok;
+}
+
+static bool make_folders(const char *path) {
+    char *folder = format_text("%s", path);
+    bool ok = true;
+    for (char *slash = folder; ok && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        ok = access(folder, F_OK) == 0 || mkdir(folder, ACCESSPERMS) == 0 || errno == EEXIST ||
+             FAIL("cannot make the folder %s: %s", folder, strerror(errno));
+        *slash = '/';
+    }
+    free(folder);
+    return ok;
+}
+
+bool prepare_star(const targets *self) {
+    const char *path = self->job->chosen->output;
+    crk_output *trial = NULL;
+    const bool ok = write_star(self, NULL) && make_folders(path) && create_output(&trial, path);
+    close_output(trial);
+    return ok;
+}
+
+/* Two shards that end together may both do this, so a file may have been moved already. */
+static bool put_in_place(const targets *self, const char *const *found) {
+    const char *star = self->job->chosen->output;
+    bool star_removed = false;
+    for (int64_t i = 0; i < self->count; i++) {
+        const target *file = &self->files[i];
+        if (found[i] == file->path) {
+            unlink(file->waiting_path); /* of a run that was given up, if any */
+            continue;
+        }
+        if (!star_removed && unlink(star) != 0 && errno != ENOENT) {
+            return FAIL("cannot replace %s: %s", star, strerror(errno));
+        }
+        star_removed = true;
+        if (rename(file->waiting_path, file->path) != 0) {
+            const char *cause = strerror(errno);
+            if (finished_path(file) != file->path) {
+                return FAIL("cannot rename %s to %s: %s", file->waiting_path, file->path, cause);
+            }
+        }
+    }
+    return true;
+}
+
+static bool replace_output(const targets *self, const char *const *found) {
+    crk_output *star = NULL;
+    /* A full disk must show before the earlier output is touched. */
+    bool ok = create_output(&star, self->job->chosen->output) && write_star(self, star) &&
+              flush_output(star, self->job->chosen->output);
+    delay_signals();
+    ok = ok && put_in_place(self, found) && succeeded(crk_output_commit(star));
+    allow_signals();
+    close_output(star);
+    return ok;
+}
+
+bool publish_star(const targets *self, int64_t *missing) {
+    const char **found = allocate((size_t)self->count, sizeof *found);
+    *missing = 0;
+    for (int64_t i = 0; i < self->count; i++) {
+        found[i] = finished_path(&self->files[i]);
+        *missing += !found[i];
+    }
+    const bool ok = *missing > 0 || replace_output(self, found);
+    free(found);
+    return ok;
+}

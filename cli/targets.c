@@ -1,0 +1,157 @@
+#include "cli/targets.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "cli/temporary.h"
+
+enum { MAX_STEM = 80 }; /* two of them leave room for a temporary name within 255 bytes */
+
+static const char *file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* The name without its endings, and without the characters that RELION gives a meaning. */
+static phrase stem_of(const char *path) {
+    phrase stem = phrase_of("%s", file_name(path));
+    char *dot = strrchr(stem.text, '.');
+    if (dot && strcasecmp(dot, ".gz") == 0) {
+        *dot = '\0';
+        dot = strrchr(stem.text, '.');
+    }
+    if (dot) {
+        *dot = '\0';
+    }
+    stem.text[MAX_STEM] = '\0';
+    for (char *letter = stem.text; *letter; letter++) {
+        if (!isalnum((unsigned char)*letter) && !strchr("+-._", *letter)) {
+            *letter = '_';
+        }
+    }
+    return stem;
+}
+
+/* `uses` counts names without regard to case, which some file systems ignore. */
+static json_int_t count_use(json_t *uses, phrase name) {
+    for (char *letter = name.text; *letter; letter++) {
+        *letter = (char)tolower((unsigned char)*letter);
+    }
+    const json_int_t count = json_integer_value(json_object_get(uses, name.text)) + 1;
+    json_object_set_new(uses, name.text, needed(json_integer(count)));
+    return count;
+}
+
+/* The STAR file's own name comes first, so that two outputs can share a folder. */
+static void name_stack(target *file, const char *star, const stack *input, json_t *uses) {
+    phrase name = phrase_of("%s_%s", stem_of(star).text, stem_of(input->path).text);
+    for (json_int_t count; (count = count_use(uses, name)) > 1;) {
+        phrase_append(&name, "_%lld", count);
+    }
+    const bool single = input->whole_file && input->images == 1;
+    phrase_append(&name, single ? ".mrc" : ".mrcs");
+    const int folder = (int)(file_name(star) - star);
+    file->path = format_text("%.*s%s", folder, star, name.text);
+    file->waiting_path = format_text("%.*s.new-%s", folder, star, name.text);
+}
+
+static bool check_merge(const job *input) {
+    const recipe *first = input->recipes;
+    const settings *chosen = input->chosen;
+    for (const stack *next = input->stacks; next < input->stacks + input->stack_count; next++) {
+        const recipe *own = next->recipe;
+        if (!same_shape(own->output, first->output) ||
+            as_relion_reads(own->output_pixel_size) != as_relion_reads(first->output_pixel_size)) {
+            return FAIL(
+                "%s cannot hold both %s (from %s) and %s (from %s); name a STAR file as the "
+                "output",
+                chosen->output, box_phrase(first->output, first->output_pixel_size).text,
+                input->stacks[0].path, box_phrase(own->output, own->output_pixel_size).text,
+                next->path);
+        }
+        if (next->whole_file && (next->images != 1 || next->row_count != 1)) {
+            return FAIL(
+                "the rows of %s that name %s are not one image each, so they cannot go into "
+                "one stack; name a STAR file as the output",
+                chosen->input, next->path);
+        }
+    }
+    return true;
+}
+
+/* Empty for a file that is not there. */
+static phrase identity_of(const char *path) {
+    struct stat status;
+    return path && stat(path, &status) == 0
+               ? phrase_of("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino)
+               : (phrase){""};
+}
+
+static void add_input(json_t *inputs, const char *path) {
+    const phrase identity = identity_of(path);
+    if (identity.text[0]) {
+        json_object_set_new(inputs, identity.text, json_text(path));
+    }
+}
+
+static bool is_no_input(const json_t *inputs, const char *path) {
+    const json_t *same = json_object_get(inputs, identity_of(path).text);
+    return !same || FAIL("the output %s is the same file as the input %s; choose another name",
+                         path, json_string_value(same));
+}
+
+static bool differ(const char *a, const char *b) {
+    return !a || !b || !crk_same_file(a, b) ||
+           FAIL("the outputs %s and %s are the same file; choose another name", a, b);
+}
+
+static bool check_output(const settings *chosen, const json_t *inputs, const char *path) {
+    return is_no_input(inputs, path) && differ(path, chosen->report) &&
+           differ(path, chosen->preview);
+}
+
+static bool check_collisions(const targets *self) {
+    const settings *chosen = self->job->chosen;
+    json_t *inputs = needed(json_object());
+    add_input(inputs, chosen->input);
+    add_input(inputs, chosen->mask_file);
+    for (int64_t i = 0; i < self->job->stack_count; i++) {
+        add_input(inputs, self->job->stacks[i].path);
+    }
+    bool ok = check_output(chosen, inputs, chosen->output) && is_no_input(inputs, chosen->report) &&
+              is_no_input(inputs, chosen->preview) && differ(chosen->report, chosen->preview);
+    for (int64_t i = 0; ok && self->to_star && i < self->count; i++) {
+        ok = check_output(chosen, inputs, self->files[i].path);
+    }
+    json_decref(inputs);
+    return ok;
+}
+
+bool name_targets(targets *self, const job *input) {
+    const char *output = input->chosen->output;
+    self->job = input;
+    self->to_star = crk_format_of_name(output) == CRK_FORMAT_STAR;
+    self->merges = input->star && !self->to_star;
+    self->count = self->to_star ? input->stack_count : 1;
+    self->files = allocate((size_t)self->count, sizeof *self->files);
+    if (self->to_star) {
+        json_t *uses = needed(json_object());
+        for (int64_t i = 0; i < self->count; i++) {
+            name_stack(&self->files[i], output, &input->stacks[i], uses);
+        }
+        json_decref(uses);
+    } else {
+        self->files[0].path = format_text("%s", output);
+    }
+    return (!self->merges || check_merge(input)) && check_collisions(self);
+}
+
+void free_targets(targets *self) {
+    for (int64_t i = 0; i < self->count; i++) {
+        close_writer(self->files[i].writer);
+        free(self->files[i].path);
+        free(self->files[i].waiting_path);
+    }
+    free(self->files);
+}

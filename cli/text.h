@@ -1,0 +1,63 @@
+/* Small allocations, strings and the wording of numbers. */
+#ifndef CRK_CLI_TEXT_H
+#define CRK_CLI_TEXT_H
+
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "cli/message.h"
+
+/* For bookkeeping, not for pixels: these end the program if memory runs out. */
+void *needed(void *allocation) __attribute__((returns_nonnull));
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
+char *format_text(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+
+/* A short string by value, so that `phrase_of(...).text` can be an argument of printf. */
+typedef struct phrase {
+    char text[240];
+} phrase;
+
+phrase phrase_of(const char *format, ...) PRINTF_LIKE(1);
+void phrase_append(phrase *start, const char *format, ...) PRINTF_LIKE(2);
+
+phrase shape_phrase(crk_shape shape);                 /* "200 x 200" */
+phrase count_phrase(int64_t count, const char *noun); /* "1 image", "17 images" */
+
+/* A JSON string. A file name need not be UTF-8: such a one keeps only its ASCII. */
+json_t *json_text(const char *text);
+json_t *json_shape(crk_shape shape);
+json_t *json_warnings(void); /* those printed so far */
+
+/* null for zero, which stands for an unknown size. */
+json_t *json_size(double size);
+
+typedef struct json_field {
+    const char *key;
+    json_t *value;
+} json_field;
+
+/* An object that takes over the values, up to an entry of zeros. */
+json_t *json_of_fields(const json_field *fields);
+
+/* Prints and frees `value`. */
+void print_json(json_t *value, FILE *stream);
+
+double seconds_now(void);
+
+static inline int64_t shape_pixels(crk_shape shape) {
+    return shape.nx * shape.ny * shape.nz;
+}
+
+static inline bool same_shape(crk_shape a, crk_shape b) {
+    return a.nx == b.nx && a.ny == b.ny && a.nz == b.nz;
+}
+
+static inline int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+#endif
