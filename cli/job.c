@@ -149,8 +149,9 @@ crk_star_row row_at(const job *self, const stack *input, int64_t position) {
 crk_geometry geometry_at(const job *self, const stack *input, int64_t position) {
     const settings *chosen = self->chosen;
     const crk_star_row row = row_at(self, input, position);
-    const bool own_psi = self->star && !chosen->tube_psi.given;
-    const bool own_tilt = self->star && !chosen->tube_tilt.given && input->file.shape.nz > 1;
+    const bool priors = input->recipe->uses_priors;
+    const bool own_psi = priors && !chosen->tube_psi.given;
+    const bool own_tilt = priors && !chosen->tube_tilt.given && input->file.shape.nz > 1;
     return (crk_geometry){.psi = own_psi ? row.psi : as_relion_reads(chosen->tube_psi.value),
                           .tilt = own_tilt ? row.tilt : as_relion_reads(chosen->tube_tilt.value)};
 }

@@ -5,6 +5,8 @@
 
 #include "cli/statistics.h"
 
+enum { AREA = TILE_SIDE * TILE_SIDE };
+
 /* These stay apart for colour-blind eyes too. */
 static const colour inner_colour = {255, 220, 0};
 static const colour outer_colour = {240, 100, 0};
@@ -55,7 +57,7 @@ static float pixel_at(const float *pixels, crk_shape shape, point where) {
 
 /* The mean of the pixels under one of the tile's. */
 static float average_at(const tile *self, const float *pixels, int column, int row) {
-    const int samples = (int)fmin(ceil(pitch_of(self)), 16);
+    const int samples = (int)fmin(fmax(round(pitch_of(self)), 1), 16);
     double sum = 0;
     for (int j = 0; j < samples; j++) {
         for (int i = 0; i < samples; i++) {
@@ -67,16 +69,40 @@ static float average_at(const tile *self, const float *pixels, int column, int r
     return (float)(sum / (samples * samples));
 }
 
-void draw_pixels(const tile *self, const float *pixels) {
-    enum { AREA = TILE_SIDE * TILE_SIDE };
-    float *values = allocate(AREA, sizeof *values);
+/* Blurs the rows with a Gaussian and transposes, so that a second call does the columns. */
+static void blur_and_transpose(const float *from, float *to) {
+    enum { WIDTH = TILE_SIDE / 48, REACH = 3 * WIDTH };
+    double weights[REACH + 1];
+    for (int step = 0; step <= REACH; step++) {
+        weights[step] = exp(-0.5 * step * step / (WIDTH * WIDTH));
+    }
+    for (int i = 0; i < AREA; i++) {
+        const int column = i % TILE_SIDE;
+        double sum = 0;
+        double total = 0;
+        for (int step = -REACH; step <= REACH; step++) {
+            if (column + step >= 0 && column + step < TILE_SIDE && !isnan(from[i + step])) {
+                sum += weights[abs(step)] * from[i + step];
+                total += weights[abs(step)];
+            }
+        }
+        to[column * TILE_SIDE + i / TILE_SIDE] = isnan(from[i]) ? NAN : (float)(sum / total);
+    }
+}
+
+void draw_pixels(const tile *self, const float *pixels, bool smoothed) {
+    float *values = allocate(2 * AREA, sizeof *values);
     for (int i = 0; i < AREA; i++) {
         values[i] = average_at(self, pixels, i % TILE_SIDE, i / TILE_SIDE);
+    }
+    if (smoothed) {
+        blur_and_transpose(values, values + AREA);
+        blur_and_transpose(values + AREA, values);
     }
     /* A few hot pixels must not take the contrast from the rest. */
     const statistics seen = measure_pixels(values, AREA);
     const double black = fmax(seen.minimum, seen.mean - 4 * seen.deviation);
-    const double white = fmin(seen.maximum, seen.mean + 5 * seen.deviation);
+    const double white = fmin(seen.maximum, seen.mean + 7 * seen.deviation);
     for (int i = 0; i < AREA; i++) {
         if (!isnan(values[i])) {
             const double level = white > black ? (values[i] - black) / (white - black) : 0.5;
@@ -121,18 +147,17 @@ static bool holds(const region *set, point where) {
     return squared <= radius * radius && squared - along * along <= tube_radius * tube_radius;
 }
 
-/* 1 on the border, falling to 0 a pixel away, which draws a smooth line. */
-static double nearness(const tile *self, const region *set, int column, int row) {
-    enum { SAMPLES = 4 };
+/* How much of a square a little larger than one of the tile's pixels lies in the set. */
+static double share_held(const tile *self, const region *set, int column, int row, int samples) {
+    const double spacing = 1.5 / (samples - 1);
     int held = 0;
-    for (int j = 0; j < SAMPLES; j++) {
-        for (int i = 0; i < SAMPLES; i++) {
-            held += holds(
-                set, point_at(self, column - 0.25 + 0.5 * i, row - 0.25 + 0.5 * j, self->scale));
+    for (int j = 0; j < samples; j++) {
+        for (int i = 0; i < samples; i++) {
+            held += holds(set, point_at(self, column - 0.25 + spacing * i, row - 0.25 + spacing * j,
+                                        self->scale));
         }
     }
-    const double share = (double)held / (SAMPLES * SAMPLES);
-    return 4 * share * (1 - share);
+    return (double)held / (samples * samples);
 }
 
 static uint8_t blend(uint8_t under, uint8_t over, double opacity) {
@@ -142,7 +167,12 @@ static uint8_t blend(uint8_t under, uint8_t over, double opacity) {
 static void draw_border(const tile *self, region set, colour ink) {
     for (int row = 0; row < TILE_SIDE; row++) {
         for (int column = 0; column < TILE_SIDE; column++) {
-            const double opacity = nearness(self, &set, column, row);
+            const double corners = share_held(self, &set, column, row, 2);
+            if (corners == 0 || corners == 1) {
+                continue;
+            }
+            const double share = share_held(self, &set, column, row, 5);
+            const double opacity = 4 * share * (1 - share);
             colour *dot = &self->corner[row * self->stride + column];
             *dot =
                 (colour){blend(dot->red, ink.red, opacity), blend(dot->green, ink.green, opacity),

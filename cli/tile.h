@@ -18,7 +18,8 @@ typedef struct tile {
     double scale;   /* output pixels for each of this image's */
 } tile;
 
-void draw_pixels(const tile *self, const float *pixels);
+/* Smoothing brings a particle out of its noise. */
+void draw_pixels(const tile *self, const float *pixels, bool smoothed);
 
 /* Draws the edges of the recipe's mask and background. `weights` is a mask of the output's shape
  * that stands for them if it is not NULL. */

@@ -1,0 +1,31 @@
+# The command-line tool, and its twin for MPI, which differs in one source file.
+
+## MPI=0                leave cryokern-mpi out, as happens when there is no mpicc
+## MPICC=PATH           the MPI compiler wrapper (mpicc)
+MPICC ?= mpicc
+ifndef MPI
+MPI := $(if $(shell command -v $(MPICC)),1,0)
+endif
+
+TOOL := $(BUILD)/cryokern
+MPI_TOOL := $(if $(filter 1,$(MPI)),$(BUILD)/cryokern-mpi)
+TOOL_SOURCES := $(filter-out cli/team_of_one.c,$(wildcard cli/*.c))
+TOOL_LIBS := -ljansson -lpng $(IO_LIBS) $(COMPUTE_LIBS)
+
+all: $(TOOL) $(MPI_TOOL)
+
+$(TOOL): $(call objects,$(TOOL_SOURCES) cli/team_of_one.c) $(STATIC_LIBRARY)
+	$(call SHOW,LINK,$@) $(LINK) -o $@ $^ $(TOOL_LIBS)
+
+# Every MPI's wrapper can show its command, whose flags then serve the build's own compiler.
+mpi_flags = $(wordlist 2,999,$(shell $(MPICC) -show))
+MPI_CPPFLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(mpi_flags)))
+$(call objects,cli/mpi/team.c): EXTRA_FLAGS = $(MPI_CPPFLAGS)
+
+$(BUILD)/cryokern-mpi: $(call objects,$(TOOL_SOURCES) cli/mpi/team.c) $(STATIC_LIBRARY)
+	$(call SHOW,LINK,$@) $(LINK) -o $@ $^ $(TOOL_LIBS) $(filter-out -I%,$(mpi_flags))
+
+## make check-mpi       compare cryokern-mpi on several ranks with one process (needs Open MPI)
+.PHONY: check-mpi
+check-mpi: $(BUILD)/tests/cli $(TOOL) $(BUILD)/cryokern-mpi
+	CRYOKERN_MPI_TOOL=$(abspath $(BUILD)/cryokern-mpi) $< --filter 'mpi/*' $(TEST_FLAGS)
