@@ -32,7 +32,7 @@ INSTALL_SETTINGS := BUILD VERSION DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR
 quoted_settings = $(foreach name,$(1),$(name)='$(subst ','\'',$(strip $($(name))))')
 
 install: all
-	@$(call quoted_settings,$(INSTALL_SETTINGS) CUDA CUDA_LIBS FFTW_LIBS OPENMP_LIBS IO_LIBS \
+	@$(call quoted_settings,$(INSTALL_SETTINGS) MPI CUDA CUDA_LIBS FFTW_LIBS OPENMP_LIBS IO_LIBS \
 	    STATIC_IO_LIBS) packaging/install.sh install
 
 uninstall:

@@ -50,7 +50,7 @@ install_all() {
     local runtime="${CUDA_LIBS:+$CUDA_LIBS }$OPENMP_LIBS -lpthread -lm" tool
     mkdir -p "$bin" "$include" "$man" "$lib/pkgconfig" "$package"
     for tool in "${tools[@]}"; do
-        [[ $tool == cryokern-mpi && ! -e $BUILD/$tool ]] || install -m 755 "$BUILD/$tool" "$bin"
+        [[ $tool == cryokern-mpi && $MPI != 1 ]] || install -m 755 "$BUILD/$tool" "$bin"
     done
     install -m 644 include/cryokern.h include/cryokern_io.h "$include"
     install -m 644 docs/cryokern.1 "$man"
