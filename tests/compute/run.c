@@ -82,7 +82,7 @@ static crk_batch part_of(const staged *s, int64_t first, int64_t most) {
     crk_batch part = s->batch;
     part.count = most < part.count - first ? most : part.count - first;
     part.first_image += first;
-#define ADVANCE(field, stride) part.field = part.field ? part.field + first * (stride) : NULL
+#define ADVANCE(field, stride) (part.field = part.field ? part.field + first * (stride) : NULL)
     ADVANCE(input, pixels_of(f->spec.shape));
     ADVANCE(output, pixels_of(f->output));
     ADVANCE(fill_values, 1);

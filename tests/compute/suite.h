@@ -19,7 +19,7 @@ void conclude(void);
         if (options.backend == CRK_BACKEND_CUDA) {                                                 \
             require_gpu();                                                                         \
         }                                                                                          \
-        call;                                                                                      \
+        (call);                                                                                    \
         conclude();                                                                                \
     }
 
@@ -35,7 +35,7 @@ void conclude(void);
 #ifdef CRK_WITH_CUDA
 #define WITH_CUDA_RUNTIME(function) function(options)
 #else
-#define WITH_CUDA_RUNTIME(function) cr_assert_fail("built without CUDA")
+#define WITH_CUDA_RUNTIME(function) check(false, #function, "built without CUDA")
 #endif
 #define ON_CUDA_RUNTIME(function) ON_CUDA(function, WITH_CUDA_RUNTIME(function))
 

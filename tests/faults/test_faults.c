@@ -10,15 +10,15 @@ crk_fault crk_planted_fault;
 /* The words tell which guard caught the fault, so no guard can hide the loss of another. */
 static const struct {
     crk_fault_kind kind;
-    const char *name;
     bool needs_audit;
+    const char *name;
     const char *words;
 } faults[] = {
-    {CRK_FAULT_DROP_TAIL, "dropped tail", false, "missed or repeated"},
-    {CRK_FAULT_DOUBLE, "doubled pixel", false, "missed or repeated"},
-    {CRK_FAULT_MISS_AND_DOUBLE, "one missed, one doubled", false, "checksum"},
-    {CRK_FAULT_NO_LAUNCH, "no launch", false, "did not run"},
-    {CRK_FAULT_BALANCED, "two missed, two doubled", true, "audit failed"},
+    {CRK_FAULT_DROP_TAIL, false, "dropped tail", "missed or repeated"},
+    {CRK_FAULT_DOUBLE, false, "doubled pixel", "missed or repeated"},
+    {CRK_FAULT_MISS_AND_DOUBLE, false, "one missed, one doubled", "checksum"},
+    {CRK_FAULT_NO_LAUNCH, false, "no launch", "did not run"},
+    {CRK_FAULT_BALANCED, true, "two missed, two doubled", "audit failed"},
 };
 
 static bool makes_pass(const crk_plan *plan, int pass) {
