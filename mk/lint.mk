@@ -17,8 +17,7 @@ ifneq ($(CUDA),1)
 TIDIED := $(filter-out %.cu bench/cuda/% $(shell grep -l 'include <cuda' $(TIDIED)),$(TIDIED))
 endif
 TIDY_TARGETS := $(TIDIED:%=tidy/%)
-tidy/%.c: TIDY_FLAGS = -std=c11 -fopenmp -Wpedantic \
-    $(addprefix -isystem ,$(shell mpicc --showme:incdirs))
+tidy/%.c: TIDY_FLAGS = -std=c11 -fopenmp -Wpedantic $(MPI_CPPFLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++17
 tidy/%.cu: TIDY_FLAGS = -std=c++17 -x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) -nocudalib \
     -Wno-unknown-cuda-version -Iscripts/tidy-cuda -DCRK_BUILT_FOR='""'
