@@ -25,6 +25,10 @@ void crk_describe_errno(const char *verb, const char *path);
 
 #define CRK_CHANGED "%s changed while it was being read; run again when nothing is changing it"
 
+#define CRK_OVERWRITES_INPUT "the output %s is the same file as the input %s; give it another name"
+#define CRK_NOT_COMPRESSED "%s would not be compressed; leave out the .gz, and run gzip afterwards"
+#define CRK_COMMITTED "a commit of %s was already made"
+
 static inline int64_t crk_least(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

@@ -53,7 +53,7 @@ crk_status crk_output_commit(crk_output *output) {
     CRK_REQUIRE(output != NULL);
     FILE *stream = output->stream;
     if (stream == NULL) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "a commit of %s was already made", output->file.path);
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_COMMITTED, output->file.path);
     }
     output->stream = NULL;
     const bool failed_before = ferror(stream) != 0;

@@ -17,9 +17,7 @@ static crk_status check_format(crk_write_options *options, const char *path) {
                         crk_format_name(options->format));
     }
     if (crk_ends_with(path, ".gz")) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "%s would not be compressed; leave out the .gz, and run gzip afterwards",
-                        path);
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_NOT_COMPRESSED, path);
     }
     if ((unsigned)options->type > CRK_PIXEL_UINT16 ||
         (options->format == CRK_FORMAT_MRC && crk_mrc_mode(options->type) < 0)) {
@@ -76,9 +74,7 @@ static crk_status refuse_input(const crk_reader *like, const char *path) {
     struct stat input, output;
     if (like != NULL && fstat(like->descriptor, &input) == 0 && stat(path, &output) == 0 &&
         input.st_dev == output.st_dev && input.st_ino == output.st_ino) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "the output %s is the same file as the input %s; give it another name",
-                        path, like->path);
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_OVERWRITES_INPUT, path, like->path);
     }
     return CRK_OK;
 }

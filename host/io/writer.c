@@ -46,7 +46,7 @@ static crk_status start(crk_writer **writer, const char *path, const char *tempo
                          .lock = PTHREAD_MUTEX_INITIALIZER};
     crk_status status = crk_writer_plan(made, path, options);
     if (status == CRK_OK) {
-        status = made->joined ? join_file(made, path, temporary) : create_file(made, path);
+        status = temporary != NULL ? join_file(made, path, temporary) : create_file(made, path);
     }
     if (status != CRK_OK) {
         crk_writer_close(made);
@@ -95,7 +95,7 @@ const char *crk_writer_warning(const crk_writer *writer, size_t index) {
 
 static crk_status check_open(const crk_writer *writer) {
     if (writer->finished) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "a commit of %s was already made", writer->file.path);
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_COMMITTED, writer->file.path);
     }
     return CRK_OK;
 }
