@@ -36,7 +36,7 @@ static inline crk_job crk_job_part(const crk_program *program, const crk_job *jo
     crk_job part = *job;
     part.count = count;
     part.first_image += first;
-#define CRK_ADVANCE(field, stride) part.field = job->field ? job->field + first * (stride) : NULL
+#define CRK_ADVANCE(field, stride) part.field = (job->field ? job->field + first * (stride) : NULL)
     CRK_ADVANCE(input, crk_pixels(program->input));
     CRK_ADVANCE(output, crk_pixels(program->output));
     CRK_ADVANCE(fill_values, 1);

@@ -57,6 +57,8 @@ CRK_INLINE crk_result crk_result_of(const crk_record *records, crk_view view) {
         result.mean = record->fill_mean;
         result.deviation = record->fill_deviation;
         result.flags = record->flags & ~(uint32_t)CRK_FLAG_BLANK;
+        /* With a given fill, no pass but this one can tell. */
+        result.flags |= zone[CRK_EDGE] + zone[CRK_OUTSIDE] == 0 ? CRK_FLAG_NO_BACKGROUND : 0;
     } else if (view.values == CRK_VIEW_RAMP) {
         result.mean = record->mean;
         result.deviation = record->deviation;

@@ -48,7 +48,7 @@ CUDA_BASE := $(firstword $(shell printf '%s\n' $(CUDA_ARCHS) $(CUDA_PTX) | sort 
 CRK_CPPFLAGS += -DCRK_WITH_CUDA -isystem $(CUDA_HOME)/include
 CRK_NVCCFLAGS := -std=c++17 $(BUILT_FOR:%=-gencode arch=compute_$(CUDA_BASE),code=%) \
     -DCRK_BUILT_FOR='"$(BUILT_FOR)"' -Xptxas -v -Xfatbin -compress-all \
-    $(addprefix -Xcompiler ,-fPIC -fvisibility=hidden -ffp-contract=off -fno-exceptions \
+    $(addprefix -Xcompiler ,-fPIC -fvisibility=hidden -ffp-contract=off \
     -fno-threadsafe-statics $(WARNINGS)) $(if $(WERROR),-Werror all-warnings)
 CUDA_LIBS := $(if $(CUDA_LIBDIR),-L$(CUDA_LIBDIR) -Xlinker -rpath=$(CUDA_LIBDIR)) -lcufft \
     -lcudart_static -lstdc++ -ldl -lrt

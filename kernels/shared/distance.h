@@ -13,7 +13,7 @@ CRK_INLINE uint32_t crk_reach(double distance) {
     if (length >= 65535) {
         return UINT32_MAX;
     }
-    uint32_t reach = (uint32_t)fmax(1, length * length - 1);
+    uint32_t reach = (uint32_t)fmax(1.0, length * length - 1);
     while (sqrt((double)reach) < length) {
         reach++;
     }

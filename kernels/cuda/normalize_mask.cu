@@ -1,0 +1,81 @@
+/* A normalisation and a mask in the same two passes. Normalising is linear, so the mask's
+ * background value after it follows from the weighted mean before it. */
+#include "kernels/cuda/normalize.cuh"
+
+struct crk_statistics_and_background {
+    static constexpr int columns = CRK_MOMENT_COLUMNS + 2;
+    static constexpr bool measures_twice = true;
+
+    template <int width>
+    static __device__ void add(const crk_two_pass_arguments &a, const crk_strand &strand,
+                               float shift, crk_measure_tallies &tallies, crk_finite_watch &,
+                               double *sums) {
+        const crk_strand_mask<width> particle(a.particle, strand, a.work, CRK_PASS_MEASURE,
+                                              a.tiling.pixels, tallies.first);
+        crk_strand_mask<width> mask(a.measured, strand, a.work, CRK_PASS_MEASURE_MASK,
+                                    a.tiling.pixels, tallies.second);
+        float values[CRK_STRAND_PIXELS] = {};
+        crk_read_strand<width, false>(a.work.input.of(strand.image) + strand.first,
+                                      particle.zones.weighted | mask.zones.weighted, a.aligned,
+                                      values);
+        crk_add_weighted<2>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
+        crk_add_moments<width>(a.rows, strand.first, particle.zones.weighted, values, shift, sums);
+    }
+
+    static __device__ crk_settings settle(const crk_two_pass_arguments &a, int64_t image,
+                                          float shift, const double *sums) {
+        crk_record fitted = {};
+        const uint32_t flags = crk_settle_moments(a, image, shift, sums, &fitted);
+        const crk_leveling leveling = crk_leveling_of(&fitted, flags, a.ramp, a.negate);
+        const double *weighted = sums + CRK_MOMENT_COLUMNS;
+        const double background = crk_leveled(leveling, shift + weighted[1] / weighted[0],
+                                              a.fused_centroid_x, a.fused_centroid_y);
+        crk_record *record = a.work.records.of(image);
+        if (!isfinite((float)background)) {
+            atomicOr(&record->flags, CRK_FLAG_NONFINITE);
+        }
+        crk_settings settings = crk_settings_of(leveling);
+        settings.fill = a.fill_value;
+        if (a.fill == CRK_FILL_BACKGROUND) {
+            record->fill_mean = background;
+            settings.fill = (float)background;
+        }
+        return settings;
+    }
+};
+
+struct crk_level_and_blend {
+    template <int width>
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand &strand,
+                                   const crk_settings &settings, crk_thread_tally<uint32_t> &tally,
+                                   crk_finite_watch &watch) {
+        crk_strand_mask<width> mask(a.applied, strand, a.work, CRK_PASS_APPLY, a.tiling.pixels,
+                                    tally);
+        const uint32_t read = mask.zones.kept | (mask.zones.weighted & a.apply_reads_outside);
+        float values[CRK_STRAND_PIXELS] = {};
+        crk_read_strand<width, true>(a.work.input.of(strand.image) + strand.first, read, a.aligned,
+                                     values);
+        if (a.apply_reads_outside != 0) {
+            crk_watch_all(watch, values);
+        }
+        crk_level<width>(a.rows, strand.first, settings, values);
+        const float fill = settings.fill;
+#pragma unroll
+        for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
+            crk_blend_group(mask, bit, values, [=](int) { return fill; });
+        }
+        crk_watch_all(watch, values);
+        crk_write_strand<width>(a.work.output.of(strand.image) + strand.first, mask.zones.all(),
+                                a.aligned, values);
+    }
+};
+
+crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
+                                   crk_operation *operation) {
+    using measure = crk_statistics_and_background;
+    const crk_two_pass_kernels kernels = {
+        measure::columns, CRK_BY_WIDTH("statistics_and_background", crk_measure_kernel, measure),
+        CRK_BY_WIDTH("level_and_blend", crk_apply_kernel, crk_level_and_blend),
+        CRK_BY_WIDTH("normalize_mask", crk_both_passes_kernel, measure, crk_level_and_blend)};
+    return crk_make_two_pass(context, stage, kernels, operation);
+}

@@ -1,0 +1,101 @@
+/* The kernel of pipeline.cuh, for each size. */
+#include "kernels/cuda/pipeline_lines.cuh"
+
+struct crk_ticket {
+    int role; /* CRK_ROLES when there is no more work */
+    int image, index, slot;
+};
+
+/* Takes the next task, and waits until those that it depends on are finished: the image's earlier
+ * steps, and all steps of the image that had its slot before. They have earlier tickets, so blocks
+ * that are running hold them, and on no grid can this wait for ever. */
+static __device__ crk_ticket take_ticket(const crk_pipeline_arguments &a) {
+    for (;;) {
+        const unsigned ticket = atomicAdd(a.counters, 1);
+        if (ticket >= a.tickets) {
+            return {CRK_ROLES, 0, 0, 0};
+        }
+        const int place = ticket % a.tasks_per_image;
+        const int after_rows = a.tasks[CRK_ROWS];
+        const int after_columns = after_rows + a.tasks[CRK_COLUMNS];
+        const int role = (place >= after_rows) + (place >= after_columns);
+        const int earlier = role == CRK_ROWS ? 0 : role == CRK_COLUMNS ? after_rows : after_columns;
+        const int delay = role == CRK_ROWS      ? 0
+                          : role == CRK_COLUMNS ? a.delay[CRK_COLUMNS]
+                                                : a.delay[CRK_INVERSE_ROWS];
+        const unsigned image = ticket / a.tasks_per_image - delay;
+        if (image >= a.work.count) {
+            continue;
+        }
+        const int slot = image % a.slots;
+        const unsigned needed = image / a.slots * a.tasks_per_image + earlier;
+        while (atomicAdd(a.counters + (slot + 1) * CRK_COUNTER_STRIDE, 0) < needed) {
+        }
+#ifndef NO_ACQUIRE
+        __threadfence();
+#endif
+        return {role, (int)image, place - earlier, slot};
+    }
+}
+
+#ifndef PIPE_BOUNDS
+#define PIPE_BOUNDS __launch_bounds__(512, 1)
+#endif
+
+template <int r1, int r2>
+__global__ void PIPE_BOUNDS crk_pipeline_kernel(const crk_pipeline_arguments a) {
+    extern __shared__ float2 exchange[];
+    __shared__ float2 turns[r1 * r2];
+    __shared__ crk_ticket next;
+    CRK_FOR_EACH_THREAD(i, r1 * r2) {
+        turns[i] = a.turns[i];
+    }
+    for (;;) {
+        /* The last thread fetches the next task while the first one hands in the last. */
+        if (threadIdx.x == blockDim.x - 1) {
+            next = take_ticket(a);
+        }
+        __syncthreads();
+        const crk_ticket ticket = next;
+        const crk_task<r1, r2> task = {a,
+                                       turns,
+                                       exchange,
+                                       ticket.image,
+                                       ticket.index * a.lines,
+                                       a.ring + ticket.slot * a.slot_length};
+        if (ticket.role == CRK_ROWS) {
+            task.rows();
+        } else if (ticket.role == CRK_COLUMNS) {
+            task.columns();
+        } else if (ticket.role == CRK_INVERSE_ROWS) {
+            task.inverse_rows();
+        } else {
+            return;
+        }
+        __syncthreads();
+        if (threadIdx.x == 0) {
+#ifdef NO_ACQUIRE
+            if (ticket.role != CRK_INVERSE_ROWS)
+#endif
+                __threadfence();
+            atomicAdd(a.counters + (ticket.slot + 1) * CRK_COUNTER_STRIDE, 1);
+        }
+        __syncwarp();
+    }
+}
+
+#define SIZE(side, r1, r2, lines, block)                                                           \
+    { r1, r2, lines, block, crk_pipeline_kernel<r1, r2>, "pipeline<" #side ">" }
+
+const crk_pipeline_size *crk_pipeline_size_for(int64_t side) {
+    static const crk_pipeline_size sizes[] = {
+        SIZE(64, 8, 8, 32, 128),   SIZE(128, 8, 16, 16, 128), SIZE(200, 10, 20, 16, 160),
+        SIZE(256, 16, 16, 8, 128), SIZE(360, 18, 20, 8, 160), SIZE(384, 16, 24, 8, 192),
+        SIZE(440, 22, 20, 8, 192), SIZE(512, 16, 32, 8, 128)};
+    for (const crk_pipeline_size &size : sizes) {
+        if (size.r1 * size.r2 == side) {
+            return &size;
+        }
+    }
+    return nullptr;
+}

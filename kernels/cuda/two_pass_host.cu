@@ -1,0 +1,164 @@
+#include "kernels/cuda/two_pass_host.cuh"
+
+#include "kernels/shared/geometry.h"
+
+typedef crk_kernel<crk_two_pass_arguments> two_pass_kernel;
+
+/* Scratch is for this many tiles (a gigabyte of pixels), or with per-image geometry, whose tables
+ * are as large as the images, for a sixteenth of that. */
+enum { SCRATCH_TILES = 1 << 18 };
+
+struct crk_two_pass_state {
+    crk_status launch(const crk_work &work, cudaStream_t stream) const;
+    crk_status launch_part(const crk_two_pass_arguments &a, cudaStream_t stream) const;
+    bool prefers_both(int64_t images) const;
+
+    crk_two_pass_arguments arguments;
+    crk_zones tables[3];
+    two_pass_kernel measure, apply, both;
+    int64_t most_images;
+    bool scan_all, per_image;
+};
+
+/* One block for each image needs enough images to fill the GPU, unless they are tiny. */
+bool crk_two_pass_state::prefers_both(int64_t images) const {
+    const crk_launcher &launcher = both.launcher;
+    if (launcher.function == nullptr) {
+        return false;
+    }
+    const int grid = launcher.forced_grid > 0 ? launcher.forced_grid : launcher.resident;
+    return images * TUNE("BOTH", 1) >= grid || arguments.tiling.tiles * CRK_LANES <= launcher.block;
+}
+
+static crk_status launch_tiles(const two_pass_kernel &kernel, const crk_two_pass_arguments &a,
+                               cudaStream_t stream) {
+    const int64_t teams = crk_max(kernel.launcher.block / CRK_LANES, 1);
+    return kernel.launch(a.work.count * crk_ceil_div(a.tiling.tiles, teams), a, stream);
+}
+
+crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
+                                           cudaStream_t stream) const {
+    for (const crk_zones &table : tables) {
+        CRK_TRY(table.update(a.work, stream));
+    }
+    if (prefers_both(a.work.count)) {
+        return both.launch(a.work.count, a, stream);
+    }
+    if (a.measures) {
+        CRK_TRY(launch_tiles(measure, a, stream));
+    }
+    return a.writes ? launch_tiles(apply, a, stream) : CRK_OK;
+}
+
+crk_status crk_two_pass_state::launch(const crk_work &work, cudaStream_t stream) const {
+    crk_two_pass_arguments a = arguments;
+    const bool copies = work.input.first != work.output.first;
+    a.writes_inside = copies ? ~0U : 0;
+    a.apply_reads_inside = copies || scan_all ? ~0U : 0;
+    a.aligned = ((uintptr_t)work.input.first | (uintptr_t)work.output.first) % 16 == 0;
+    const int64_t most = prefers_both(work.count) && !per_image ? work.count : most_images;
+    for (int64_t start = 0; start < work.count; start += most) {
+        a.work = work.part(start, most);
+        CRK_TRY(launch_part(a, stream));
+    }
+    return CRK_OK;
+}
+
+static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
+    a->tiling = crk_tiling_of(stage->input);
+    a->rows = crk_rows::of(stage->input);
+    a->measures = stage->measures;
+    a->writes = stage->writes;
+    a->ramp = stage->ramp;
+    a->negate = stage->negate;
+    a->fill = stage->fill;
+    a->fill_value = (float)stage->fill_value;
+    a->white_dust = stage->white_dust;
+    a->black_dust = stage->black_dust;
+    a->fused_centroid_x = stage->fused_centroid_x;
+    a->fused_centroid_y = stage->fused_centroid_y;
+    a->region = stage->region;
+}
+
+static crk_status prepare_table(crk_context *context, const crk_stage *stage,
+                                crk_two_pass_state *state, const crk_region &region,
+                                crk_table_use use, crk_zone_table *table) {
+    CRK_TRY(state->tables[use].prepare(context, stage, region, use, state->most_images));
+    *table = state->tables[use].arguments.table;
+    return CRK_OK;
+}
+
+static crk_status prepare_tables(crk_context *context, const crk_stage *stage,
+                                 crk_two_pass_state *state) {
+    crk_two_pass_arguments &a = state->arguments;
+    if (stage->kind != CRK_STAGE_MASK) {
+        CRK_TRY(
+            prepare_table(context, stage, state, stage->region, CRK_TABLE_PARTICLE, &a.particle));
+    }
+    if (stage->kind != CRK_STAGE_MASK && stage->kind != CRK_STAGE_NORMALIZE_MASK) {
+        return CRK_OK;
+    }
+    const crk_region &mask = stage->kind == CRK_STAGE_MASK ? stage->region : stage->fused_mask;
+    const bool tube = stage->weights == nullptr && crk_has_tube(&mask);
+    /* The filament beyond a helical mask's sphere is in no pass's sums. */
+    a.apply_reads_outside = state->scan_all || (tube && stage->measures) ? ~0U : 0;
+    if (stage->writes) {
+        CRK_TRY(prepare_table(context, stage, state, mask, CRK_TABLE_APPLIED, &a.applied));
+        a.measured = a.applied;
+    }
+    if (stage->measures && (tube || !stage->writes)) {
+        CRK_TRY(prepare_table(context, stage, state, mask, CRK_TABLE_MEASURED, &a.measured));
+    }
+    return CRK_OK;
+}
+
+static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kernels &kernels,
+                                  crk_two_pass_state *state) {
+    const crk_two_pass_arguments &a = state->arguments;
+    const int form = a.tiling.width == 4;
+    const int tiles = a.tiling.tiles;
+    const size_t slot_bytes = (size_t)crk_min(tiles, CRK_SLOTS) * kernels.columns * sizeof(double);
+    const auto prepare = [&](two_pass_kernel *kernel, const crk_by_width &forms, int teams,
+                             size_t bytes) {
+        return kernel->prepare(context, forms.function[form], forms.name[form], teams * CRK_LANES,
+                               bytes);
+    };
+    if (a.measures) {
+        CRK_TRY(
+            prepare(&state->measure, kernels.measure, min(tiles, TUNE("MTEAMS", 8)), slot_bytes));
+    }
+    if (a.writes) {
+        CRK_TRY(prepare(&state->apply, kernels.apply, TUNE("ATEAMS", 8), 0));
+    }
+    if (a.measures && a.writes && kernels.both.function[form] != nullptr && tiles <= CRK_SLOTS) {
+        CRK_TRY(prepare(&state->both, kernels.both, min(tiles, TUNE("TEAMS", 16)), slot_bytes));
+    }
+    return CRK_OK;
+}
+
+crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
+                             const crk_two_pass_kernels &kernels, crk_operation *operation) {
+    crk_two_pass_state *state = nullptr;
+    CRK_TRY(crk_begin_operation(context, operation, "one pass, a warp for each tile", &state));
+    crk_two_pass_arguments &a = state->arguments;
+    copy_settings(stage, &a);
+    a.seed = context->program->options.seed;
+    state->scan_all = context->program->options.scan_all != 0;
+    a.measure_reads_inside = state->scan_all && !stage->writes ? ~0U : 0;
+    state->per_image = stage->per_image >= 0;
+    state->most_images = state->per_image ? crk_images_within(SCRATCH_TILES / 16, a.tiling.spans)
+                                          : crk_images_within(SCRATCH_TILES, a.tiling.tiles);
+    CRK_TRY(prepare_kernels(context, kernels, state));
+    CRK_TRY(prepare_tables(context, stage, state));
+    if (!stage->measures) {
+        return CRK_OK;
+    }
+    if (stage->writes) {
+        operation->method = state->both.launcher.function != nullptr
+                                ? "two passes, in a large batch by one block for each image"
+                                : "two passes, a warp for each tile";
+    }
+    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.settings, state->most_images, "partial sums"));
+    return crk_own(context, CRK_ON_DEVICE, &a.tile_sums,
+                   state->most_images * a.tiling.tiles * kernels.columns, "partial sums");
+}

@@ -1,0 +1,91 @@
+/* The index arithmetic of the CUDA kernels, kept where the host can compile and test it too. */
+#ifndef CRK_KERNELS_SHARED_STRANDS_H
+#define CRK_KERNELS_SHARED_STRANDS_H
+
+#include "common/stage.h"
+
+/* ---- Sweeps: one element for each thread and step -------------------------------------------- */
+
+/* A position that follows a grid-stride index without dividing. */
+typedef struct crk_cursor {
+    int x, y, z;
+} crk_cursor;
+
+/* An index past the end gives a position at least one slice past the end. */
+CRK_INLINE crk_cursor crk_cursor_at(int64_t index, crk_shape shape) {
+    const int64_t row = index / shape.nx;
+    const int64_t slice = row / shape.ny;
+    const crk_cursor cursor = {(int)(index - row * shape.nx), (int)(row - slice * shape.ny),
+                               (int)crk_min(slice, shape.nz)};
+    return cursor;
+}
+
+/* `step` is crk_cursor_at() of the stride. */
+CRK_INLINE crk_cursor crk_cursor_after(crk_cursor cursor, crk_cursor step, crk_shape shape) {
+    const int next_row = cursor.x + step.x >= (int)shape.nx;
+    const int next_slice = cursor.y + step.y + next_row >= (int)shape.ny;
+    const crk_cursor after = {cursor.x + step.x - next_row * (int)shape.nx,
+                              cursor.y + step.y + next_row - next_slice * (int)shape.ny,
+                              cursor.z + step.z + next_slice};
+    return after;
+}
+
+/* ---- Strands: 32 pixels for each thread and step --------------------------------------------- */
+
+/* An image is cut into spans of 1024 pixels, and a span into one strand for each of a warp's 32
+ * lanes. A strand's pixels come in groups of `width` neighbours, and the lanes' groups lie side by
+ * side, so that a warp always touches one run of memory. Bit b of a 32-bit word stands for the
+ * strand's pixel b.
+ *
+ * Spans are dealt round to tiles. A tile is the unit of work of one warp and the unit of summation,
+ * and as tiles depend on the shape alone, so does the order of every sum. */
+enum {
+    CRK_LANES = 32,
+    CRK_STRAND_PIXELS = 32,
+    CRK_SPAN_PIXELS = CRK_LANES * CRK_STRAND_PIXELS,
+    /* Enough to fill a large GPU. Not a power of two, or in most volumes each tile would meet the
+     * same rows of every slice, and some tiles would have twice the work of others. */
+    CRK_MOST_TILES = 4000
+};
+
+typedef struct crk_tiling {
+    int64_t pixels, spans;
+    int tiles;
+    int width; /* 4, for 16-byte accesses, where no group then straddles two rows; else 1 */
+} crk_tiling;
+
+CRK_INLINE crk_tiling crk_tiling_of(crk_shape shape) {
+    const int64_t spans = crk_ceil_div(crk_pixels(shape), CRK_SPAN_PIXELS);
+    const crk_tiling tiling = {crk_pixels(shape), spans, (int)crk_min(spans, CRK_MOST_TILES),
+                               shape.nx % 4 == 0 ? 4 : 1};
+    return tiling;
+}
+
+/* The index of a strand's pixel 0. */
+CRK_INLINE int64_t crk_strand_first(int64_t span, int lane, int width) {
+    return span * CRK_SPAN_PIXELS + lane * width;
+}
+
+/* How far its pixel `bit` lies beyond that. */
+CRK_INLINE int crk_strand_offset(int bit, int width) {
+    return bit / width * (CRK_LANES * width) + bit % width;
+}
+
+/* How many of its pixels lie within the image. */
+CRK_INLINE int crk_strand_length(int64_t first, int64_t pixels, int width) {
+    const int64_t groups = crk_ceil_div(crk_max(pixels - first, 0), CRK_LANES * width);
+    return (int)crk_min(groups * width, CRK_STRAND_PIXELS);
+}
+
+/* The sum of the indices of those `length` pixels. */
+CRK_INLINE uint64_t crk_strand_checksum(int64_t first, int length, int width) {
+    const int offsets = length * (CRK_LANES * (length - width) + width - 1) / 2;
+    return (uint64_t)first * (uint64_t)length + (uint64_t)offsets;
+}
+
+/* Spreads each group's bits to its lowest one, and clears the others. */
+CRK_INLINE uint32_t crk_any_in_group(uint32_t bits, int width) {
+    return width == 1 ? bits : (bits | bits >> 1 | bits >> 2 | bits >> 3) & 0x11111111U;
+}
+
+#endif
