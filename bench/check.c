@@ -90,12 +90,16 @@ bool check_pixels(bench_row *row, bench_answer *answer) {
             largest_difference(outputs + i * pixels, answer->images + i * pixels, pixels);
         const double error = difference == 0 ? 0 : difference / answer->scales[i];
         row->error = fmax(row->error, error);
-        if (!(error <= TOLERANCE)) {
+        const long long number = sample_image(row, i) + 1, count = row->count;
+        if (isinf(difference)) {
+            snprintf(row->failure, sizeof row->failure,
+                     "image %lld of %lld has a pixel that is unwritten or not finite", number,
+                     count);
+        } else if (!(error <= TOLERANCE)) {
             snprintf(row->failure, sizeof row->failure,
                      "image %lld of %lld differs from the reference by %.2g of its largest "
-                     "magnitude, where %g is allowed%s",
-                     (long long)sample_image(row, i) + 1, (long long)row->count, error, TOLERANCE,
-                     isinf(difference) ? ": a pixel is unwritten or not finite" : "");
+                     "magnitude, where %g is allowed",
+                     number, count, error, TOLERANCE);
         }
     }
     free(outputs);

@@ -24,7 +24,7 @@ TITLES = {
     "chain": "Low-pass + normalise + mask",
     "crop": "Fourier crop",
     "make-mask": "Make a mask",
-    "one-image": "Mask one image, to an idle stream",
+    "one-image": "Mask one image",
     "one-image-finish": "Mask one image, through crk_finish",
     "cufft": "Low-pass by plain cuFFT",
     "copy": "Copy",

@@ -1,0 +1,69 @@
+"""bench/peers and its report, on small data."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+PEERS = Path(__file__).parents[2] / "bench" / "peers"
+BUILD = Path(os.environ["CRYOKERN_TOOL"]).parent
+SMALL = ["--boxes", "33,16^3", "--bytes", "64K", "--repeats", "1"]
+
+
+def python(*arguments):
+    command = [sys.executable, "-B", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def peers(folder, *arguments, build=BUILD):
+    report = folder / "peers.json"
+    places = ["--build", build, "--scratch", folder, "--report", report]
+    result = python(PEERS, *arguments, *SMALL, *places)
+    return result, json.loads(report.read_text())
+
+
+def test_peers_agree_with_the_tool_and_reach_the_tables(tmp_path):
+    result, report = peers(tmp_path, "scipy", "cp", "relion")
+    assert result.returncode == 0, result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["peers.json"]
+    rows = {(row["backend"], row["operation"]): row for row in report["peer_rows"]}
+    for operation in "normalize", "lowpass", "make-mask":
+        assert rows["RELION", operation]["error"] <= 1e-5
+        assert rows["scipy", operation]["error"] <= 1e-5
+
+    ours = tmp_path / "ours.json"
+    flags = ["--backend", "cpu", "--boxes", "256,16^3", "--bytes", "1M", "--repeats", "1"]
+    subprocess.run([BUILD / "cryokern-bench", *flags, "--report", ours], check=True)
+    chart = tmp_path / "chart.png"
+    tables = python(PEERS / "report.py", ours, tmp_path / "peers.json", "--chart", chart)
+    assert tables.returncode == 0, tables.stderr
+    assert "NumPy/SciPy" in tables.stdout
+    assert "times as fast as RELION" in tables.stdout
+    assert chart.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_peer_that_disagrees_is_not_timed(tmp_path):
+    inverting = tmp_path / "cryokern"
+    inverting.write_text(f'#!/bin/sh\nexec "{BUILD}/cryokern" "$@" --invert\n')
+    inverting.chmod(0o755)
+    result, report = peers(tmp_path, "scipy", "--ops", "lowpass", build=tmp_path)
+    assert result.returncode == 1
+    assert report["peer_rows"] == []
+    assert "differs from ours" in report["failures"][0]
+
+
+def test_the_comparison_fails_on_nan(monkeypatch):
+    monkeypatch.syspath_prepend(PEERS)
+    from rows import PeerError
+    from tool import check
+
+    answer = np.ones((1, 4, 4), np.float32)
+    theirs = np.ones((5, 4, 4), np.float32)
+    assert check("peer", theirs.__getitem__, 5, answer) == 0
+    theirs[-1, -1, -1] = np.nan
+    with pytest.raises(PeerError, match="image 5"):
+        check("peer", theirs.__getitem__, 5, answer)
