@@ -10,6 +10,8 @@
 enum {
     /* Less than this is not worth handing to a thread. */
     TURN_PIXELS = 1 << 16,
+    /* So many turns for each thread let all finish at about the same time. */
+    TURNS = 64,
     /* From here on, threads that would otherwise stand idle share an image. */
     LARGE_PIXELS = 1 << 18,
     /* From here on they share every image: none stays in cache, and one set of scratch will do. */
@@ -17,7 +19,7 @@ enum {
 };
 
 static const struct {
-    bool (*prepare)(const crk_cpu_loops *loops, crk_stage *stage, crk_cpu_prepared *prepared);
+    bool (*prepare)(crk_cpu_machine machine, crk_stage *stage, crk_cpu_prepared *prepared);
     void (*run)(const crk_cpu_image *image);
 } operations[CRK_STAGE_KINDS] = {
     [CRK_STAGE_MASK] = {crk_cpu_prepare_zones, crk_cpu_mask},
@@ -119,9 +121,10 @@ static crk_status create(crk_program *program, void **state) {
     if (self->workers == NULL) {
         return CRK_OUT_OF_MEMORY("the CPU back end's threads");
     }
+    const crk_cpu_machine machine = {self->loops, program->options.threads};
     for (int s = 0; s < program->stage_count; s++) {
         crk_stage *stage = &program->stages[s];
-        if (!operations[stage->kind].prepare(self->loops, stage, &self->prepared[s])) {
+        if (!operations[stage->kind].prepare(machine, stage, &self->prepared[s])) {
             return CRK_OUT_OF_MEMORY("the CPU back end's tables");
         }
         describe(self, s);
@@ -220,7 +223,7 @@ static void run_image(const backend *self, const crk_job *job, int64_t index,
 static crk_status run_apart(backend *self, const crk_job *job, int64_t count) {
     const int threads = self->program->options.threads;
     const int64_t turn =
-        crk_max(crk_ceil_div(TURN_PIXELS, self->largest_pixels), count / (32 * threads));
+        1 + crk_max((TURN_PIXELS - 1) / self->largest_pixels, count / (TURNS * threads));
     const int owners = (int)crk_min(threads, crk_ceil_div(count, turn));
     CRK_TRY(equip(self, owners, owners));
     atomic_long next = 0;

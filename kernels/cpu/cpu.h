@@ -18,6 +18,12 @@ enum { CRK_CPU_CACHE_LINE = 64, CRK_CPU_MAX_PARTS = 1024 };
 typedef struct crk_cpu_loops crk_cpu_loops;
 typedef struct crk_cpu_fourier crk_cpu_fourier;
 
+/* What a plan runs on. */
+typedef struct crk_cpu_machine {
+    const crk_cpu_loops *loops;
+    int threads;
+} crk_cpu_machine;
+
 /* What a stage works out once for all images. */
 typedef struct crk_cpu_prepared {
     crk_cpu_run_table tables[CRK_CPU_ZONED_PASSES];
@@ -80,6 +86,14 @@ crk_cpu_sums crk_cpu_sweep(const crk_cpu_image *image, crk_cpu_loop *loop, const
 crk_cpu_sums crk_cpu_sweep_rows(const crk_cpu_image *image, crk_cpu_loop *loop,
                                 const void *settings);
 
+/* How many items make a part. */
+int64_t crk_cpu_part_items(int64_t items, int64_t item_pixels);
+
+/* The runs of the rows `begin` to `end - 1`, which are at most a part: from the stage's table, or
+ * else traced into `lines`, after room for one row of the loop's own. */
+crk_cpu_runs crk_cpu_runs_of(const crk_cpu_image *image, int pass, int64_t begin, int64_t end,
+                             void *lines);
+
 /* The operations. */
 void crk_cpu_mask(const crk_cpu_image *image);
 void crk_cpu_dust(const crk_cpu_image *image);
@@ -91,11 +105,9 @@ void crk_cpu_invert(const crk_cpu_image *image);
 void crk_cpu_make_mask(const crk_cpu_image *image);
 
 /* Their preparations, which return false if they run out of memory. */
-bool crk_cpu_prepare_zones(const crk_cpu_loops *loops, crk_stage *stage,
-                           crk_cpu_prepared *prepared);
-bool crk_cpu_prepare_fourier(const crk_cpu_loops *loops, crk_stage *stage,
-                             crk_cpu_prepared *prepared);
-bool crk_cpu_prepare_distances(const crk_cpu_loops *loops, crk_stage *stage,
+bool crk_cpu_prepare_zones(crk_cpu_machine machine, crk_stage *stage, crk_cpu_prepared *prepared);
+bool crk_cpu_prepare_fourier(crk_cpu_machine machine, crk_stage *stage, crk_cpu_prepared *prepared);
+bool crk_cpu_prepare_distances(crk_cpu_machine machine, crk_stage *stage,
                                crk_cpu_prepared *prepared);
 
 /* Make a measuring pass and fill the record from it: with a mask's background, or with the
@@ -111,9 +123,6 @@ static inline int64_t crk_cpu_round_up(int64_t count, int64_t multiple) {
 }
 
 /* Memory that starts on a cache line, for free(). */
-static inline void *crk_cpu_alloc(int64_t bytes) {
-    return aligned_alloc(CRK_CPU_CACHE_LINE,
-                         (size_t)crk_cpu_round_up(crk_max(bytes, 1), CRK_CPU_CACHE_LINE));
-}
+void *crk_cpu_alloc(int64_t bytes);
 
 #endif

@@ -2,9 +2,9 @@
 #include "kernels/shared/distance.h"
 #include "kernels/cpu/loops.h"
 
-bool crk_cpu_prepare_distances(const crk_cpu_loops *loops, crk_stage *stage,
+bool crk_cpu_prepare_distances(crk_cpu_machine machine, crk_stage *stage,
                                crk_cpu_prepared *prepared) {
-    (void)loops;
+    (void)machine;
     const int64_t longest = crk_max(stage->input.ny, stage->input.nz);
     prepared->line_bytes =
         longest * (int64_t)(CRK_CPU_STRIP * sizeof(uint32_t) + sizeof(crk_parabola));

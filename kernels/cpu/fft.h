@@ -10,7 +10,7 @@
 
 #include "common/stage.h"
 
-enum { CRK_CPU_MAX_RADIX = 127, CRK_CPU_MAX_RADICES = 24 };
+enum { CRK_CPU_MAX_RADIX = 257, CRK_CPU_MAX_RADICES = 24 };
 
 typedef struct crk_cpu_root {
     float re, im;

@@ -6,6 +6,9 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/shared/gain.h"
 
+/* The tables of an image as large as this are worth waking threads for. */
+enum { SHARED_TABLE_PIXELS = 1 << 22 };
+
 /* With y as the outer axis of a 2D image. This moves no pixel and changes no shell. */
 static crk_shape upright(crk_shape shape) {
     return shape.nz == 1 ? (crk_shape){shape.nx, 1, shape.ny} : shape;
@@ -54,7 +57,8 @@ static bool plan_axis(crk_cpu_axis *axis, int64_t in, int64_t out, int width) {
     return crk_cpu_plan_fft(&axis->in, in, width) && crk_cpu_plan_fft(&axis->out, out, width);
 }
 
-static bool tabulate_gains(crk_cpu_fourier *self, const crk_stage *stage, int width) {
+static bool tabulate_gains(crk_cpu_fourier *self, const crk_stage *stage, crk_cpu_machine machine) {
+    const int width = machine.loops->width;
     const int64_t middles = self->middle.highest + 1;
     const int64_t outers = self->outer.highest + 1;
     const double rows = (double)(stage->input.ny * stage->input.nz);
@@ -64,6 +68,7 @@ static bool tabulate_gains(crk_cpu_fourier *self, const crk_stage *stage, int wi
     if (self->middle_reach == NULL || self->gains == NULL) {
         return false;
     }
+#pragma omp parallel for schedule(dynamic) num_threads(machine.threads)
     for (int64_t block = 0; block < self->blocks; block++) {
         self->middle_reach[block] = reach(stage, &self->middle, false, block * width);
         float *gain = self->gains + block * middles * outers * width;
@@ -78,7 +83,9 @@ static bool tabulate_gains(crk_cpu_fourier *self, const crk_stage *stage, int wi
     return true;
 }
 
-static bool take_census(crk_cpu_census *census, const crk_stage *stage, int pass, int width) {
+static bool take_census(crk_cpu_census *census, const crk_stage *stage, int pass,
+                        crk_cpu_machine machine) {
+    const int width = machine.loops->width;
     const bool filter = pass == CRK_PASS_FILTER;
     const crk_shape shape = crk_half_spectrum(upright(filter ? stage->input : stage->output));
     const int64_t outers = shape.nz / 2 + 1;
@@ -86,7 +93,11 @@ static bool take_census(crk_cpu_census *census, const crk_stage *stage, int pass
     *census = (crk_cpu_census){
         calloc((size_t)(crk_ceil_div(shape.nx, width) * block_size), sizeof *census->lanes),
         shape.nx, shape.ny, shape.nz, filter ? -CRK_MAX_SIDE : -((stage->input.nx - 1) / 2)};
-    for (int64_t i = 0; i < block_size && census->lanes != NULL; i++) {
+    if (census->lanes == NULL) {
+        return false;
+    }
+#pragma omp parallel for num_threads(machine.threads)
+    for (int64_t i = 0; i < block_size; i++) {
         const int64_t middle = i / outers;
         const int64_t outer = i % outers;
         for (int64_t first = 0; first < shape.nx; first += width) {
@@ -99,7 +110,7 @@ static bool take_census(crk_cpu_census *census, const crk_stage *stage, int pass
             }
         }
     }
-    return census->lanes != NULL;
+    return true;
 }
 
 static void lay_out(crk_cpu_fourier *self, int width, crk_cpu_prepared *prepared) {
@@ -115,9 +126,10 @@ static void lay_out(crk_cpu_fourier *self, int width, crk_cpu_prepared *prepared
     prepared->spectrum_bytes = self->blocks * self->block_stride * vector_bytes;
 }
 
-bool crk_cpu_prepare_fourier(const crk_cpu_loops *loops, crk_stage *stage,
+bool crk_cpu_prepare_fourier(crk_cpu_machine machine, crk_stage *stage,
                              crk_cpu_prepared *prepared) {
-    const int width = loops->width;
+    const int width = machine.loops->width;
+    machine.threads = crk_pixels(stage->input) >= SHARED_TABLE_PIXELS ? machine.threads : 1;
     const crk_shape in = upright(stage->input);
     const crk_shape out = upright(stage->output);
     crk_cpu_fourier *self = prepared->fourier = calloc(1, sizeof *self);
@@ -130,9 +142,9 @@ bool crk_cpu_prepare_fourier(const crk_cpu_loops *loops, crk_stage *stage,
     self->columns = reach(stage, &self->x, true, 0) + 1;
     self->blocks = crk_ceil_div(self->columns, width);
     lay_out(self, width, prepared);
-    return tabulate_gains(self, stage, width) &&
-           (!stage->filters || take_census(&self->filter, stage, CRK_PASS_FILTER, width)) &&
-           (!stage->resizes || take_census(&self->resize, stage, CRK_PASS_RESIZE, width));
+    return tabulate_gains(self, stage, machine) &&
+           (!stage->filters || take_census(&self->filter, stage, CRK_PASS_FILTER, machine)) &&
+           (!stage->resizes || take_census(&self->resize, stage, CRK_PASS_RESIZE, machine));
 }
 
 static bool needs_fftw(const crk_cpu_axis *axis) {

@@ -43,8 +43,8 @@ struct crk_cpu_fourier {
     int64_t outer_stride, block_stride, line_length;
 };
 
-void crk_cpu_describe_fourier(const crk_cpu_fourier *fourier, char *text, size_t room);
-void crk_cpu_free_fourier(crk_cpu_fourier *fourier);
+void crk_cpu_describe_fourier(const crk_cpu_fourier *self, char *text, size_t room);
+void crk_cpu_free_fourier(crk_cpu_fourier *self);
 
 static inline int64_t crk_cpu_longer(const crk_cpu_axis *axis) {
     return crk_max(axis->in.length, axis->out.length);

@@ -38,8 +38,9 @@ struct crk_cpu_loops {
     const char *name;
     int width; /* floats in a vector */
 
-    /* Lists the runs of a row and the weights of its edge pixels, and returns how many. */
-    crk_cpu_extent (*trace_row)(const crk_cpu_zones *zones, int64_t index, const crk_cpu_row *row);
+    /* Lists the rows `begin` to `end - 1` of a stage's output, and returns how much it wrote. */
+    crk_cpu_extent (*trace_rows)(const crk_stage *stage, const crk_region *region, int64_t begin,
+                                 int64_t end, crk_cpu_runs into);
 
     /* Over rows */
     crk_cpu_loop *measure;      /* crk_cpu_measuring */

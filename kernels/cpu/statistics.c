@@ -4,16 +4,9 @@
 /* The first pixel that is not inside, or 0 if there is none. */
 static double first_background(const crk_cpu_image *image, int pass) {
     const crk_shape shape = image->stage->input;
-    const crk_cpu_zones zones =
-        crk_cpu_zones_of(image->stage, image->region, image->prepared->tables, pass);
-    const crk_cpu_row row = crk_cpu_row_in(image->worker->lines, shape.nx);
     for (int64_t index = 0; index < shape.ny * shape.nz; index++) {
-        const crk_cpu_run *runs = row.runs;
-        if (zones.table != NULL) {
-            runs = zones.table->runs + zones.table->before_row[index].runs;
-        } else {
-            image->loops->trace_row(&zones, index, &row);
-        }
+        const crk_cpu_run *runs =
+            crk_cpu_runs_of(image, pass, index, index + 1, image->worker->lines).runs;
         const int64_t skipped = runs->zone == CRK_INSIDE ? runs->count : 0;
         if (skipped < shape.nx) {
             return image->source[index * shape.nx + skipped];

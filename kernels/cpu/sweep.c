@@ -47,10 +47,13 @@ static void add_part(const crk_cpu_part *part, crk_record *record, crk_cpu_sums 
     sums->yd += part->sums.yd;
 }
 
+int64_t crk_cpu_part_items(int64_t items, int64_t item_pixels) {
+    return crk_max(crk_ceil_div(PART_PIXELS, item_pixels), crk_ceil_div(items, CRK_CPU_MAX_PARTS));
+}
+
 crk_cpu_sums crk_cpu_sweep(const crk_cpu_image *image, crk_cpu_loop *loop, const void *settings,
                            int64_t items, int64_t item_pixels) {
-    const int64_t items_per_part =
-        crk_max(crk_ceil_div(PART_PIXELS, item_pixels), crk_ceil_div(items, CRK_CPU_MAX_PARTS));
+    const int64_t items_per_part = crk_cpu_part_items(items, item_pixels);
     const pass self = {image, loop,           settings,
                        items, items_per_part, crk_ceil_div(items, items_per_part)};
     const bool shared = image->threads > 1 && self.parts > 1;

@@ -24,15 +24,23 @@ static int table_of_pass(const crk_stage *stage, int pass) {
     return stage->measures && !differ ? CRK_PASS_MEASURE : pass;
 }
 
-crk_cpu_zones crk_cpu_zones_of(const crk_stage *stage, const crk_region *region,
-                               const crk_cpu_run_table *tables, int pass) {
-    const crk_cpu_run_table *table = &tables[table_of_pass(stage, pass)];
-    return (crk_cpu_zones){stage, region_of_pass(stage, region, pass),
-                           table->before_row == NULL ? NULL : table};
+crk_cpu_runs crk_cpu_runs_of(const crk_cpu_image *image, int pass, int64_t begin, int64_t end,
+                             void *lines) {
+    const crk_stage *stage = image->stage;
+    const crk_cpu_run_table *table = &image->prepared->tables[table_of_pass(stage, pass)];
+    if (table->before_row != NULL) {
+        const crk_cpu_extent before = table->before_row[begin];
+        return (crk_cpu_runs){table->all.runs + before.runs, table->all.weights + before.weights};
+    }
+    crk_cpu_run *runs = (crk_cpu_run *)lines + stage->output.nx + CRK_CPU_ROW_SLACK;
+    const crk_cpu_runs traced = {runs, (float *)(runs + (end - begin) * stage->output.nx)};
+    const crk_region region = region_of_pass(stage, image->region, pass);
+    image->loops->trace_rows(stage, &region, begin, end, traced);
+    return traced;
 }
 
 /* Makes room for `needed` entries, and for as many again if it has to move them. */
-static bool reserve(crk_cpu_run_table *table, crk_cpu_extent *room, crk_cpu_extent needed) {
+static bool reserve(crk_cpu_runs *table, crk_cpu_extent *room, crk_cpu_extent needed) {
     if (needed.runs > room->runs) {
         crk_cpu_run *runs = realloc(table->runs, 2 * (size_t)needed.runs * sizeof *runs);
         if (runs == NULL) {
@@ -52,32 +60,34 @@ static bool reserve(crk_cpu_run_table *table, crk_cpu_extent *room, crk_cpu_exte
     return true;
 }
 
-static bool trace_table(const crk_cpu_loops *loops, const crk_cpu_zones *zones, crk_cpu_row row,
+static bool trace_table(const crk_cpu_loops *loops, const crk_stage *stage, int pass,
                         crk_cpu_run_table *table) {
-    const crk_shape shape = zones->stage->output;
-    const int64_t rows = shape.ny * shape.nz;
-    const int64_t longest = shape.nx + CRK_CPU_ROW_SLACK;
+    const crk_region region = region_of_pass(stage, &stage->region, pass);
+    const int64_t rows = stage->output.ny * stage->output.nz;
+    const int64_t longest = stage->output.nx + CRK_CPU_ROW_SLACK;
     crk_cpu_extent used = {0, 0};
     crk_cpu_extent room = {0, 0};
     table->before_row = malloc((size_t)rows * sizeof *table->before_row);
-    for (int64_t index = 0; index < rows && table->before_row != NULL; index++) {
-        if (!reserve(table, &room, (crk_cpu_extent){used.runs + longest, used.weights + longest})) {
+    for (int64_t row = 0; row < rows && table->before_row != NULL; row++) {
+        if (!reserve(&table->all, &room,
+                     (crk_cpu_extent){used.runs + longest, used.weights + longest})) {
             return false;
         }
-        table->before_row[index] = used;
-        row.runs = table->runs + used.runs;
-        row.weights = table->weights + used.weights;
-        const crk_cpu_extent added = loops->trace_row(zones, index, &row);
+        table->before_row[row] = used;
+        const crk_cpu_runs into = {table->all.runs + used.runs, table->all.weights + used.weights};
+        const crk_cpu_extent added = loops->trace_rows(stage, &region, row, row + 1, into);
         used.runs += added.runs;
         used.weights += added.weights;
     }
     return table->before_row != NULL;
 }
 
-bool crk_cpu_prepare_zones(const crk_cpu_loops *loops, crk_stage *stage,
-                           crk_cpu_prepared *prepared) {
-    prepared->line_bytes = crk_cpu_row_bytes(stage->output.nx);
-    if (stage->per_image >= 0 || crk_pixels(stage->output) > most_table_pixels) {
+bool crk_cpu_prepare_zones(crk_cpu_machine machine, crk_stage *stage, crk_cpu_prepared *prepared) {
+    const crk_shape shape = stage->output;
+    prepared->line_bytes = (shape.nx + 2 * CRK_CPU_ROW_SLACK) * (int64_t)sizeof(float);
+    if (stage->per_image >= 0 || crk_pixels(shape) > most_table_pixels) {
+        const int64_t pixels = crk_cpu_part_items(shape.ny * shape.nz, shape.nx) * shape.nx;
+        prepared->line_bytes += pixels * (int64_t)(sizeof(crk_cpu_run) + sizeof(float));
         return true;
     }
     const bool makes[CRK_CPU_ZONED_PASSES] = {
@@ -85,21 +95,17 @@ bool crk_cpu_prepare_zones(const crk_cpu_loops *loops, crk_stage *stage,
         [CRK_PASS_APPLY] = stage->writes,
         [CRK_PASS_MEASURE_MASK] = stage->kind == CRK_STAGE_NORMALIZE_MASK,
     };
-    void *lines = crk_cpu_alloc(prepared->line_bytes);
-    bool done = lines != NULL;
-    for (int pass = 0; done && pass < CRK_CPU_ZONED_PASSES; pass++) {
-        if (makes[pass] && table_of_pass(stage, pass) == pass) {
-            const crk_cpu_zones zones = {stage, region_of_pass(stage, &stage->region, pass), NULL};
-            done = trace_table(loops, &zones, crk_cpu_row_in(lines, stage->output.nx),
-                               &prepared->tables[pass]);
+    for (int pass = 0; pass < CRK_CPU_ZONED_PASSES; pass++) {
+        if (makes[pass] && table_of_pass(stage, pass) == pass &&
+            !trace_table(machine.loops, stage, pass, &prepared->tables[pass])) {
+            return false;
         }
     }
-    free(lines);
-    return done;
+    return true;
 }
 
 void crk_cpu_free_table(crk_cpu_run_table *table) {
     free(table->before_row);
-    free(table->runs);
-    free(table->weights);
+    free(table->all.runs);
+    free(table->all.weights);
 }

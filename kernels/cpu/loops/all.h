@@ -11,12 +11,13 @@
 #include "kernels/cpu/loops/normalize.h"
 #include "kernels/cpu/loops/statistics.h"
 #include "kernels/cpu/loops/window.h"
+#include "kernels/cpu/loops/zones.h"
 
 #define ALL_LOOPS(isa)                                                                             \
     {                                                                                              \
-        .name = (isa), .width = WIDTH, .trace_row = trace_row, .measure = measure, .blend = blend, \
-        .scale = scale, .replace_dust = replace_dust, .window = window, .invert = invert,          \
-        .forward_rows = forward_rows, .forward_middle = forward_middle,                            \
+        .name = (isa), .width = WIDTH, .trace_rows = trace_rows, .measure = measure,               \
+        .blend = blend, .scale = scale, .replace_dust = replace_dust, .window = window,            \
+        .invert = invert, .forward_rows = forward_rows, .forward_middle = forward_middle,          \
         .filter_columns = filter_columns, .inverse_middle = inverse_middle,                        \
         .inverse_rows = inverse_rows, .along_x = along_x, .along_y = along_y, .along_z = along_z   \
     }

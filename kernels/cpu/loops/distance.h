@@ -51,13 +51,13 @@ static void along_x(const crk_cpu_image *image, const void *settings, crk_cpu_pa
     if (threshold < image->stage->threshold) {
         threshold = nextafterf(threshold, INFINITY);
     }
-    counter counted = start_counting(image, CRK_PASS_ALONG_X, crk_pixels(image->stage->input));
+    const counter counted =
+        start_counting(image, CRK_PASS_ALONG_X, crk_pixels(image->stage->input), part);
     for (int64_t first = part->begin * nx; first < part->end * nx; first += nx) {
         part->nonfinite |=
             seed_row(image->target + first, image->source + first, nx, threshold, settings);
         count_line(&counted, CRK_INSIDE, first, nx);
     }
-    stop_counting(&counted, part);
 }
 
 /* Neighbouring columns, which share cache lines. */
@@ -93,6 +93,7 @@ static bool transform_strip(const strip *self, const float *distances, uint32_t 
     for (int64_t i = 0; i < self->length; i++) {
         for (int64_t x = 0; x < self->width; x += WIDTH) {
             const floats heights = load(top + i * self->stride + x, self->width - x);
+            __builtin_prefetch(top + i * self->stride + x + CRK_CPU_STRIP, 0, 2);
             varies[x / WIDTH] |= (ints)heights ^ (ints)load(top + x, self->width - x);
             store_all((float *)&self->heights[i * CRK_CPU_STRIP + x], heights);
         }
@@ -116,7 +117,7 @@ static void along_y(const crk_cpu_image *image, const void *settings, crk_cpu_pa
     const crk_shaping *shaping = settings;
     const crk_shape shape = image->stage->input;
     const int64_t strips = crk_ceil_div(shape.nx, CRK_CPU_STRIP);
-    counter counted = start_counting(image, CRK_PASS_ALONG_Y, crk_pixels(shape));
+    const counter counted = start_counting(image, CRK_PASS_ALONG_Y, crk_pixels(shape), part);
     for (int64_t item = part->begin; item < part->end; item++) {
         const int64_t ix = item % strips * CRK_CPU_STRIP;
         const strip s = {item / strips * shape.nx * shape.ny + ix,
@@ -129,12 +130,11 @@ static void along_y(const crk_cpu_image *image, const void *settings, crk_cpu_pa
             count_line(&counted, CRK_INSIDE, first, s.width);
         }
     }
-    stop_counting(&counted, part);
 }
 
 /* Writes the mask for one row of a strip. Most such rows are wholly inside or wholly outside. */
 INLINE void shape_pixels(float *target, int64_t first, const uint32_t *heights, int64_t width,
-                         crk_shaping shaping, counter *counted) {
+                         crk_shaping shaping, const counter *counted) {
     uint32_t varies = 0;
     for (int64_t x = 0; x < CRK_CPU_STRIP; x++) {
         varies |= heights[x] ^ heights[0];
@@ -159,7 +159,7 @@ static void along_z(const crk_cpu_image *image, const void *settings, crk_cpu_pa
     const crk_shaping shaping = *(const crk_shaping *)settings;
     const crk_shape shape = image->stage->input;
     const int64_t plane = shape.nx * shape.ny;
-    counter counted = start_counting(image, CRK_PASS_ALONG_Z, crk_pixels(shape));
+    const counter counted = start_counting(image, CRK_PASS_ALONG_Z, crk_pixels(shape), part);
     for (int64_t item = part->begin; item < part->end; item++) {
         const int64_t first = item * CRK_CPU_STRIP;
         const strip s = {first, crk_min(CRK_CPU_STRIP, plane - first), shape.nz, plane,
@@ -174,7 +174,6 @@ static void along_z(const crk_cpu_image *image, const void *settings, crk_cpu_pa
                          shaping, &counted);
         }
     }
-    stop_counting(&counted, part);
 }
 
 #endif

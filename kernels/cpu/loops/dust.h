@@ -31,20 +31,18 @@ static void judge_pixel(const crk_cpu_image *image, bool replaces, int64_t pixel
 
 static void replace_dust(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
     const crk_cpu_dusting how = *(const crk_cpu_dusting *)settings;
-    const crk_cpu_zones zones = zones_of(image, CRK_PASS_APPLY);
     const float *source = image->source;
     float *target = image->target;
-    for (walk w = start_walk(image, &zones, CRK_PASS_APPLY, part); next_run(&w);) {
-        const int64_t end = w.run.first + w.run.count;
-        for (int64_t i = w.run.first; i < end; i += WIDTH) {
-            const floats pixels = load(source + i, end - i);
+    for (walk w = start_walk(image, CRK_PASS_APPLY, part); next_run(&w);) {
+        for (int64_t i = 0; i < w.run.count; i += WIDTH) {
+            const floats pixels = read_run(source + w.run.first, &w.run, i);
             if (source != target) {
-                store(target + i, pixels, end - i);
+                write_run(target + w.run.first, &w.run, i, pixels);
             }
             unsigned suspects = lanes_beyond(pixels, splat(how.low), splat(how.high)) &
-                                ((1U << crk_min(end - i, WIDTH)) - 1);
+                                ((1U << crk_min(w.run.count - i, WIDTH)) - 1);
             for (; suspects != 0; suspects &= suspects - 1) {
-                judge_pixel(image, how.replaces, i + __builtin_ctz(suspects), part);
+                judge_pixel(image, how.replaces, w.run.first + i + __builtin_ctz(suspects), part);
             }
         }
     }

@@ -85,7 +85,7 @@ static void filter_column(const crk_cpu_image *image, int64_t block, int64_t mid
 }
 
 /* Counts the coefficients of one line, if the census's half spectrum has that line. */
-INLINE void count_column(counter *counted, const crk_cpu_census *census, int64_t block,
+INLINE void count_column(counter counted, const crk_cpu_census *census, int64_t block,
                          int64_t middle) {
     const int64_t width = crk_min(WIDTH, census->columns - block * WIDTH);
     if (census->lanes == NULL || width <= 0 || 2 * middle > census->middle ||
@@ -98,15 +98,21 @@ INLINE void count_column(counter *counted, const crk_cpu_census *census, int64_t
     const int64_t first = wrapped(middle, census->middle) * census->columns + block * WIDTH;
     const int64_t stride = census->middle * census->columns;
     const int64_t lowest = middle < census->lowest ? length : census->lowest;
+    /* A local tally stays in registers. */
+    crk_tally tally = {{0, 0, 0}, 0};
+    crk_tally *total = counted.tally;
+    counted.tally = &tally;
     for (int64_t j = 0; j < length; j++) {
         const int64_t f = frequency_at(j, length);
         const crk_cpu_lanes zones = f < lowest ? (crk_cpu_lanes){0, 0} : lanes[llabs(f)];
-        count_mixed(counted, first + j * stride, width, zones.inside, zones.edge);
+        count_mixed(&counted, first + j * stride, width, zones.inside, zones.edge);
     }
+    crk_tally_merge(total, &tally);
 }
 
-INLINE counter start_census(const crk_cpu_image *image, int pass, const crk_cpu_census *census) {
-    return start_counting(image, pass, census->columns * census->middle * census->outer);
+INLINE counter start_census(const crk_cpu_image *image, int pass, const crk_cpu_census *census,
+                            crk_cpu_part *part) {
+    return start_counting(image, pass, census->columns * census->middle * census->outer, part);
 }
 
 /* The items cover the larger of the two half spectra, so that a line with no gain is counted by the
@@ -115,8 +121,8 @@ static void filter_columns(const crk_cpu_image *image, const void *settings, crk
     (void)settings;
     const crk_cpu_fourier *plan = image->prepared->fourier;
     const int64_t lines = crk_cpu_longer(&plan->middle);
-    counter filtered = start_census(image, CRK_PASS_FILTER, &plan->filter);
-    counter resized = start_census(image, CRK_PASS_RESIZE, &plan->resize);
+    const counter filtered = start_census(image, CRK_PASS_FILTER, &plan->filter, part);
+    const counter resized = start_census(image, CRK_PASS_RESIZE, &plan->resize, part);
     for (int64_t item = part->begin; item < part->end; item++) {
         const int64_t block = item / lines;
         const int64_t middle = frequency_at(item % lines, lines);
@@ -124,11 +130,9 @@ static void filter_columns(const crk_cpu_image *image, const void *settings, crk
             llabs(middle) <= plan->middle_reach[block]) {
             filter_column(image, block, middle, part->lines);
         }
-        count_column(&filtered, &plan->filter, block, middle);
-        count_column(&resized, &plan->resize, block, middle);
+        count_column(filtered, &plan->filter, block, middle);
+        count_column(resized, &plan->resize, block, middle);
     }
-    stop_counting(&filtered, part);
-    stop_counting(&resized, part);
 }
 
 #endif

@@ -51,26 +51,43 @@ static void find_group(row_group *group, const crk_cpu_fourier *plan, crk_shape 
     }
 }
 
-static bool read_rows(complexes *line, const float *source, const row_group *group, float level) {
-    const int64_t nx = group->nx;
-    const int64_t count = group->count;
-    const float *rows = source + group->first * nx;
-    ints poison = {0};
-    for (int64_t x = 0; x < nx; x += WIDTH) {
-        for (int half = 0; half < 2; half++) {
-            floats tile[WIDTH];
-            UNROLLED for (int j = 0; j < WIDTH; j++) {
-                const int row = 2 * j + half;
-                tile[j] = row < count ? checked(load(rows + row * nx + x, nx - x), &poison) - level
-                                      : splat(0);
-            }
-            transpose(tile);
-            UNROLLED for (int j = 0; j < WIDTH; j++) {
-                *half_of(&line[x + j], half) = tile[j];
-            }
+/* Asks for a tile's share of the next group, in the order of memory. */
+INLINE void fetch_next_group(const float *rows, int64_t nx, int64_t x, int half) {
+    const float *share = rows + GROUP_ROWS * (nx + x) + half * WIDTH * WIDTH;
+    UNROLLED for (int i = 0; i < WIDTH * WIDTH; i += CRK_CPU_CACHE_LINE / sizeof(float)) {
+        __builtin_prefetch(share + i, 0, 2);
+    }
+}
+
+/* Takes `width` pixels from `x` on, of each of `count` rows. */
+INLINE void read_tiles(complexes *line, const float *rows, int64_t nx, int64_t x, int64_t width,
+                       int64_t count, float level) {
+    for (int half = 0; half < 2; half++) {
+        floats tile[WIDTH];
+        const float *pixels = rows + half * nx + x;
+        fetch_next_group(rows, nx, x, half);
+        UNROLLED for (int j = 0; j < WIDTH; j++, pixels += 2 * nx) {
+            tile[j] = count == GROUP_ROWS || 2 * j + half < count ? load(pixels, width) - level
+                                                                  : splat(0);
+        }
+        transpose(tile);
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            *half_of(&line[x + j], half) = tile[j];
         }
     }
-    return is_poisoned(poison);
+}
+
+/* A NaN or infinity needs no check here: it reaches the mean, and so every pixel of the output. */
+static void read_rows(complexes *line, const float *source, const row_group *group, float level) {
+    const int64_t nx = group->nx;
+    const float *rows = source + group->first * nx;
+    for (int64_t x = 0; x < nx; x += WIDTH) {
+        if (x + WIDTH <= nx && group->count == GROUP_ROWS) {
+            read_tiles(line, rows, nx, x, WIDTH, GROUP_ROWS, level);
+        } else {
+            read_tiles(line, rows, nx, x, nx - x, group->count, level);
+        }
+    }
 }
 
 /* With Z = A + i B for real rows, A(k) = (Z(k) + conj Z(-k)) / 2 and
@@ -105,11 +122,11 @@ static void forward_rows(const crk_cpu_image *image, const void *settings, crk_c
     const crk_cpu_fourier *plan = image->prepared->fourier;
     const crk_shape shape = image->stage->input;
     complexes *spectrum = image->worker->spectrum;
-    counter counted = start_counting(image, CRK_PASS_FORWARD, crk_pixels(shape));
+    const counter counted = start_counting(image, CRK_PASS_FORWARD, crk_pixels(shape), part);
     for (int64_t item = part->begin; item < part->end; item++) {
         row_group group;
         find_group(&group, plan, shape, item);
-        part->nonfinite |= read_rows(part->lines, image->source, &group, *(const float *)settings);
+        read_rows(part->lines, image->source, &group, *(const float *)settings);
         transform(&plan->x.in, part->lines);
         for (int64_t block = 0; block < plan->blocks; block++) {
             store_block(spectrum + block * plan->block_stride, part->lines, plan, &group,
@@ -117,7 +134,6 @@ static void forward_rows(const crk_cpu_image *image, const void *settings, crk_c
         }
         count_line(&counted, CRK_INSIDE, group.first * shape.nx, group.count * shape.nx);
     }
-    stop_counting(&counted, part);
 }
 
 static void load_block(complexes *line, complexes *block, const crk_cpu_fourier *plan,
@@ -148,25 +164,35 @@ static void load_block(complexes *line, complexes *block, const crk_cpu_fourier 
     }
 }
 
+INLINE void write_tiles(float *rows, complexes *line, const int32_t *position, int64_t nx,
+                        int64_t x, int64_t width, int64_t count, float level, ints *poison) {
+    for (int half = 0; half < 2; half++) {
+        floats tile[WIDTH];
+        fetch_next_group(rows, nx, x, half);
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            tile[j] = j < width ? *half_of(&line[position[nx - x - j]], half) + level : splat(0);
+        }
+        transpose(tile);
+        float *pixels = rows + half * nx + x;
+        UNROLLED for (int j = 0; j < WIDTH; j++, pixels += 2 * nx) {
+            if (count == GROUP_ROWS || 2 * j + half < count) {
+                store(pixels, checked(tile[j], poison), width);
+            }
+        }
+    }
+}
+
+/* Returns whether a pixel is not finite. */
 static bool write_rows(float *target, complexes *line, const int32_t *position,
                        const row_group *group, float level) {
     const int64_t nx = group->nx;
-    const int64_t count = group->count;
     float *rows = target + group->first * nx;
     ints poison = {0};
     for (int64_t x = 0; x < nx; x += WIDTH) {
-        for (int half = 0; half < 2; half++) {
-            floats tile[WIDTH];
-            UNROLLED for (int j = 0; j < WIDTH; j++) {
-                tile[j] = *half_of(&line[position[crk_max(nx - x - j, 0)]], half) + level;
-            }
-            transpose(tile);
-            UNROLLED for (int j = 0; j < WIDTH; j++) {
-                const int row = 2 * j + half;
-                if (row < count) {
-                    store(rows + row * nx + x, checked(tile[j], &poison), nx - x);
-                }
-            }
+        if (x + WIDTH <= nx && group->count == GROUP_ROWS) {
+            write_tiles(rows, line, position, nx, x, WIDTH, GROUP_ROWS, level, &poison);
+        } else {
+            write_tiles(rows, line, position, nx, x, nx - x, group->count, level, &poison);
         }
     }
     return is_poisoned(poison);
@@ -177,7 +203,7 @@ static void inverse_rows(const crk_cpu_image *image, const void *settings, crk_c
     const crk_shape shape = image->stage->output;
     complexes *spectrum = image->worker->spectrum;
     complexes *line = part->lines;
-    counter counted = start_counting(image, CRK_PASS_INVERSE, crk_pixels(shape));
+    const counter counted = start_counting(image, CRK_PASS_INVERSE, crk_pixels(shape), part);
     for (int64_t item = part->begin; item < part->end; item++) {
         row_group group;
         find_group(&group, plan, shape, item);
@@ -190,7 +216,6 @@ static void inverse_rows(const crk_cpu_image *image, const void *settings, crk_c
             write_rows(image->target, line, plan->x.out.position, &group, *(const float *)settings);
         count_line(&counted, CRK_INSIDE, group.first * shape.nx, group.count * shape.nx);
     }
-    stop_counting(&counted, part);
 }
 
 #endif

@@ -12,32 +12,31 @@ INLINE void blend_run(float *to, const float *from, const span *run, const float
         for (int64_t i = 0; i < run->count; i += WIDTH) {
             const int64_t left = run->count - i;
             const floats made =
-                blended(load(from + i, left), fills == NULL ? fill : load(fills + i, left),
+                blended(read_run(from, run, i), fills == NULL ? fill : load(fills + i, left),
                         load(run->weights + i, left));
-            store(to + i, checked(made, poison), left);
+            write_run(to, run, i, checked(made, poison));
         }
     } else if (fills == NULL) {
-        fill_pixels(to, checked(fill, poison), run->count);
+        fill_run(to, checked(fill, poison), run);
     } else {
-        copy_pixels(to, fills, run->count, poison);
+        copy_run(to, fills, run, poison);
     }
 }
 
 INLINE void blend_rows(const crk_cpu_image *image, const crk_cpu_blending *blending,
                        crk_cpu_part *part, bool one_fill) {
-    const crk_cpu_zones zones = zones_of(image, CRK_PASS_APPLY);
     const crk_cpu_blending how = *blending;
     const float *source = image->source;
     float *target = image->target;
     const bool scans_inside = image->options->scan_all;
     noise drawn = start_noise(image, blending, part);
     ints poison = {0};
-    for (walk w = start_walk(image, &zones, CRK_PASS_APPLY, part); next_run(&w);) {
+    for (walk w = start_walk(image, CRK_PASS_APPLY, part); next_run(&w);) {
         const float *from = source + w.run.first;
         float *to = target + w.run.first;
         if (w.run.zone != CRK_INSIDE && how.has_fill) {
             if (w.run.zone == CRK_OUTSIDE && how.scans_outside) {
-                scan_pixels(from, w.run.count, &poison);
+                scan_run(from, &w.run, &poison);
             }
             const float *fills = NULL;
             if (!one_fill) {
@@ -46,9 +45,9 @@ INLINE void blend_rows(const crk_cpu_image *image, const crk_cpu_blending *blend
             }
             blend_run(to, from, &w.run, fills, splat(how.value), &poison);
         } else if (source != target) {
-            copy_pixels(to, from, w.run.count, &poison);
+            copy_run(to, from, &w.run, &poison);
         } else if (scans_inside || w.run.zone != CRK_INSIDE) {
-            scan_pixels(from, w.run.count, &poison);
+            scan_run(from, &w.run, &poison);
         }
     }
     part->nonfinite = is_poisoned(poison);

@@ -1,4 +1,4 @@
-/* The draws of kernels/shared/random.h, a vector at a time, which is thirty times as fast. */
+/* The draws of kernels/shared/random.h, a vector at a time. */
 #ifndef CRK_KERNELS_CPU_LOOPS_NOISE_H
 #define CRK_KERNELS_CPU_LOOPS_NOISE_H
 
@@ -17,7 +17,7 @@ typedef struct noise {
 
 INLINE noise start_noise(const crk_cpu_image *image, const crk_cpu_blending *blending,
                          const crk_cpu_part *part) {
-    return (noise){.values = crk_cpu_row_in(part->lines, image->stage->input.nx).noise,
+    return (noise){.values = part->lines,
                    .seed = image->options->seed,
                    .image = (uint64_t)(image->job->first_image + image->index),
                    .mean = blending->value,
@@ -73,20 +73,27 @@ INLINE void cosine_and_sine(ints k, floats *cosine, floats *sine) {
     *sine = (floats)((words)choose(odd, c, s) ^ sign);
 }
 
+/* Two short loops keep more in flight than one long one. */
 __attribute__((noinline)) static void draw_noise(noise self) {
-    for (int64_t pixel = self.begin; pixel < self.end; pixel += 2 * WIDTH) {
+    float *end = self.values + (self.end - self.begin);
+    int64_t group = self.begin / 4;
+    for (float *at = self.values; at < end; at += 2 * WIDTH, group += HALF) {
         words first;
         words second;
-        philox(&self, pixel / 4, &first, &second);
-        const floats length = square_root(-2 * log_of_fraction((ints)(first >> 8) + 1));
+        philox(&self, group, &first, &second);
+        store_all(at, (floats)(first >> 8));
+        store_all(at + WIDTH, (floats)(second >> 8));
+    }
+    for (float *at = self.values; at < end; at += 2 * WIDTH) {
+        const floats length = square_root(-2 * log_of_fraction((ints)load_all(at) + 1));
         floats even;
         floats odd;
-        cosine_and_sine((ints)(second >> 8), &even, &odd);
+        cosine_and_sine((ints)load_all(at + WIDTH), &even, &odd);
         floats values[2];
         interleave(self.mean + self.deviation * (length * even),
                    self.mean + self.deviation * (length * odd), &values[0], &values[1]);
-        store_all(self.values + (pixel - self.begin), values[0]);
-        store_all(self.values + (pixel - self.begin) + WIDTH, values[1]);
+        store_all(at, values[0]);
+        store_all(at + WIDTH, values[1]);
     }
 }
 

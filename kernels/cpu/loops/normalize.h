@@ -4,54 +4,92 @@
 
 #include "kernels/cpu/loops/walk.h"
 
-/* In double precision, since the plane can be a million times what is left. `x` and `y` are the
- * coordinates of the run's first pixel. */
-INLINE void scale_run(float *to, const float *from, const span *run, double x, double y,
-                      const crk_cpu_scaling *how, bool blends, ints *poison) {
-    const crk_leveling level = how->leveling;
-    const double height = level.slope_y * y + level.offset;
-    doubles lower_x = counting_from(x);
+/* A leveling, with its offset in two pieces for the sake of raw counts. */
+typedef struct plane {
+    crk_leveling exact;
+    float level, above_level, slope_x, slope_y, scale;
+    int64_t left, bottom; /* the coordinates of pixel 0 */
+} plane;
+
+INLINE plane plane_of(crk_leveling exact, crk_shape shape) {
+    const float level = (float)exact.offset;
+    return (plane){exact,
+                   level,
+                   (float)(exact.offset - level),
+                   (float)exact.slope_x,
+                   (float)exact.slope_y,
+                   (float)exact.scale,
+                   -(shape.nx / 2),
+                   -(shape.ny / 2)};
+}
+
+/* Floats are twice as fast, and good to 1e-6 unless the ramp dwarfs what is left or the numbers are
+ * near the ends of their range. */
+INLINE bool needs_doubles(crk_leveling exact, crk_shape shape) {
+    const double scale = fabs(exact.scale);
+    const double rise =
+        fabs(exact.slope_x) * (double)shape.nx + fabs(exact.slope_y) * (double)shape.ny;
+    return !(rise * scale <= 8 && scale >= 1e-25 && scale <= 1e25 && fabs(exact.offset) <= 1e25);
+}
+
+INLINE doubles leveled_doubles(doubles pixels, const crk_leveling *exact, int64_t x, int64_t y) {
+    const double height = exact->slope_y * (double)y + exact->offset;
+    return (pixels - (exact->slope_x * counting_from((double)x) + height)) * exact->scale;
+}
+
+INLINE void scale_run(float *to, const float *from, const span *run, const plane *by, bool wide,
+                      const float *fill, ints *poison) {
+    const int64_t x = by->left + run->ix;
+    const int64_t y = by->bottom + run->row;
+    const float height = by->slope_y * (float)y + by->above_level;
+    floats xs = __builtin_convertvector(lane_numbers() + (int32_t)x, floats);
     for (int64_t i = 0; i < run->count; i += WIDTH) {
-        const int64_t left = run->count - i;
-        const floats pixels = load(from + i, left);
-        const doubles lower = lower_half(pixels) - (level.slope_x * lower_x + height);
-        const doubles upper =
-            upper_half(pixels) - (level.slope_x * (lower_x + (double)HALF) + height);
-        floats made = join_halves(lower * level.scale, upper * level.scale);
-        if (blends) {
-            made = blended(made, splat(how->fill), load(run->weights + i, left));
+        floats made = read_run(from, run, i);
+        if (wide) {
+            made = join_halves(leveled_doubles(lower_half(made), &by->exact, x + i, y),
+                               leveled_doubles(upper_half(made), &by->exact, x + i + HALF, y));
+        } else {
+            made = (made - by->level - (by->slope_x * xs + height)) * by->scale;
+            xs += (float)WIDTH;
         }
-        store(to + i, checked(made, poison), left);
-        lower_x += (double)WIDTH;
+        if (fill != NULL) {
+            made = blended(made, splat(*fill), load(run->weights + i, run->count - i));
+        }
+        write_run(to, run, i, checked(made, poison));
     }
 }
 
-static void scale(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
-    const crk_cpu_scaling how = *(const crk_cpu_scaling *)settings;
-    const crk_cpu_zones zones = zones_of(image, CRK_PASS_APPLY);
+INLINE void scale_rows(const crk_cpu_image *image, crk_cpu_scaling how, crk_cpu_part *part,
+                       bool wide) {
+    const plane by = plane_of(how.leveling, image->stage->input);
     const bool masks = image->stage->kind == CRK_STAGE_NORMALIZE_MASK;
-    const int64_t left = -(image->stage->input.nx / 2);
-    const int64_t bottom = -(image->stage->input.ny / 2);
     const float *source = image->source;
     float *target = image->target;
     ints poison = {0};
-    for (walk w = start_walk(image, &zones, CRK_PASS_APPLY, part); next_run(&w);) {
+    for (walk w = start_walk(image, CRK_PASS_APPLY, part); next_run(&w);) {
         const float *from = source + w.run.first;
         float *to = target + w.run.first;
-        const double x = (double)(left + w.run.ix);
-        const double y = (double)(bottom + w.run.row);
         if (!masks || w.run.zone == CRK_INSIDE) {
-            scale_run(to, from, &w.run, x, y, &how, false, &poison);
+            scale_run(to, from, &w.run, &by, wide, NULL, &poison);
         } else if (w.run.zone == CRK_EDGE) {
-            scale_run(to, from, &w.run, x, y, &how, true, &poison);
+            scale_run(to, from, &w.run, &by, wide, &how.fill, &poison);
         } else {
             if (how.scans_outside) {
-                scan_pixels(from, w.run.count, &poison);
+                scan_run(from, &w.run, &poison);
             }
-            fill_pixels(to, checked(splat(how.fill), &poison), w.run.count);
+            fill_run(to, checked(splat(how.fill), &poison), &w.run);
         }
     }
     part->nonfinite = is_poisoned(poison);
+}
+
+static void scale(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
+    const crk_cpu_scaling *how = settings;
+    if (needs_doubles(how->leveling, image->stage->input)) {
+        scale_rows(image, *how, part, true);
+    } else {
+        scale_rows(image, *how, part, false);
+    }
 }
 
 #endif

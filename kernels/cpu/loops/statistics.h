@@ -25,6 +25,7 @@ INLINE void sum_run(lane_sums *sums, const summing *how, const span *run, bool w
     const double y = (double)(how->bottom + run->row);
     doubles x = counting_from((double)(how->left + run->ix));
     for (int64_t start = 0; start < run->count; start += SUM_LANES) {
+        fetch_ahead(pixels + start, run);
         UNROLLED for (int v = 0; v < SUM_VECTORS; v++) {
             const int64_t i = start + v * HALF;
             const int64_t left = run->count - i;
@@ -68,16 +69,15 @@ INLINE void sum_rows(const crk_cpu_image *image, const crk_cpu_measuring *measur
     const crk_shape shape = image->stage->input;
     const summing how = {image->source,   measuring->shift, -(shape.nx / 2),
                          -(shape.ny / 2), squares,          ramp};
-    const crk_cpu_zones zones = zones_of(image, measuring->pass);
     lane_sums sums[SUM_VECTORS] = {0};
     ints poison = {0};
-    for (walk w = start_walk(image, &zones, measuring->pass, part); next_run(&w);) {
+    for (walk w = start_walk(image, measuring->pass, part); next_run(&w);) {
         if (w.run.zone == CRK_OUTSIDE) {
             sum_run(sums, &how, &w.run, false);
         } else if (w.run.zone == CRK_EDGE) {
             sum_run(sums, &how, &w.run, true);
         } else if (measuring->scans_inside) {
-            scan_pixels(how.source + w.run.first, w.run.count, &poison);
+            scan_run(how.source + w.run.first, &w.run, &poison);
         }
     }
     part->sums.w = (double)part->pass[measuring->pass].zone[CRK_OUTSIDE];

@@ -1,20 +1,24 @@
 /* Hands a loop the runs of its rows, and counts each as it is taken:
  *
- *     for (walk w = start_walk(image, &zones, pass, part); next_run(&w);) {
+ *     for (walk w = start_walk(image, pass, part); next_run(&w);) {
  *         ... w.run ...
  *     }
- */
+ *
+ * No step of it calls a function, which would push the loop's vectors out of their registers. */
 #ifndef CRK_KERNELS_CPU_LOOPS_WALK_H
 #define CRK_KERNELS_CPU_LOOPS_WALK_H
 
 #include "kernels/cpu/loops/count.h"
-#include "kernels/cpu/loops/zones.h"
+
+/* What memory delivers in about half a microsecond. */
+enum { AHEAD_PIXELS = 2048 };
 
 typedef struct span {
     crk_zone zone;
     int64_t first, count; /* pixels of the image */
     int64_t ix, row;      /* where the first lies */
     const float *weights; /* in the edge */
+    int64_t ahead;        /* see fetch_ahead() */
 } span;
 
 typedef struct walk {
@@ -22,8 +26,6 @@ typedef struct walk {
 
     span listed; /* the same, but for a planted fault */
     const crk_cpu_run *next;
-    const crk_cpu_zones *zones;
-    crk_cpu_part *part;
     int64_t nx, end;
     counter counted;
 #ifdef CRK_FAULTS
@@ -32,53 +34,32 @@ typedef struct walk {
 #endif
 } walk;
 
-INLINE crk_cpu_zones zones_of(const crk_cpu_image *image, int pass) {
-    return crk_cpu_zones_of(image->stage, image->region, image->prepared->tables, pass);
-}
-
-INLINE walk start_walk(const crk_cpu_image *image, const crk_cpu_zones *zones, int pass,
-                       crk_cpu_part *part) {
+INLINE walk start_walk(const crk_cpu_image *image, int pass, crk_cpu_part *part) {
     const crk_shape shape = image->stage->output;
-    return (walk){
-        .listed = {.first = part->begin * shape.nx, .ix = shape.nx, .row = part->begin - 1},
-        .zones = zones,
-        .part = part,
-        .nx = shape.nx,
-        .end = part->end,
-        .counted = start_counting(image, pass, crk_pixels(shape))};
+    const crk_cpu_runs rows = crk_cpu_runs_of(image, pass, part->begin, part->end, part->lines);
+    return (walk){.listed = {.first = part->begin * shape.nx,
+                             .row = part->begin,
+                             .weights = rows.weights,
+                             .ahead = crk_cpu_round_up(AHEAD_PIXELS, shape.nx)},
+                  .next = rows.runs,
+                  .nx = shape.nx,
+                  .end = part->end * shape.nx,
+                  .counted = start_counting(image, pass, crk_pixels(shape), part)};
 }
 
-INLINE void enter_row(walk *self) {
-    const crk_cpu_run_table *table = self->zones->table;
-    if (table != NULL) {
-        const crk_cpu_extent before = table->before_row[self->listed.row];
-        self->next = table->runs + before.runs;
-        self->listed.weights = table->weights + before.weights;
-    } else {
-        const crk_cpu_row row = crk_cpu_row_in(self->part->lines, self->nx);
-        trace_row(self->zones, self->listed.row, &row);
-        self->next = row.runs;
-        self->listed.weights = row.weights;
-    }
-    self->listed.ix = 0;
-}
-
-INLINE void skip_pixels(span *run, int64_t count) {
+INLINE void skip_pixels(span *run, int64_t count, int64_t nx) {
     run->first += count;
     run->ix += count;
-    if (run->zone == CRK_EDGE) {
-        run->weights += count;
-    }
+    run->row += run->ix == nx;
+    run->ix = run->ix == nx ? 0 : run->ix;
+    run->weights += run->zone == CRK_EDGE ? count : 0;
 }
 
 INLINE bool next_listed(walk *self) {
     span *run = &self->listed;
-    skip_pixels(run, run->count);
-    if (run->ix == self->nx) {
-        if (++run->row == self->end) {
-            return false;
-        }
-        enter_row(self);
+    skip_pixels(run, run->count, self->nx);
+    if (run->first == self->end) {
+        return false;
     }
     run->zone = (crk_zone)self->next->zone;
     run->count = self->next++->count;
@@ -91,7 +72,7 @@ INLINE bool next_listed(walk *self) {
 static bool next_faulty(walk *self) {
     while (self->repeats_left == 0) {
         if (self->pixels_left > 0) {
-            skip_pixels(&self->run, 1);
+            skip_pixels(&self->run, 1, self->nx);
         } else if (next_listed(self)) {
             self->pixels_left = self->run.count;
             self->run.count = 1;
@@ -115,29 +96,42 @@ INLINE bool next_run(walk *self) {
 #endif
     if (found) {
         count_run(&self->counted, self->run.zone, self->run.first, self->run.count);
-    } else {
-        stop_counting(&self->counted, self->part);
     }
     return found;
 }
 
-/* What several loops do with a run. */
+/* Asks for the same pixel some rows on, which is likely in the same zone. The CPU's own prefetcher
+ * loses track of a loop that skips zones, and stops at each page. */
+INLINE void fetch_ahead(const float *pixel, const span *run) {
+    __builtin_prefetch(pixel + run->ahead);
+}
 
-INLINE void scan_pixels(const float *from, int64_t count, ints *poison) {
-    for (int64_t i = 0; i < count; i += WIDTH) {
-        checked(load(from + i, count - i), poison);
+/* The vector at pixel `i` of a run that starts at `from`. */
+INLINE floats read_run(const float *from, const span *run, int64_t i) {
+    fetch_ahead(from + i, run);
+    return load(from + i, run->count - i);
+}
+
+INLINE void write_run(float *to, const span *run, int64_t i, floats value) {
+    fetch_ahead(to + i, run);
+    store(to + i, value, run->count - i);
+}
+
+INLINE void scan_run(const float *from, const span *run, ints *poison) {
+    for (int64_t i = 0; i < run->count; i += WIDTH) {
+        checked(read_run(from, run, i), poison);
     }
 }
 
-INLINE void copy_pixels(float *to, const float *from, int64_t count, ints *poison) {
-    for (int64_t i = 0; i < count; i += WIDTH) {
-        store(to + i, checked(load(from + i, count - i), poison), count - i);
+INLINE void copy_run(float *to, const float *from, const span *run, ints *poison) {
+    for (int64_t i = 0; i < run->count; i += WIDTH) {
+        write_run(to, run, i, checked(read_run(from, run, i), poison));
     }
 }
 
-INLINE void fill_pixels(float *to, floats value, int64_t count) {
-    for (int64_t i = 0; i < count; i += WIDTH) {
-        store(to + i, value, count - i);
+INLINE void fill_run(float *to, floats value, const span *run) {
+    for (int64_t i = 0; i < run->count; i += WIDTH) {
+        write_run(to, run, i, value);
     }
 }
 

@@ -14,16 +14,15 @@ INLINE int64_t index_before_window(crk_shape from, crk_shape to, const span *run
 
 static void window(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
     (void)settings;
-    const crk_cpu_zones zones = zones_of(image, CRK_PASS_APPLY);
     ints poison = {0};
-    for (walk w = start_walk(image, &zones, CRK_PASS_APPLY, part); next_run(&w);) {
+    for (walk w = start_walk(image, CRK_PASS_APPLY, part); next_run(&w);) {
         float *to = image->target + w.run.first;
         if (w.run.zone == CRK_INSIDE) {
             const int64_t from =
                 index_before_window(image->stage->input, image->stage->output, &w.run);
-            copy_pixels(to, image->source + from, w.run.count, &poison);
+            copy_run(to, image->source + from, &w.run, &poison);
         } else {
-            fill_pixels(to, splat(0), w.run.count);
+            fill_run(to, splat(0), &w.run);
         }
     }
     part->nonfinite = is_poisoned(poison);

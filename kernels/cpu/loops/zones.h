@@ -1,22 +1,21 @@
-/* Traces one row into runs. */
+/* Traces rows into runs. */
 #ifndef CRK_KERNELS_CPU_LOOPS_ZONES_H
 #define CRK_KERNELS_CPU_LOOPS_ZONES_H
 
-/* A row that is being traced, and how much of it is listed. */
 typedef struct tracer {
-    const crk_cpu_row *row;
+    crk_cpu_runs into;
     crk_cpu_extent listed;
 } tracer;
 
 INLINE void list_run(tracer *self, crk_zone zone, int64_t count) {
     if (count > 0) {
-        self->row->runs[self->listed.runs++] = (crk_cpu_run){zone, (unsigned)count};
+        self->into.runs[self->listed.runs++] = (crk_cpu_run){zone, (unsigned)count};
         self->listed.weights += zone == CRK_EDGE ? count : 0;
     }
 }
 
 /* A window's inside is what its input covers. An inversion has nothing else. */
-static void trace_box(tracer *self, const crk_stage *stage, int64_t iy, int64_t iz) {
+INLINE void trace_box(tracer *self, const crk_stage *stage, int64_t iy, int64_t iz) {
     const crk_shape from = stage->input;
     const crk_shape to = stage->output;
     const int64_t y = iy - to.ny / 2 + from.ny / 2;
@@ -29,10 +28,10 @@ static void trace_box(tracer *self, const crk_stage *stage, int64_t iy, int64_t 
     list_run(self, CRK_OUTSIDE, to.nx - before - copied);
 }
 
-static void trace_weights(tracer *self, const float *weights, int64_t nx) {
+INLINE void trace_weights(tracer *self, const float *weights, int64_t nx) {
     for (int64_t begin = 0, end = 0; begin < nx; begin = end) {
         const crk_zone zone = crk_zone_of_weight(weights[begin]);
-        float *kept = self->row->weights + self->listed.weights;
+        float *kept = self->into.weights + self->listed.weights;
         for (; end < nx && crk_zone_of_weight(weights[end]) == zone; end++) {
             kept[end - begin] = weights[end];
         }
@@ -43,52 +42,118 @@ static void trace_weights(tracer *self, const float *weights, int64_t nx) {
 /* A row through a region. */
 typedef struct ray {
     const crk_region *region;
-    int64_t nx;
+    bool tube;
+    int64_t origin; /* the pixel at x = 0 */
     double y, z;
 } ray;
 
-INLINE crk_distances distances_along(const ray *line, int64_t ix) {
-    return crk_distances_of(line->region, crk_coordinate(ix, line->nx, line->region->center[0]),
-                            line->y, line->z);
+/* crk_distances_of(), to the bit, for the pixels from `ix` on. */
+INLINE void distances_along(const ray *line, int64_t ix, doubles *sphere, doubles *tube) {
+    const crk_region *region = line->region;
+    const doubles x = counting_from((double)(ix - line->origin)) - region->center[0];
+    const doubles u = x * region->sin_psi + line->y * region->cos_psi;
+    const doubles v = (x * region->cos_psi - line->y * region->sin_psi) * region->cos_tilt +
+                      line->z * region->sin_tilt;
+    *sphere = x * x + (line->y * line->y + line->z * line->z);
+    *tube = u * u + v * v;
 }
 
-INLINE crk_zone zone_along(const ray *line, int64_t ix) {
-    return crk_zone_of(line->region, distances_along(line, ix));
-}
-
-static void list_stretch(tracer *self, const ray *line, crk_zone zone, int64_t begin, int64_t end) {
-    float *weights = self->row->weights + self->listed.weights;
-    for (int64_t ix = begin; zone == CRK_EDGE && ix < end; ix++) {
-        weights[ix - begin] = crk_weight_in_edge(line->region, distances_along(line, ix));
+/* For edge pixels it writes how far through the edge they are, which becomes their weight later. */
+INLINE void list_stretch(tracer *self, const ray *line, crk_zone zone, int64_t begin, int64_t end) {
+    const crk_region *region = line->region;
+    for (int64_t ix = begin; zone == CRK_EDGE && ix < end; ix += HALF) {
+        doubles sphere;
+        doubles tube;
+        distances_along(line, ix, &sphere, &tube);
+        doubles depth = wide_square_root(sphere) - region->radius;
+        if (line->tube) {
+            const doubles in_tube = wide_square_root(tube) - region->tube_radius;
+            depth = (doubles)choose((ints)(in_tube > depth), (floats)in_tube, (floats)depth);
+        }
+        depth /= region->edge;
+        store_all(self->into.weights + self->listed.weights + (ix - begin),
+                  join_halves(depth, depth));
     }
     list_run(self, zone, end - begin);
 }
 
-static void trace_region(tracer *self, const ray *line) {
-    for (int64_t begin = 0, end = 0; begin < line->nx; begin = end) {
-        const crk_zone zone = zone_along(line, begin);
-        while (end < line->nx && zone_along(line, end) == zone) {
-            end++;
+/* A bit for each of 64 pixels. */
+typedef struct zone_bits {
+    uint64_t not_inside, outside;
+} zone_bits;
+
+INLINE zone_bits zones_from(const ray *line, int64_t ix) {
+    const crk_region *region = line->region;
+    zone_bits bits = {0, 0};
+    UNROLLED for (int bit = 0; bit < 64; bit += HALF) {
+        doubles sphere;
+        doubles tube;
+        distances_along(line, ix + bit, &sphere, &tube);
+        const doubles zero = {0};
+        uint64_t not_inside = lanes_above(sphere, zero + region->sphere_inside);
+        uint64_t not_outside = lanes_above(zero + region->sphere_outside, sphere);
+        if (line->tube) {
+            not_inside |= lanes_above(tube, zero + region->tube_inside);
+            not_outside &= lanes_above(zero + region->tube_outside, tube);
         }
-        list_stretch(self, line, zone, begin, end);
+        bits.not_inside |= not_inside << bit;
+        bits.outside |= not_outside << bit;
+    }
+    bits.outside = ~bits.outside;
+    return bits;
+}
+
+/* Every pixel is tested, since a row that grazes a tilted tube may enter it more than once. */
+INLINE void trace_ray(tracer *self, const ray *line, int64_t nx) {
+    crk_zone zone = CRK_OUTSIDE;
+    int64_t begin = 0;
+    for (int64_t ix = 0; ix < nx; ix += 64) {
+        const zone_bits bits = zones_from(line, ix);
+        uint64_t changes = (bits.not_inside ^ (bits.not_inside << 1 | (zone != CRK_INSIDE))) |
+                           (bits.outside ^ (bits.outside << 1 | (zone == CRK_OUTSIDE)));
+        changes &= UINT64_MAX >> crk_max(ix + 64 - nx, 0);
+        for (; changes != 0; changes &= changes - 1) {
+            const int bit = __builtin_ctzll(changes);
+            list_stretch(self, line, zone, begin, ix + bit);
+            zone = (crk_zone)((bits.not_inside >> bit & 1) + (bits.outside >> bit & 1));
+            begin = ix + bit;
+        }
+    }
+    list_stretch(self, line, zone, begin, nx);
+}
+
+INLINE void trace_region(tracer *self, crk_region region, crk_shape shape, int64_t begin,
+                         int64_t end, bool tube) {
+    for (int64_t row = begin; row < end; row++) {
+        const ray line = {&region, tube, shape.nx / 2,
+                          crk_coordinate(row % shape.ny, shape.ny, region.center[1]),
+                          crk_coordinate(row / shape.ny, shape.nz, region.center[2])};
+        trace_ray(self, &line, shape.nx);
+    }
+    float *weights = self->into.weights;
+    const int64_t count = self->listed.weights;
+#pragma omp simd simdlen(WIDTH)
+    for (int64_t i = 0; i < count; i++) {
+        weights[i] = crk_edge_weight(weights[i]);
     }
 }
 
-static crk_cpu_extent trace_row(const crk_cpu_zones *zones, int64_t index, const crk_cpu_row *row) {
-    const crk_stage *stage = zones->stage;
+static crk_cpu_extent trace_rows(const crk_stage *stage, const crk_region *region, int64_t begin,
+                                 int64_t end, crk_cpu_runs into) {
     const crk_shape shape = stage->output;
-    const int64_t iy = index % shape.ny;
-    const int64_t iz = index / shape.ny;
-    tracer self = {row, {0, 0}};
+    tracer self = {into, {0, 0}};
     if (stage->kind == CRK_STAGE_WINDOW || stage->kind == CRK_STAGE_INVERT) {
-        trace_box(&self, stage, iy, iz);
+        for (int64_t row = begin; row < end; row++) {
+            trace_box(&self, stage, row % shape.ny, row / shape.ny);
+        }
     } else if (stage->weights != NULL) {
-        trace_weights(&self, stage->weights + index * shape.nx, shape.nx);
+        for (int64_t row = begin; row < end; row++) {
+            trace_weights(&self, stage->weights + row * shape.nx, shape.nx);
+        }
+    } else if (crk_has_tube(region)) {
+        trace_region(&self, *region, shape, begin, end, true);
     } else {
-        const double *center = zones->region.center;
-        const ray line = {&zones->region, shape.nx, crk_coordinate(iy, shape.ny, center[1]),
-                          crk_coordinate(iz, shape.nz, center[2])};
-        trace_region(&self, &line);
+        trace_region(&self, *region, shape, begin, end, false);
     }
     return self.listed;
 }

@@ -47,6 +47,14 @@ INLINE floats square_root(floats value) {
     return _mm256_sqrt_ps(value);
 }
 
+INLINE doubles wide_square_root(doubles value) {
+    return _mm256_sqrt_pd(value);
+}
+
+INLINE unsigned lanes_above(doubles a, doubles b) {
+    return (unsigned)_mm256_movemask_pd((doubles)(a > b));
+}
+
 INLINE long_words wide_product(long_words value, uint32_t factor) {
     return (long_words)_mm256_mul_epu32((__m256i)value, _mm256_set1_epi64x(factor));
 }

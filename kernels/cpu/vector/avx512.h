@@ -1,4 +1,4 @@
-/* What baseline.h defines, for AVX-512, whose masks make the end of a run cost no branch. */
+/* What baseline.h defines, for AVX-512. */
 #ifndef CRK_KERNELS_CPU_VECTOR_AVX512_H
 #define CRK_KERNELS_CPU_VECTOR_AVX512_H
 
@@ -6,23 +6,28 @@
 #include "kernels/cpu/vector/types.h"
 
 INLINE __mmask16 first_lanes(int64_t count) {
-    return (__mmask16)_bzhi_u32(0xFFFF, (unsigned)(count < WIDTH ? count : WIDTH));
+    return (__mmask16)_bzhi_u32(0xFFFF, (unsigned)count);
 }
 
 INLINE floats load(const float *from, int64_t count) {
-    return _mm512_maskz_loadu_ps(first_lanes(count), from);
+    return count < WIDTH ? (floats)_mm512_maskz_loadu_ps(first_lanes(count), from) : load_all(from);
 }
 
 INLINE void store(float *to, floats value, int64_t count) {
-    _mm512_mask_storeu_ps(to, first_lanes(count), value);
+    if (count < WIDTH) {
+        _mm512_mask_storeu_ps(to, first_lanes(count), value);
+    } else {
+        store_all(to, value);
+    }
 }
 
 INLINE doubles load_doubles(const float *from, int64_t count) {
-    return _mm512_cvtps_pd(_mm256_maskz_loadu_ps((__mmask8)first_lanes(count), from));
+    return _mm512_cvtps_pd(count < HALF ? _mm256_maskz_loadu_ps((__mmask8)first_lanes(count), from)
+                                        : _mm256_loadu_ps(from));
 }
 
 INLINE doubles first_doubles(doubles value, int64_t count) {
-    return _mm512_maskz_mov_pd((__mmask8)first_lanes(count), value);
+    return count < HALF ? (doubles)_mm512_maskz_mov_pd((__mmask8)first_lanes(count), value) : value;
 }
 
 INLINE doubles lower_half(floats value) {
@@ -40,6 +45,14 @@ INLINE floats join_halves(doubles lower, doubles upper) {
 
 INLINE floats square_root(floats value) {
     return _mm512_sqrt_ps(value);
+}
+
+INLINE doubles wide_square_root(doubles value) {
+    return _mm512_sqrt_pd(value);
+}
+
+INLINE unsigned lanes_above(doubles a, doubles b) {
+    return _mm512_cmp_pd_mask(a, b, _CMP_GT_OQ);
 }
 
 INLINE long_words wide_product(long_words value, uint32_t factor) {

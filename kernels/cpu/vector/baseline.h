@@ -51,6 +51,15 @@ INLINE floats square_root(floats value) {
     return (floats){sqrtf(value[0]), sqrtf(value[1]), sqrtf(value[2]), sqrtf(value[3])};
 }
 
+INLINE doubles wide_square_root(doubles value) {
+    return (doubles){sqrt(value[0]), sqrt(value[1])};
+}
+
+/* A bit for each lane in which a > b. */
+INLINE unsigned lanes_above(doubles a, doubles b) {
+    return (unsigned)(a[0] > b[0]) | (unsigned)(a[1] > b[1]) << 1;
+}
+
 /* The low 32 bits of each lane, times `factor`. */
 INLINE long_words wide_product(long_words value, uint32_t factor) {
     return (long_words){(uint64_t)(uint32_t)value[0] * factor,
