@@ -88,7 +88,7 @@ static bool run_chunk(pipeline *self, worker *mine, task *current, range chunk) 
         return false;
     }
     self->images_done += chunk.count;
-    if ((current->images_left -= chunk.count) > 0) {
+    if (atomic_fetch_sub(&current->images_left, chunk.count) > chunk.count) {
         return true;
     }
     close_stack(self->job, current->reader);
