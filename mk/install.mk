@@ -21,7 +21,7 @@ PYTHON ?= python3
 # A static library's users may link with another compiler, nvcc included, whose -fopenmp means
 # another runtime or nothing. So name the runtime that this compiler links.
 OPENMP_RUNTIME = $(firstword $(shell $(LINK) -fopenmp -shared -Wl,--trace -xc /dev/null \
-    -o $(BUILD)/obj/openmp.so | grep 'omp5\?\.so$$'))
+    -o /dev/null | grep 'omp5\?\.so$$'))
 OPENMP_LIBS = $(foreach runtime,$(OPENMP_RUNTIME),-L$(realpath $(dir $(runtime))) \
     $(patsubst lib%.so,-l%,$(notdir $(runtime))))
 # Lerc, one of libtiff's codecs, is C++, which Debian's pkg-config files do not say.
