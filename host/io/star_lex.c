@@ -179,7 +179,7 @@ static bool is_row(const crk_lexer *lexer) {
     }
     const bool is_path = memchr(first.text, '/', first.length) != NULL ||
                          memmem(first.text, first.length, ".mrc", strlen(".mrc")) != NULL;
-    return is_path || lexer->count > (block ? 1 : 2);
+    return is_path || (block ? lexer->count > 1 : lexer->state == CRK_IN_ROWS && lexer->count > 2);
 }
 
 static crk_status take_row(crk_lexer *lexer) {

@@ -13,6 +13,8 @@
 typedef struct crk_tiff {
     TIFF *library;
     int descriptor;
+    const char *path;
+    bool writes;
     int64_t position, length;
 
     /* While this is not 0, libtiff finds the end of the file here, and what it writes is dropped.
@@ -25,13 +27,14 @@ typedef struct crk_tiff {
     struct crk_tiff *next; /* among idle handles */
 } crk_tiff;
 
-/* `length` is that of the file. Whatever the status, call crk_tiff_close(). */
+/* Borrows the descriptor and the path. `length` is that of the file. Whatever the status, call
+ * crk_tiff_close(). */
 crk_status crk_tiff_connect(crk_tiff **tiff, int descriptor, const char *path, const char *mode,
                             int64_t length);
 void crk_tiff_close(crk_tiff *tiff);
 
 /* Fails with what went wrong on a page, which counts from 0. */
-crk_status crk_tiff_failure(const crk_tiff *tiff, const char *path, int64_t page);
+crk_status crk_tiff_failure(const crk_tiff *tiff, int64_t page);
 
 /* BitsPerSample and SampleFormat. crk_tiff_type() is false for a pair that is not read. */
 bool crk_tiff_type(uint16_t bits, uint16_t format, crk_pixel_type *type);

@@ -36,7 +36,7 @@ static tmsize_t read_bytes(thandle_t handle, void *bytes, tmsize_t count) {
 static tmsize_t write_bytes(thandle_t handle, void *bytes, tmsize_t count) {
     crk_tiff *tiff = handle;
     if (tiff->pretended_end == 0 &&
-        crk_write_at(tiff->descriptor, "", tiff->position, bytes, count) != CRK_OK) {
+        crk_write_at(tiff->descriptor, tiff->path, tiff->position, bytes, count) != CRK_OK) {
         tiff->system_error = errno;
         return -1;
     }
@@ -132,15 +132,14 @@ static TIFF *open_library(crk_tiff *tiff, const char *path, const char *mode) {
 
 #endif
 
-crk_status crk_tiff_failure(const crk_tiff *tiff, const char *path, int64_t page) {
+crk_status crk_tiff_failure(const crk_tiff *tiff, int64_t page) {
     if (tiff->system_error != 0) {
-        const bool writes = tiff->library != NULL && TIFFGetMode(tiff->library) != 0;
         errno = tiff->system_error;
-        return CRK_FILE_FAILURE(writes ? "write" : "read", path);
+        return CRK_FILE_FAILURE(tiff->writes ? "write" : "read", tiff->path);
     }
-    return CRK_FAIL(CRK_ERROR_FORMAT,
-                    "%s is cut short or damaged at TIFF page %" PRId64 " (%s); copy it again", path,
-                    page + 1, tiff->error[0] == '\0' ? "libtiff gives no cause" : tiff->error);
+    return CRK_FAIL(
+        CRK_ERROR_FORMAT, "%s is cut short or damaged at TIFF page %" PRId64 " (%s); copy it again",
+        tiff->path, page + 1, tiff->error[0] == '\0' ? "libtiff gives no cause" : tiff->error);
 }
 
 crk_status crk_tiff_connect(crk_tiff **tiff, int descriptor, const char *path, const char *mode,
@@ -149,9 +148,10 @@ crk_status crk_tiff_connect(crk_tiff **tiff, int descriptor, const char *path, c
     if (made == NULL) {
         return CRK_OUT_OF_MEMORY("a TIFF handle");
     }
-    *made = (crk_tiff){.descriptor = descriptor, .length = length};
+    *made = (crk_tiff){
+        .descriptor = descriptor, .path = path, .writes = mode[0] == 'w', .length = length};
     made->library = open_library(made, path, mode);
-    return made->library == NULL ? crk_tiff_failure(made, path, 0) : CRK_OK;
+    return made->library == NULL ? crk_tiff_failure(made, 0) : CRK_OK;
 }
 
 void crk_tiff_close(crk_tiff *tiff) {

@@ -181,7 +181,7 @@ static crk_status walk_pages(crk_reader *reader, crk_tiff *tiff, const page *fir
     for (int64_t index = 1; !TIFFLastDirectory(tiff->library); index++) {
         /* A chain that breaks off would otherwise pass for a shorter stack. */
         if (!TIFFReadDirectory(tiff->library) || tiff->ran_out) {
-            return crk_tiff_failure(tiff, reader->path, index);
+            return crk_tiff_failure(tiff, index);
         }
         tiff->error[0] = '\0';
         page next;
@@ -223,7 +223,7 @@ static crk_status survey(crk_reader *reader, crk_tiff *tiff) {
     page first;
     crk_imagej imagej;
     if (tiff->ran_out) {
-        return crk_tiff_failure(tiff, reader->path, 0);
+        return crk_tiff_failure(tiff, 0);
     }
     tiff->error[0] = '\0';
     CRK_TRY(read_page(reader, tiff->library, 0, &first));

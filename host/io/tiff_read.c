@@ -65,7 +65,7 @@ static crk_status read_page(const crk_reader *reader, crk_tiff *tiff, int64_t pa
     /* By offset, since finding a page by its number starts from the first each time. */
     tiff->error[0] = '\0';
     if (!TIFFSetSubDirectory(tiff->library, reader->pages->directories[page])) {
-        return crk_tiff_failure(tiff, reader->path, page);
+        return crk_tiff_failure(tiff, page);
     }
     tiff->error[0] = '\0';
     const crk_tiff_blocks blocks = crk_tiff_blocks_of(tiff->library);
@@ -80,7 +80,7 @@ static crk_status read_page(const crk_reader *reader, crk_tiff *tiff, int64_t pa
     }
     const bool read = read_blocks(reader, tiff, blocks, block, pixels);
     free(block);
-    return read ? CRK_OK : crk_tiff_failure(tiff, reader->path, page);
+    return read ? CRK_OK : crk_tiff_failure(tiff, page);
 }
 
 crk_status crk_tiff_read(const crk_reader *reader, int64_t first, int64_t count, float *pixels) {

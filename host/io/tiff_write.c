@@ -92,7 +92,7 @@ crk_status crk_tiff_finish(crk_writer *writer) {
     for (int64_t page = 0; status == CRK_OK && page < pages; page++) {
         if (!set_tags(writer, tiff->library, page) || !record_strips(writer, tiff, page) ||
             !TIFFWriteDirectory(tiff->library)) {
-            status = crk_tiff_failure(tiff, writer->file.path, page);
+            status = crk_tiff_failure(tiff, page);
         }
     }
     crk_tiff_close(tiff);

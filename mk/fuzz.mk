@@ -1,0 +1,45 @@
+# The file formats under libFuzzer, and against the programs that read what we write.
+
+## make fuzz            fuzz each parser for FUZZ_SECONDS (600) under ASan and UBSan; needs clang
+## make check-fuzz      the same for a few thousand seeded inputs
+## make check-formats   check our files with mrcfile, tifffile and RELION
+PYTHON ?= python3
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 600
+FUZZERS := mrc star description tiff
+FUZZ := $(abspath $(BUILD))/fuzz
+FUZZ_FLAGS := -std=c11 -O1 -g -pthread -fopenmp-simd -fno-sanitize-recover=all \
+    -fsanitize=fuzzer,address,undefined $(WARNINGS) -Wno-pass-failed
+FUZZ_OBJECTS := $(patsubst %,$(BUILD)/obj/fuzz/%.o,$(COMMON_SOURCES) $(IO_SOURCES) \
+    tests/fuzz/exercise.c)
+
+.PHONY: fuzz check-fuzz check-formats $(FUZZERS:%=fuzz-%) $(FUZZERS:%=check-fuzz-%)
+fuzz: $(FUZZERS:%=fuzz-%)
+check-fuzz: $(FUZZERS:%=check-fuzz-%)
+
+$(BUILD)/obj/fuzz/%.c.o: %.c
+	@mkdir -p $(@D)
+	$(call SHOW,CC,$< for fuzzing) $(FUZZ_CC) $(CRK_CPPFLAGS) $(CPPFLAGS) $(FUZZ_FLAGS) -MMD -MP \
+	    -c $< -o $@
+
+$(FUZZ)/bin/mrc $(FUZZ)/bin/tiff: $(BUILD)/obj/fuzz/tests/fuzz/images.c.o
+$(FUZZ)/bin/star: $(BUILD)/obj/fuzz/tests/fuzz/star.c.o
+$(FUZZ)/bin/description: $(BUILD)/obj/fuzz/tests/fuzz/description.c.o
+$(FUZZERS:%=$(FUZZ)/bin/%): $(FUZZ_OBJECTS)
+	@mkdir -p $(@D)
+	$(call SHOW,LINK,$@) $(FUZZ_CC) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $^ $(IO_LIBS) -lm
+
+$(FUZZ)/seeds/made: tests/fuzz/seeds.py
+	$(call SHOW,SEEDS,$(@D)) $(PYTHON) $< $(@D)
+	@touch $@
+
+RUN_FUZZER = $(call SHOW,FUZZ,$*) tests/fuzz/run.sh $< $(FUZZ)/seeds/$* $(FUZZ)/$*
+
+$(FUZZERS:%=fuzz-%): fuzz-%: $(FUZZ)/bin/% $(FUZZ)/seeds/made
+	$(RUN_FUZZER) -max_total_time=$(FUZZ_SECONDS)
+
+$(FUZZERS:%=check-fuzz-%): check-fuzz-%: $(FUZZ)/bin/% $(FUZZ)/seeds/made
+	$(RUN_FUZZER) -seed=1 -runs=5000
+
+check-formats: $(BUILD)/cryokern
+	$(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/io

@@ -1,0 +1,74 @@
+"""Writes the fuzzers' first inputs, a folder for each, under the folder that is named."""
+
+import gzip
+import io
+import itertools
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+
+def mrc(order, mode, size, group=0, extended=b"", axes=(1, 2, 3)):
+    header = bytearray(1024)
+    cell = [1.5 * side for side in size]
+    fields = (*size, mode, -1, 0, 2, *size, *cell, 90, 90, 90, *axes, 0, 200, 1, group)
+    struct.pack_into(order + "10i6f3i3f2i", header, 0, *fields, len(extended))
+    struct.pack_into(order + "2i", header, 152, 1146047817 * (group == 1), 17)
+    struct.pack_into(order + "3f", header, 196, group, 0, 0)
+    struct.pack_into(order + "i13s", header, 220, int(group == 4), b"4 bits packed")
+    bits = {0: 8, 2: 32, 101: 4}.get(mode, 16)
+    count = (size[0] * bits + 7) // 8 * size[1] * size[2]
+    return bytes(header) + extended + bytes(count)
+
+
+def mrc_seeds():
+    for order, mode in itertools.product("<>", (0, 1, 2, 6, 12, 101)):
+        yield mrc(order, mode, (5, 5, 3))
+        yield mrc(order, mode, (4, 4, 4), 1)
+        yield mrc(order, mode, (3, 4, 5), 4, b"X, Y, Z".ljust(80), (3, 1, 2))
+    yield mrc("<", 2, (2, 2, 4), 401)
+    yield gzip.compress(mrc("<", 2, (4, 4, 4), 1), mtime=0)
+
+
+def tiff_seeds():
+    kinds = ({}, {"compression": "zlib"}, {"tile": (16, 16)}, {"bigtiff": True}, {"rowsperstrip": 2})
+    for order, kind, dtype in itertools.product("<>", kinds, ("u1", "i2", "f4")):
+        file = io.BytesIO()
+        pixels = np.arange(2 * 5 * 7).astype(dtype).reshape(2, 5, 7)
+        tifffile.imwrite(file, pixels, byteorder=order, photometric="minisblack", **kind)
+        yield file.getvalue()
+
+
+def description_seeds():
+    for unit in ("nm", "micron", "\\u00B5m", "Å", "pixel"):
+        yield f"ImageJ=1.53t\nimages=3\nchannels=1\nunit={unit}\nspacing=0.25\n".encode()
+
+
+def star_seeds():
+    optics = "_rlnOpticsGroup", "_rlnImagePixelSize", "_rlnImageSize"
+    loop = "data_optics\n\nloop_\n" + "".join(f"{label} #1\n" for label in optics)
+    loop += "1 1.5 128\n2 2.5 64\n\n"
+    pairs = "data_optics\n" + "".join(f"{label} 1\n" for label in optics)
+    rows = (
+        "# version 30001\ndata_particles\nloop_\n_rlnImageName\n_rlnOpticsGroup\n"
+        "_rlnAnglePsiPrior\n_rlnOriginX\n000002@a.mrcs 1 12.5 3\n'1@b c.mrcs' 1 nan -1e1 # x\n"
+    )
+    old = (
+        "data_\nloop_\n_rlnMagnification\n_rlnDetectorPixelSize\n_rlnPixelSize\n_rlnImageName\n"
+        '40000 5 0 1@a.mrc\n40000 5 1.2 "whole.mrc"\n'
+    )
+    for text in (loop + rows, rows + loop, pairs + rows, old):
+        yield text.encode()
+        yield text.replace("\n", "\r\n").replace(" ", "\t").encode("utf-8-sig")
+    yield gzip.compress(old.encode(), mtime=0)
+
+
+if __name__ == "__main__":
+    for seeds in (mrc_seeds, tiff_seeds, description_seeds, star_seeds):
+        folder = Path(sys.argv[1], seeds.__name__.removesuffix("_seeds"))
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(seeds()):
+            (folder / str(number)).write_bytes(seed)
