@@ -33,9 +33,11 @@ CRK_CFLAGS := -std=c11 -fPIC -fvisibility=hidden -fopenmp -pthread -ffp-contract
     $(SANITIZER_FLAGS)
 
 ifeq ($(CUDA),1)
-CUDA_HOME ?= $(realpath $(dir $(realpath $(shell command -v $(NVCC))))..)
-CUDA_LIBDIR ?= $(patsubst %/,%,$(dir $(firstword $(wildcard $(CUDA_HOME)/lib64/libcudart_static.a \
-    $(CUDA_HOME)/lib/libcudart_static.a $(CUDA_HOME)/lib/*/libcudart_static.a))))
+# NVIDIA, conda and Debian each lay the toolkit out differently, and its nvcc knows how.
+TOOLKIT_FLAGS := $(subst ",,$(shell $(NVCC) -dryrun -c -x cu /dev/null 2>&1 | \
+    sed -nE 's/^.. (INCLUDES|LIBRARIES)=//p'))
+toolkit_folders = $(realpath $(patsubst $(1)%,%,$(filter $(1)%,$(TOOLKIT_FLAGS))))
+CUDA_LIBDIR := $(firstword $(filter-out %/stubs,$(call toolkit_folders,-L)))
 # Machine code runs on every later GPU of its own generation, so the first of each is enough.
 GENERATIONS := $(shell $(NVCC) --list-gpu-code | sed -n 's/^sm_\([0-9]*\)$$/\1/p' | sort -n | \
     awk '$$1 >= 60 && !seen[int($$1 / 10)]++')
@@ -45,7 +47,7 @@ BUILT_FOR := $(strip $(CUDA_ARCHS:%=sm_%) $(CUDA_PTX:%=compute_%))
 # The kernels use no instruction that the oldest generation lacks, so one pass of the compiler's
 # slow front end serves all targets.
 CUDA_BASE := $(firstword $(shell printf '%s\n' $(CUDA_ARCHS) $(CUDA_PTX) | sort -n))
-CRK_CPPFLAGS += -DCRK_WITH_CUDA -isystem $(CUDA_HOME)/include
+CRK_CPPFLAGS += -DCRK_WITH_CUDA $(patsubst %,-isystem %,$(call toolkit_folders,-I))
 CRK_NVCCFLAGS := -std=c++17 $(BUILT_FOR:%=-gencode arch=compute_$(CUDA_BASE),code=%) \
     -DCRK_BUILT_FOR='"$(BUILT_FOR)"' -Xptxas -v -Xfatbin -compress-all \
     $(addprefix -Xcompiler ,-fPIC -fvisibility=hidden -ffp-contract=off \
