@@ -95,13 +95,16 @@ static bool background(const settings *asked) {
     return ok;
 }
 
-static const flag region_flags[] = {
-    {"--bg-diameter", "D", &diameter_value, FIELD(bg_diameter),
-     "the background lies outside D (75% of the box)"},
-    {"--mask-diameter", "D", &diameter_value, FIELD(mask_diameter), "the same, as for process"},
-    {"--no-ramp", NULL, NULL, FIELD(no_ramp), "fit no plane"},
-    {"--tube-diameter", "D", &diameter_value, FIELD(tube_diameter), "or outside a helical tube"},
-    {0}};
+static const flag region_flags[] = {{"--bg-diameter", "D", &diameter_value, FIELD(bg_diameter),
+                                     "the background lies outside D (75% of the box)"},
+                                    {"--bg-tube-diameter", "D", &diameter_value,
+                                     FIELD(bg_tube_diameter), "or outside a helical tube"},
+                                    {"--mask-diameter", "D", &diameter_value, FIELD(mask_diameter),
+                                     "stands in for --bg-diameter, as in process"},
+                                    {"--tube-diameter", "D", &diameter_value, FIELD(tube_diameter),
+                                     "and this for --bg-tube-diameter"},
+                                    {"--no-ramp", NULL, NULL, FIELD(no_ramp), "fit no plane"},
+                                    {0}};
 
 static const flag quiet_flags[] = {{"--quiet", NULL, NULL, FIELD(quiet), "draw no progress bar"},
                                    {0}};

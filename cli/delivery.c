@@ -95,17 +95,23 @@ static bool is_kept(const targets *output, const target *file) {
 
 static bool deliver_stacks(targets *output, range *ranges, tally *sum) {
     const job *whole = output->job;
+    bool *mine = allocate((size_t)output->count, sizeof *mine);
     for (int64_t i = 0; i < whole->stack_count; i++) {
         const stack *input = &whole->stacks[i];
         if (!on_this_rank(whole, input)) {
             continue;
         }
+        mine[i] = true;
         if (is_kept(output, &output->files[i])) {
             sum->kept_images += input->images;
         } else {
             ranges[i] = (range){input, 0, input->images};
         }
     }
+    if (whole->chosen->resume) {
+        remove_leftovers(output, mine);
+    }
+    free(mine);
     const sink stacks = {output, create_target, write_chunk, commit_target};
     return run_pipeline(whole, ranges, whole->stack_count, stacks, sum);
 }
@@ -146,6 +152,9 @@ static bool deliver_together(targets *output, range *ranges, tally *sum) {
     const job *whole = output->job;
     if (!in_this_shard(whole, whole->stacks)) {
         return true;
+    }
+    if (team_leads() && whole->chosen->resume) {
+        remove_leftovers(output, &(const bool){true});
     }
     if (team_agrees(!team_leads() || is_kept(output, output->files))) {
         sum->kept_images = team_leads() ? whole->images : 0;

@@ -139,8 +139,11 @@ static bool check_settings(const usage *form, const settings *chosen) {
     if (chosen->signed_bytes && chosen->unsigned_bytes) {
         return FAIL("--signed-bytes and --unsigned-bytes contradict each other");
     }
-    if ((chosen->tube_psi.given || chosen->tube_tilt.given) && !given(chosen->tube_diameter)) {
-        return FAIL("--tube-psi and --tube-tilt need --tube-diameter");
+    if ((chosen->tube_psi.given || chosen->tube_tilt.given) && !draws_a_tube(chosen)) {
+        return FAIL("--tube-psi and --tube-tilt need --tube-diameter or --bg-tube-diameter");
+    }
+    if (given(chosen->bg_diameter) && given(chosen->bg_tube_diameter)) {
+        return FAIL("--bg-diameter and --bg-tube-diameter contradict each other");
     }
     return !form->check || form->check(chosen);
 }

@@ -45,7 +45,7 @@ static bool check_priors(const job *self, const stack *input) {
         const crk_geometry angles = geometry_at(self, input, position);
         if (!isfinite(angles.psi) || !isfinite(angles.tilt)) {
             const bool psi = !isfinite(angles.psi);
-            return FAIL("%s: line %" PRId64 " has no %s, which --tube-diameter needs; add that "
+            return FAIL("%s: line %" PRId64 " has no %s, which a tube needs; add that "
                         "column, or give one angle for all rows with %s",
                         self->chosen->input, row_at(self, input, position).line,
                         psi ? "_rlnAnglePsiPrior" : "_rlnAngleTiltPrior",

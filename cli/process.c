@@ -18,6 +18,8 @@ static const flag normalize_flags[] = {
     {"--normalize", NULL, NULL, FIELD(normalize), "give the background mean 0 and deviation 1"},
     {"--bg-diameter", "D", &diameter_value, FIELD(bg_diameter),
      "background lies outside D (the mask's, else 75% of the box)"},
+    {"--bg-tube-diameter", "D", &diameter_value, FIELD(bg_tube_diameter),
+     "or outside a helical tube (the mask's)"},
     {"--no-ramp", NULL, NULL, FIELD(no_ramp), "subtract its mean instead of a fitted plane"},
     {"--white-dust", "S", &positive_value, FIELD(white_dust),
      "replace pixels over S deviations above the mean"},
@@ -32,7 +34,7 @@ static const flag mask_flags[] = {
     {"--mask-fill", "FILL", &fill_value, FIELD(mask_fill),
      "background (default), noise or a number"},
     {"--tube-diameter", "D", &diameter_value, FIELD(tube_diameter),
-     "keep a helical tube; the background lies outside it"},
+     "keep a helical tube, within that circle or sphere"},
     {0}};
 
 static const flag job_flags[] = {
@@ -50,6 +52,8 @@ static bool check(const settings *chosen) {
         {chosen->filter_edge.given, given(chosen->lowpass) || given(chosen->highpass),
          "--filter-edge needs --lowpass or --highpass"},
         {given(chosen->bg_diameter), chosen->normalize, "--bg-diameter needs --normalize"},
+        {given(chosen->bg_tube_diameter), chosen->normalize,
+         "--bg-tube-diameter needs --normalize"},
         {chosen->no_ramp, chosen->normalize, "--no-ramp needs --normalize"},
         {chosen->white_dust.given, chosen->normalize, "--white-dust needs --normalize"},
         {chosen->black_dust.given, chosen->normalize, "--black-dust needs --normalize"},

@@ -80,6 +80,22 @@ static bool replace_output(const targets *self, const char *const *found) {
     return ok;
 }
 
+/* Without this, shards that disagree would each end well and wait for the others for ever. */
+static void warn_of_strangers(const targets *self, const char *const *found) {
+    if (access(self->job->chosen->output, F_OK) == 0) {
+        return; /* they are the earlier output's */
+    }
+    for (int64_t i = 0; i < self->count; i++) {
+        const target *file = &self->files[i];
+        if (!found[i] && access(file->path, F_OK) == 0 && !finished_path(file)) {
+            print_warning("%s was made with other settings, inputs or another back end, so it does "
+                          "not count as finished; give all shards the same flags and --backend",
+                          file->path);
+            return;
+        }
+    }
+}
+
 bool publish_star(const targets *self, int64_t *missing) {
     const char **found = allocate((size_t)self->count, sizeof *found);
     *missing = 0;
@@ -87,6 +103,7 @@ bool publish_star(const targets *self, int64_t *missing) {
         found[i] = finished_path(&self->files[i]);
         *missing += !found[i];
     }
+    warn_of_strangers(self, found);
     const bool ok = *missing > 0 || replace_output(self, found);
     free(found);
     return ok;

@@ -5,7 +5,7 @@
 uint32_t needs_of(const settings *chosen) {
     const length lengths[] = {chosen->lowpass,       chosen->highpass,  chosen->bg_diameter,
                               chosen->mask_diameter, chosen->mask_edge, chosen->tube_diameter,
-                              chosen->extend,        chosen->edge};
+                              chosen->extend,        chosen->edge,      chosen->bg_tube_diameter};
     const uint32_t radial = CRK_NEED_LAYOUT | CRK_NEED_EVEN_GRID;
     uint32_t needs = chosen->normalize || chosen->measure ? radial : 0;
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
@@ -85,7 +85,7 @@ recipe *create_recipe(const settings *chosen, const crk_reader *reader, bool fro
     memcpy(made->axes, file.axes, sizeof made->axes);
     const bool has_angles =
         chosen->tube_psi.given && (chosen->tube_tilt.given || file.shape.nz == 1);
-    made->uses_priors = from_star && given(chosen->tube_diameter) && !has_angles;
+    made->uses_priors = from_star && draws_a_tube(chosen) && !has_angles;
     if (!add_steps(&(draft){chosen, reader, file.path, made})) {
         destroy_recipe(made);
         return NULL;

@@ -25,8 +25,8 @@ static double shortest_side(const draft *self) {
     return (double)smaller(box.nx, box.nz > 1 ? smaller(box.ny, box.nz) : box.ny);
 }
 
-static phrase set_tube(const draft *self, crk_step *step) {
-    step->tube_radius = pixels(self, self->chosen->tube_diameter) / 2;
+static phrase set_tube(const draft *self, length diameter, crk_step *step) {
+    step->tube_radius = pixels(self, diameter) / 2;
     step->psi = as_relion_reads(self->chosen->tube_psi.value);
     step->tilt = as_relion_reads(self->chosen->tube_tilt.value);
     step->per_image = self->recipe->uses_priors ? CRK_PER_IMAGE_ANGLES : 0;
@@ -78,8 +78,9 @@ bool add_normalize(const draft *self) {
     step.white_dust = as_relion_reads(chosen->white_dust.value);
     step.black_dust = as_relion_reads(chosen->black_dust.value);
     phrase region;
-    if (given(chosen->tube_diameter) && !given(chosen->bg_diameter)) {
-        region = set_tube(self, &step);
+    if (draws_a_tube(chosen) && !given(chosen->bg_diameter)) {
+        const bool own = given(chosen->bg_tube_diameter);
+        region = set_tube(self, own ? chosen->bg_tube_diameter : chosen->tube_diameter, &step);
     } else if (!set_round_background(self, &step, &region)) {
         return false;
     }
@@ -127,7 +128,7 @@ static bool set_tube_mask(const draft *self, crk_step *step, phrase *words) {
     if (!given(self->chosen->mask_diameter)) {
         step->radius = largest;
     }
-    const phrase tube = set_tube(self, step);
+    const phrase tube = set_tube(self, self->chosen->tube_diameter, step);
     *words =
         phrase_of("%s within a diameter of %s", tube.text, both_units(self, 2 * step->radius).text);
     if (step->tube_radius < 1 || step->tube_radius > step->radius || step->radius > largest) {

@@ -29,7 +29,7 @@ typedef struct settings {
 
     bool measure; /* find the background's statistics and change nothing */
     bool normalize, no_ramp, invert;
-    length bg_diameter;
+    length bg_diameter, bg_tube_diameter;
     optional_real white_dust, black_dust;
 
     length mask_diameter, mask_edge, tube_diameter;
@@ -62,6 +62,10 @@ typedef struct settings {
 
 static inline bool asks_for_mask(const settings *chosen) {
     return given(chosen->mask_diameter) || given(chosen->tube_diameter) || chosen->mask_file;
+}
+
+static inline bool draws_a_tube(const settings *chosen) {
+    return given(chosen->tube_diameter) || given(chosen->bg_tube_diameter);
 }
 
 #endif

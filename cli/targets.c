@@ -1,8 +1,11 @@
 #include "cli/targets.h"
 
 #include <ctype.h>
+#include <dirent.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/temporary.h"
 
@@ -145,6 +148,33 @@ bool name_targets(targets *self, const job *input) {
         self->files[0].path = format_text("%s", output);
     }
     return (!self->merges || check_merge(input)) && check_collisions(self);
+}
+
+void remove_leftovers(const targets *self, const bool *mine) {
+    static const char suffix[] = ".????????????.partial"; /* as the library makes it */
+    json_t *names = needed(json_object());
+    for (const target *file = self->files; file < self->files + self->count; file++) {
+        if (mine[file - self->files]) {
+            const char *waiting = file->waiting_path ? file->waiting_path : file->path;
+            json_object_set_new_nocheck(names, file_name(file->path), json_true());
+            json_object_set_new_nocheck(names, file_name(waiting), json_true());
+        }
+    }
+    const char *path = self->files->path;
+    char *folder = format_text("%.*s.", (int)(file_name(path) - path), path);
+    DIR *listing = opendir(folder);
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        const int stem = (int)strlen(item->d_name) - (int)strlen(suffix);
+        if (stem > 0 && fnmatch(suffix, item->d_name + stem, 0) == 0 &&
+            json_object_get(names, phrase_of("%.*s", stem, item->d_name).text)) {
+            unlinkat(dirfd(listing), item->d_name, 0);
+        }
+    }
+    if (listing) {
+        closedir(listing);
+    }
+    free(folder);
+    json_decref(names);
 }
 
 void free_targets(targets *self) {

@@ -26,6 +26,10 @@ typedef struct targets {
 bool name_targets(targets *self, const job *input);
 void free_targets(targets *self);
 
+/* targets.c: removes the temporary files that a killed run left of the targets marked in `mine`.
+ * Other shards and ranks may be writing the rest. */
+void remove_leftovers(const targets *self, const bool *mine);
+
 /* fingerprint.c: sets the labels, once the back end is known. */
 void label_targets(targets *self);
 

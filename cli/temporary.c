@@ -148,6 +148,7 @@ void close_output(crk_output *output) {
 
 bool flush_output(crk_output *output, const char *path) {
     FILE *stream = crk_output_stream(output);
-    return (fflush(stream) == 0 && !ferror(stream) && fsync(fileno(stream)) == 0) ||
+    return (fflush(stream) == 0 && !ferror(stream) &&
+            (fsync(fileno(stream)) == 0 || errno == EINVAL)) ||
            FAIL("cannot write %s: %s", path, strerror(errno));
 }

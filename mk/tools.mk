@@ -25,6 +25,17 @@ $(call objects,cli/mpi/team.c): EXTRA_FLAGS = $(MPI_CPPFLAGS)
 $(BUILD)/cryokern-mpi: $(call objects,$(TOOL_SOURCES) cli/mpi/team.c) $(STATIC_LIBRARY)
 	$(call SHOW,LINK,$@) $(LINK) -o $@ $^ $(TOOL_LIBS) $(filter-out -I%,$(mpi_flags))
 
+# The tool with a hook in every run, by which its tests spoil a pixel or hold it still.
+HOOKED_TOOL := $(BUILD)/tests/cryokern-hooked
+export CRYOKERN_HOOKED_TOOL := $(abspath $(HOOKED_TOOL))
+export CRYOKERN_DOCS_DIR := $(abspath docs)
+check-cli: $(HOOKED_TOOL)
+
+$(HOOKED_TOOL): $(call objects,$(TOOL_SOURCES) cli/team_of_one.c tests/cli/hook/hook.c) \
+    $(STATIC_LIBRARY)
+	@mkdir -p $(@D)
+	$(call SHOW,LINK,$@) $(LINK) -Wl,--wrap=crk_run -o $@ $^ $(TOOL_LIBS)
+
 ## make check-mpi       compare cryokern-mpi on several ranks with one process (needs Open MPI)
 .PHONY: check-mpi
 check-mpi: $(BUILD)/tests/cli $(TOOL) $(BUILD)/cryokern-mpi

@@ -1,0 +1,48 @@
+/* Stands between the tool and crk_run(). HOOK says what happens to the batch that holds image
+ * HOOK_IMAGE (from 0), on any back end but the reference:
+ *
+ *     nudge   its last pixel is raised by 0.001
+ *     nan     its last pixel becomes NaN
+ *     miss    the run fails as if coverage had
+ *     hold    the file "held" is made, and the run waits until the test removes it
+ */
+#include <fcntl.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cryokern.h"
+
+crk_status __real_crk_run(crk_plan *plan, const crk_batch *batch);
+crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch);
+
+static void hold(void) {
+    enum { MILLISECOND = 1000, PATIENCE = 60000 };
+    close(creat("held", 0600));
+    for (int waited = 0; waited < PATIENCE && access("held", F_OK) == 0; waited++) {
+        usleep(MILLISECOND);
+    }
+}
+
+crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
+    const crk_status status = __real_crk_run(plan, batch);
+    const char *hook = getenv("HOOK");
+    const char *image = getenv("HOOK_IMAGE");
+    const int64_t index = image ? strtoll(image, NULL, 10) - batch->first_image : -1;
+    if (!hook || index < 0 || index >= batch->count ||
+        crk_plan_backend(plan) == CRK_BACKEND_REFERENCE) {
+        return status;
+    }
+    if (strcmp(hook, "miss") == 0) {
+        return CRK_ERROR_COVERAGE;
+    }
+    if (strcmp(hook, "hold") == 0) {
+        hold();
+        return status;
+    }
+    const crk_shape shape = crk_plan_output_shape(plan);
+    batch->output[(index + 1) * shape.nx * shape.ny * shape.nz - 1] +=
+        strcmp(hook, "nan") == 0 ? NAN : 0.001F;
+    return status;
+}

@@ -1,0 +1,95 @@
+/* The command line itself. */
+#include "tests/cli/images.h"
+
+SCRATCH_SUITE(usage);
+
+static const char *const commands[] = {"process", "background", "make-mask",
+                                       "info",    "simulate",   "selftest"};
+enum { COMMANDS = sizeof commands / sizeof *commands };
+
+Test(usage, every_command_has_help_with_examples) {
+    const ran overview = succeeds("--help");
+    for (int i = 0; i < COMMANDS; i++) {
+        expect_words(overview.out, commands[i]);
+        expect_words(
+            succeeds("%s --help", commands[i]).out,
+            text_of("Usage: cryokern %s|Examples:\n  cryokern %s", commands[i], commands[i]));
+    }
+    expect_words(succeeds("--version").out, crk_version());
+}
+
+Test(usage, the_manuals_name_every_flag) {
+    const char *docs = getenv("CRYOKERN_DOCS_DIR");
+    cr_assert(docs, "set CRYOKERN_DOCS_DIR, as `make check-cli` does");
+    const char *manual = read_text(text_of("%s/cli.md", docs));
+    const char *page = shell("tr -d '\\\\' <'%s/cryokern.1'", docs).out;
+    for (int i = 0; i < COMMANDS; i++) {
+        const ran flags = shell(
+            "cryokern %s --help | sed -n 's/^  \\(--[^ ]*\\).*/\\1/p' | paste -sd'|' | tr -d '\\n'",
+            commands[i]);
+        expect_words(flags.out, "--");
+        expect_words(manual, flags.out);
+        expect_words(page, flags.out);
+    }
+}
+
+Test(usage, wrong_commands_and_operands) {
+    is_misuse("no command", "%s", "");
+    is_misuse("'mask'", "mask");
+    is_misuse("needs IN OUT", "process a.mrcs");
+    is_misuse("'c.mrcs'", "process a.mrcs b.mrcs c.mrcs");
+    is_misuse("empty", "process a.mrcs ''");
+    is_misuse("--threshold", "make-mask a.mrc b.mrc");
+    is_misuse("STAR", "process a.mrcs b.star");
+    is_misuse("b.star", "simulate b.star");
+    is_misuse("--box", "simulate b.mrcs --box 4x4x4x4");
+}
+
+Test(usage, wrong_flags_are_named) {
+    static const char *const cases[][2] = {
+        {"--frobnicate", "--frobnicate"},
+        {"--lowpas 8", "did you mean --lowpass?"},
+        {"--mask_diameter 8", "did you mean --mask-diameter?"},
+        {"--lowpass", "--lowpass needs a value"},
+        {"--lowpass --normalize", "--lowpass needs a value"},
+        {"--lowpass 8 --lowpass 9", "twice"},
+        {"--lowpass 8nm", "'8nm'|200A or 150px"},
+        {"--lowpass 0", "--lowpass"},
+        {"--lowpass 0x1A", "--lowpass"},
+        {"--angpix 1,34", "'1,34'"},
+        {"--angpix 1e-60", "--angpix"},
+        {"--bfactor inf", "--bfactor"},
+        {"--mask-diameter 9 --mask-edge -1", "--mask-edge"},
+        {"--mask-diameter 9 --mask-edge nan", "--mask-edge"},
+        {"--mask-diameter 9 --mask-fill zero", "background, noise"},
+        {"--resize 12.5", "--resize"},
+        {"--window 99999999999999999999", "--window"},
+        {"--threads 0", "--threads"},
+        {"--seed -1", "--seed"},
+        {"--backend gpu", "auto, cuda"},
+        {"--normalize=1", "takes no value"},
+        {"--shard 3/2", "--shard"},
+        {"--shard 1/2", "STAR"},
+        {"--stack --volume", "contradict"},
+        {"--normalize --bg-diameter 9 --bg-tube-diameter 9", "contradict"},
+        {"--white-dust 3", "needs --normalize"},
+        {"--mask-edge 3", "needs --mask-diameter"},
+        {"--tube-psi 3", "--tube-diameter"},
+        {"--mask m.mrc --mask-diameter 9", "neither"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        is_misuse(cases[i][1], "process a.mrcs b.mrcs %s", cases[i][0]);
+    }
+}
+
+Test(usage, values_may_be_attached_and_names_may_begin_with_a_dash) {
+    save("-a.mrcs", pattern((crk_shape){16, 16, 1}, 2, 2));
+    succeeds("process --lowpass=8 --bfactor=-10 -- -a.mrcs -b.mrcs");
+    succeeds("process ./-a.mrcs --lowpass '8 Å' c.mrcs --bfactor -10");
+    expect_same(load("-b.mrcs"), load("c.mrcs"));
+}
+
+Test(usage, output_that_cannot_be_printed_is_a_failure) {
+    save("a.mrcs", pattern((crk_shape){16, 16, 1}, 2, 2));
+    fails("standard output", "background a.mrcs >/dev/full");
+}
