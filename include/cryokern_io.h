@@ -149,9 +149,9 @@ typedef struct crk_file_info {
  * crk_reader_close() may be called from several threads at once. */
 typedef struct crk_reader crk_reader;
 
-/* Checks the file's structure and length without reading its pixels. Unless a file has that very
- * name, "12@file" opens image 12 of a stack, counting from 1, as a stack of one. `options` may be
- * NULL. On failure *reader is NULL. */
+/* Checks the file's structure and length without reading its pixels, though gzip must be unpacked
+ * once for that. Unless a file has that very name, "12@file" opens image 12 of a stack, counting
+ * from 1, as a stack of one. `options` may be NULL. On failure *reader is NULL. */
 CRK_API crk_status crk_reader_open(crk_reader **reader, const char *path,
                                    const crk_read_options *options);
 CRK_API void crk_reader_close(crk_reader *reader);
@@ -169,7 +169,8 @@ enum {
  * `needs`. Doubts that are not worth a refusal become warnings. */
 CRK_API crk_status crk_reader_require(crk_reader *reader, uint32_t needs);
 
-/* Reads images first .. first + count - 1 into `pixels`. Ranges may come in any order. */
+/* Reads images first .. first + count - 1 into `pixels`. Ranges may come in any order. A NaN or
+ * infinity is returned as it is stored. */
 CRK_API crk_status crk_reader_read(crk_reader *reader, int64_t first, int64_t count, float *pixels);
 
 /* Reads the whole file as a mask of `shape` for the images of `like`, in their axis order; with
@@ -240,7 +241,8 @@ CRK_API crk_status crk_writer_create(crk_writer **writer, const char *path,
 CRK_API crk_status crk_writer_write(crk_writer *writer, int64_t first, int64_t count,
                                     const float *pixels);
 
-/* Checks that every image was written once, writes the header, flushes to storage and renames. */
+/* Checks that every image was written once (else CRK_ERROR_COVERAGE), writes the header, flushes to
+ * storage and renames. Call it when every write has returned; it fails if one of them did. */
 CRK_API crk_status crk_writer_commit(crk_writer *writer);
 
 /* Frees the writer. Without a successful commit, it removes the temporary file. */
@@ -257,8 +259,10 @@ typedef struct crk_write_summary {
     size_t size;
     int64_t images;
     double pixel_size; /* as recorded; 0 for unknown */
-    double minimum, maximum, mean,
-        deviation;     /* NaN with no pixel, or with one that is not finite */
+
+    /* All four are NaN with no pixel, or with one that is not finite. */
+    double minimum, maximum, mean, deviation;
+
     uint64_t clamped;  /* were beyond the type's range */
     uint64_t vanished; /* were not zero, and are stored as zero */
 } crk_write_summary;
@@ -287,6 +291,7 @@ CRK_API crk_status crk_writer_merge(crk_writer *writer, const crk_share *share);
  * symbolic link at `path` is followed; anything there but a regular file is refused. */
 typedef struct crk_output crk_output;
 
+/* The folder must exist. On failure *output is NULL. */
 CRK_API crk_status crk_output_create(crk_output **output, const char *path);
 
 /* The stream to write to, which the caller does not close. The commit reports any failed write. */
@@ -372,9 +377,10 @@ static inline crk_star_target crk_star_target_of(const char *name) {
 }
 
 /* Copies the STAR file to `output`, which the caller then commits, with one target for each stack.
- * Each row comes to name its `position` in its target, and pixel sizes, box sizes and shifts in
- * pixels follow; all else stays. Refuses targets that disagree within an optics group, and a STAR
- * file that has changed since it was opened. With a NULL `output` it only checks the targets. */
+ * Each row comes to name its `position` in its target, and pixel sizes, box sizes, binning and
+ * lengths in pixels follow; all else stays. Refuses targets that disagree within an optics group,
+ * and a STAR file that has changed since it was opened. After a failure `output` cannot be
+ * committed. With a NULL `output` it only checks the targets. */
 CRK_API crk_status crk_star_write(const crk_star *star, const crk_star_target *targets,
                                   size_t target_count, crk_output *output);
 

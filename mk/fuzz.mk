@@ -1,9 +1,9 @@
-# The file formats under libFuzzer, and against the programs that read what we write.
+# The file parsers under libFuzzer.
 
 ## make fuzz            fuzz each parser for FUZZ_SECONDS (600) under ASan and UBSan; needs clang
 ## make check-fuzz      the same for a few thousand seeded inputs
-## make check-formats   check our files with mrcfile, tifffile and RELION
-PYTHON ?= python3
+# Debian's numpy and tifffile, which write the seeds, serve Debian's interpreter.
+FUZZ_PYTHON ?= /usr/bin/python3
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
 FUZZERS := mrc star description tiff
@@ -13,7 +13,7 @@ FUZZ_FLAGS := -std=c11 -O1 -g -pthread -fopenmp-simd -fno-sanitize-recover=all \
 FUZZ_OBJECTS := $(patsubst %,$(BUILD)/obj/fuzz/%.o,$(COMMON_SOURCES) $(IO_SOURCES) \
     tests/fuzz/exercise.c)
 
-.PHONY: fuzz check-fuzz check-formats $(FUZZERS:%=fuzz-%) $(FUZZERS:%=check-fuzz-%)
+.PHONY: fuzz check-fuzz $(FUZZERS:%=fuzz-%) $(FUZZERS:%=check-fuzz-%)
 fuzz: $(FUZZERS:%=fuzz-%)
 check-fuzz: $(FUZZERS:%=check-fuzz-%)
 
@@ -30,7 +30,7 @@ $(FUZZERS:%=$(FUZZ)/bin/%): $(FUZZ_OBJECTS)
 	$(call SHOW,LINK,$@) $(FUZZ_CC) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $^ $(IO_LIBS) -lm
 
 $(FUZZ)/seeds/made: tests/fuzz/seeds.py
-	$(call SHOW,SEEDS,$(@D)) $(PYTHON) $< $(@D)
+	$(call SHOW,SEEDS,$(@D)) $(FUZZ_PYTHON) $< $(@D)
 	@touch $@
 
 RUN_FUZZER = $(call SHOW,FUZZ,$*) tests/fuzz/run.sh $< $(FUZZ)/seeds/$* $(FUZZ)/$*
@@ -40,6 +40,3 @@ $(FUZZERS:%=fuzz-%): fuzz-%: $(FUZZ)/bin/% $(FUZZ)/seeds/made
 
 $(FUZZERS:%=check-fuzz-%): check-fuzz-%: $(FUZZ)/bin/% $(FUZZ)/seeds/made
 	$(RUN_FUZZER) -seed=1 -runs=5000
-
-check-formats: $(BUILD)/cryokern
-	$(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/io

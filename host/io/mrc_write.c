@@ -1,9 +1,12 @@
 /* Composes the header of a new MRC file, and decides what of the input's carries over. */
+#include "host/io/pixels.h"
 #include "host/io/writer.h"
 
 #include <math.h>
 
 enum { MRC_VERSION = 20141, LITTLE_ENDIAN_STAMP = 0x44, SYMMETRY_LINE = 80 };
+
+#define LEAST_NORMAL_FLOAT16 0x1p-14
 
 static bool same_sections(const crk_write_options *options) {
     return !options->reordered && options->like->first_section == 0 &&
@@ -158,6 +161,17 @@ crk_status crk_mrc_copy_extended(crk_writer *writer) {
     return CRK_OK;
 }
 
+/* mrcfile's validator recomputes a mode 12 file's deviation in float16, and rejects any true value
+ * once the sums overflow or the squares underflow. It does accept one that is marked unknown. */
+static bool deviation_validates(const crk_write_options *options,
+                                const crk_write_summary *summary) {
+    const double count = (double)(options->count * crk_pixels_of(options->shape));
+    const double variance = summary->deviation * summary->deviation;
+    return options->type != CRK_PIXEL_FLOAT16 ||
+           (variance >= LEAST_NORMAL_FLOAT16 &&
+            count * (fabs(summary->mean) + variance) < crk_type_highest(CRK_PIXEL_FLOAT16) / 2);
+}
+
 crk_status crk_mrc_finish(crk_writer *writer, const crk_write_summary *summary) {
     crk_mrc_header *header = &writer->mrc;
     /* MRC2014 marks statistics as unknown by values that cannot go together. */
@@ -165,6 +179,7 @@ crk_status crk_mrc_finish(crk_writer *writer, const crk_write_summary *summary) 
     header->minimum = known ? (float)summary->minimum : 0;
     header->maximum = known ? (float)summary->maximum : -1;
     header->mean = known ? (float)summary->mean : -2;
-    header->deviation = known ? (float)summary->deviation : -1;
+    header->deviation =
+        known && deviation_validates(&writer->options, summary) ? (float)summary->deviation : -1;
     return crk_write_at(writer->file.descriptor, writer->file.path, 0, header, sizeof *header);
 }

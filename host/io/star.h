@@ -17,7 +17,9 @@ typedef enum crk_field {
     CRK_FIELD_MAGNIFICATION,
     CRK_FIELD_PSI,
     CRK_FIELD_TILT,
-    CRK_FIELD_SHIFT, /* any of those in pixels */
+    /* These are only rewritten, after a resize. */
+    CRK_FIELD_SHIFT, /* any shift or distance in pixels */
+    CRK_FIELD_BINNING,
     CRK_FIELD_COUNT
 } crk_field;
 

@@ -177,18 +177,33 @@ static bool is_row(const crk_lexer *lexer) {
     if (!block && first.text[0] != '_') {
         return true;
     }
+    /* A block may be named after a file, as a tomogram's is. */
+    if (block && (lexer->count > 1 || lexer->columns > 1)) {
+        return lexer->count > 1;
+    }
     const bool is_path = memchr(first.text, '/', first.length) != NULL ||
                          memmem(first.text, first.length, ".mrc", strlen(".mrc")) != NULL;
-    return is_path || (block ? lexer->count > 1 : lexer->state == CRK_IN_ROWS && lexer->count > 2);
+    return is_path || (lexer->state == CRK_IN_ROWS && lexer->count > 2);
+}
+
+static const char *way_to_mend_row(const crk_lexer *lexer) {
+    const crk_token first = lexer->tokens[0];
+    if (lexer->count > lexer->columns) {
+        return "put quotes around the whole of any value with a space in it, as in \"1@my "
+               "dir/a.mrcs\"";
+    }
+    if (lexer->count == 1 && strcspn(first.text, ",;") < first.length) {
+        return "separate the values by spaces or tabs, not by commas or semicolons";
+    }
+    return lexer->comment.length > 0
+               ? "mend the row, and put quotes around any value that begins with #"
+               : "mend the row, or if the file was cut short copy it again";
 }
 
 static crk_status take_row(crk_lexer *lexer) {
     if (lexer->count != lexer->columns) {
         return CRK_LINE_FAILURE(lexer, "the row has %d values, but its loop has %d labels; %s",
-                                lexer->count, lexer->columns,
-                                lexer->count > lexer->columns
-                                    ? "put quotes around any value with a space in it"
-                                    : "mend the row, or if the file was cut short copy it again");
+                                lexer->count, lexer->columns, way_to_mend_row(lexer));
     }
     lexer->kind = CRK_LINE_ROW;
     lexer->state = CRK_IN_ROWS;

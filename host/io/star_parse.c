@@ -16,13 +16,14 @@ static const char *const labels[CRK_FIELD_COUNT] = {
     [CRK_FIELD_MAGNIFICATION] = "_rlnMagnification",
     [CRK_FIELD_PSI] = "_rlnAnglePsiPrior",
     [CRK_FIELD_TILT] = "_rlnAngleTiltPrior",
-    [CRK_FIELD_SHIFT] = "a shift (_rlnOriginX, Y or Z)",
+    [CRK_FIELD_SHIFT] = "a length in pixels (_rlnOriginX, Y, Z or _rlnHelicalTrackLength)",
+    [CRK_FIELD_BINNING] = "_rlnTomoSubtomogramBinning",
 };
 
 crk_field crk_field_of(crk_token label) {
-    static const char *const shifts[] = {"_rlnOriginX",      "_rlnOriginY",
-                                         "_rlnOriginZ",      "_rlnOriginXPrior",
-                                         "_rlnOriginYPrior", "_rlnOriginZPrior"};
+    static const char *const shifts[] = {
+        "_rlnOriginX",      "_rlnOriginY",      "_rlnOriginZ",           "_rlnOriginXPrior",
+        "_rlnOriginYPrior", "_rlnOriginZPrior", "_rlnHelicalTrackLength"};
     for (int field = CRK_FIELD_NAME; field < CRK_FIELD_SHIFT; field++) {
         if (crk_token_is(label, labels[field])) {
             return (crk_field)field;
@@ -33,7 +34,7 @@ crk_field crk_field_of(crk_token label) {
             return CRK_FIELD_SHIFT;
         }
     }
-    return CRK_FIELD_OTHER;
+    return crk_token_is(label, labels[CRK_FIELD_BINNING]) ? CRK_FIELD_BINNING : CRK_FIELD_OTHER;
 }
 
 bool crk_is_optics_block(crk_token block) {
@@ -186,7 +187,7 @@ static crk_status on_label(parser *state) {
     const crk_lexer *lexer = state->lexer;
     crk_star *star = state->star;
     const crk_field field = crk_field_of(lexer->tokens[0]);
-    if (field == CRK_FIELD_OTHER || field == CRK_FIELD_SHIFT) {
+    if (field == CRK_FIELD_OTHER || field >= CRK_FIELD_SHIFT) {
         return CRK_OK;
     }
     if (state->column[field] != 0) {

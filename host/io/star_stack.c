@@ -57,7 +57,8 @@ static crk_status refuse_missing(const crk_star *star, const crk_star_stack *sta
         crk_set_error("%s and %s", crk_last_error(), list->paths[i]);
     }
     return CRK_FAIL(CRK_ERROR_FILE, "%s; %s", crk_last_error(),
-                    stack->name[0] == '/'
+                    strchr(stack->name, '\\') != NULL ? "write its paths with / in place of \\"
+                    : stack->name[0] == '/'
                         ? "mend the paths in the STAR file"
                         : "run from the project's folder, or name it with --stack-dir");
 }

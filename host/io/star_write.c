@@ -46,9 +46,9 @@ static crk_status new_value(const copier *copy, crk_field field, crk_token token
         *value = size;
     } else if (field == CRK_FIELD_DETECTOR_PIXEL && copy->magnification > 0) {
         *value = size * copy->magnification / CRK_ANGSTROMS_PER_MICRON;
-    } else if (field == CRK_FIELD_SHIFT && change->scale != 1) {
+    } else if (field >= CRK_FIELD_SHIFT && change->scale != 1) {
         CRK_TRY(crk_star_number(copy->lexer, field, token, value));
-        *value *= change->scale;
+        *value = field == CRK_FIELD_SHIFT ? *value * change->scale : *value / change->scale;
     }
     return CRK_OK;
 }

@@ -57,16 +57,8 @@ struct crk_tiff_pages {
     crk_tiff *idle;
 };
 
-/* What ImageJ's lines of "key=value" say in a description. Zeros for what they do not. */
-typedef struct crk_imagej {
-    int64_t images, channels;
-    double unit;    /* in Angstrom */
-    double spacing; /* between pages, in that unit */
-} crk_imagej;
-
-crk_imagej crk_parse_imagej(const char *description);
-
-/* Sets a reader's pixel size and labels from the current page, and warns of its oddities. */
-crk_status crk_tiff_describe(crk_reader *reader, TIFF *library, crk_imagej *imagej);
+/* Sets a reader's pixel size and labels from the current page, and warns of its oddities. `images`
+ * gets the number that the page's description promises, or 0. */
+crk_status crk_tiff_describe(crk_reader *reader, TIFF *library, int64_t *images);
 
 #endif

@@ -3,6 +3,7 @@
 #include "host/io/tiff.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <strings.h>
 
 enum { MOST_LABELS = 100 };
@@ -11,6 +12,13 @@ typedef struct {
     const char *text;
     size_t length;
 } span;
+
+/* What ImageJ's lines of "key=value" say in a description. Zeros for what they do not. */
+typedef struct {
+    int64_t images, channels;
+    double unit;    /* in Angstrom */
+    double spacing; /* between pages, in that unit */
+} imagej_notes;
 
 /* What follows `key` at the start of a line. */
 static span value_of(const char *description, const char *key) {
@@ -54,9 +62,9 @@ static double angstroms_in(span unit) {
     return 0;
 }
 
-crk_imagej crk_parse_imagej(const char *description) {
-    crk_imagej imagej = {.unit = angstroms_in(value_of(description, "unit=")),
-                         .spacing = positive_value(description, "spacing=")};
+static imagej_notes parse_imagej(const char *description) {
+    imagej_notes imagej = {.unit = angstroms_in(value_of(description, "unit=")),
+                           .spacing = positive_value(description, "spacing=")};
     if (strncmp(description, "ImageJ=", strlen("ImageJ=")) == 0) {
         imagej.images = (int64_t)fmin(positive_value(description, "images="), 0x1p53);
         imagej.channels = (int64_t)fmin(positive_value(description, "channels="), 0x1p53);
@@ -64,13 +72,30 @@ crk_imagej crk_parse_imagej(const char *description) {
     return imagej;
 }
 
+/* tifffile's {"shape": [5, 37, 50], "truncated": true} has one directory for all five images. */
+static int64_t truncated_images(const char *description, crk_shape page) {
+    static const char key[] = "\"shape\": [";
+    const char *shape = strstr(description, key);
+    if (shape == NULL || strstr(description, "\"truncated\": true") == NULL) {
+        return 0;
+    }
+    double pixels = 1;
+    char *end = NULL;
+    for (const char *at = shape + strlen(key); end == NULL || *end == ','; at = end + 1) {
+        pixels = fmin(pixels * (double)strtoull(at, &end, 10), 0x1p53);
+    }
+    return (int64_t)pixels / (page.nx * page.ny);
+}
+
 static double credible(double size) {
     return size > 0 && size <= CRK_MOST_PIXEL_SIZE ? size : 0;
 }
 
-static void read_pixel_size(TIFF *library, const crk_imagej *imagej, double voxel_size[3]) {
-    uint16_t unit = RESUNIT_INCH;
-    (void)TIFFGetFieldDefaulted(library, TIFFTAG_RESOLUTIONUNIT, &unit);
+static void read_pixel_size(TIFF *library, const imagej_notes *imagej, double voxel_size[3]) {
+    /* Not TIFF's default of inches: libtiff drops a unit that it does not know, such as tifffile's
+     * millimetres, and that would then pass for one. */
+    uint16_t unit = RESUNIT_NONE;
+    (void)TIFFGetField(library, TIFFTAG_RESOLUTIONUNIT, &unit);
     const double angstroms = unit == RESUNIT_CENTIMETER ? 1e8
                              : unit == RESUNIT_INCH     ? 2.54e8
                                                         : imagej->unit;
@@ -103,7 +128,7 @@ static bool may_be_packed(const crk_reader *reader) {
     return false;
 }
 
-static crk_status warn_of_oddities(crk_reader *reader, TIFF *library, const crk_imagej *imagej) {
+static crk_status warn_of_oddities(crk_reader *reader, TIFF *library, const imagej_notes *imagej) {
     uint16_t orientation = ORIENTATION_TOPLEFT, photometric = PHOTOMETRIC_MINISBLACK;
     (void)TIFFGetField(library, TIFFTAG_ORIENTATION, &orientation);
     (void)TIFFGetField(library, TIFFTAG_PHOTOMETRIC, &photometric);
@@ -121,7 +146,8 @@ static crk_status warn_of_oddities(crk_reader *reader, TIFF *library, const crk_
                      "give --invert",
                      reader->path));
     }
-    if (imagej->channels > 1) {
+    /* With no other axis, channels are only what tifffile calls the images of a plain stack. */
+    if (imagej->channels > 1 && imagej->channels < imagej->images) {
         CRK_TRY(crk_note(&reader->warnings,
                          "%s has %" PRId64 " ImageJ channels, each page of which was read as an "
                          "image of its own; split them in ImageJ",
@@ -137,13 +163,15 @@ static crk_status warn_of_oddities(crk_reader *reader, TIFF *library, const crk_
     return CRK_OK;
 }
 
-crk_status crk_tiff_describe(crk_reader *reader, TIFF *library, crk_imagej *imagej) {
+crk_status crk_tiff_describe(crk_reader *reader, TIFF *library, int64_t *images) {
     const char *description = NULL;
     if (!TIFFGetField(library, TIFFTAG_IMAGEDESCRIPTION, &description) || description == NULL) {
         description = "";
     }
-    *imagej = crk_parse_imagej(description);
-    read_pixel_size(library, imagej, reader->info.voxel_size);
+    const imagej_notes imagej = parse_imagej(description);
+    *images =
+        imagej.images > 0 ? imagej.images : truncated_images(description, reader->info.stored);
+    read_pixel_size(library, &imagej, reader->info.voxel_size);
     CRK_TRY(read_labels(reader, description));
-    return warn_of_oddities(reader, library, imagej);
+    return warn_of_oddities(reader, library, &imagej);
 }

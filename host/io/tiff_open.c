@@ -41,12 +41,16 @@ static crk_status read_type(const char *path, TIFF *library, int64_t index, crk_
     const uint16_t channels = short_tag(library, TIFFTAG_SAMPLESPERPIXEL, 1);
     const uint16_t photometric = short_tag(library, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
     if (channels != 1 || photometric > PHOTOMETRIC_MINISBLACK) {
+        const bool planes = short_tag(library, TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
         return CRK_FAIL(CRK_ERROR_FORMAT,
                         "page %" PRId64
                         " of %s is a %s image (%d channels, photometric %d); save it "
-                        "in greyscale",
+                        "in greyscale%s",
                         index + 1, path, photometric == PHOTOMETRIC_PALETTE ? "palette" : "colour",
-                        channels, photometric);
+                        channels, photometric,
+                        planes ? " (tifffile takes a stack of 3 or 4 images for colour unless "
+                                 "given photometric='minisblack')"
+                               : "");
     }
     const uint16_t bits = short_tag(library, TIFFTAG_BITSPERSAMPLE, 1);
     const uint16_t format = short_tag(library, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
@@ -199,7 +203,8 @@ static crk_status walk_pages(crk_reader *reader, crk_tiff *tiff, const page *fir
     return CRK_OK;
 }
 
-/* Past 4 GB, ImageJ writes one directory and lets the other images follow the first. */
+/* ImageJ past 4 GB, and tifffile on request, write one directory and let the other images follow
+ * the first. */
 static crk_status add_hidden_pages(crk_reader *reader, int64_t images) {
     const crk_raster *raster = &reader->raster;
     crk_shape *stored = &reader->info.stored;
@@ -209,7 +214,7 @@ static crk_status add_hidden_pages(crk_reader *reader, int64_t images) {
     if (images > room) {
         return CRK_FAIL(
             CRK_ERROR_FORMAT,
-            "%s is cut short: its ImageJ description promises %" PRId64 " images, but its %" PRId64
+            "%s is cut short: its description promises %" PRId64 " images, but its %" PRId64
             " bytes hold %" PRId64
             "; copy it again, or if it is an extract remove the description (tiffset -u 270)",
             reader->path, images, reader->info.file_bytes, room);
@@ -221,7 +226,7 @@ static crk_status add_hidden_pages(crk_reader *reader, int64_t images) {
 static crk_status survey(crk_reader *reader, crk_tiff *tiff) {
     crk_file_info *info = &reader->info;
     page first;
-    crk_imagej imagej;
+    int64_t promised = 0;
     if (tiff->ran_out) {
         return crk_tiff_failure(tiff, 0);
     }
@@ -238,9 +243,9 @@ static crk_status survey(crk_reader *reader, crk_tiff *tiff) {
     const bool swapped = first.type == CRK_PIXEL_UINT4 ||
                          (TIFFIsByteSwapped(tiff->library) && row_bytes > first.width);
     reader->raster = (crk_raster){first.run, row_bytes, row_bytes * first.height, swapped};
-    CRK_TRY(crk_tiff_describe(reader, tiff->library, &imagej));
+    CRK_TRY(crk_tiff_describe(reader, tiff->library, &promised));
     CRK_TRY(walk_pages(reader, tiff, &first));
-    CRK_TRY(imagej.images > info->stored.nz ? add_hidden_pages(reader, imagej.images) : CRK_OK);
+    CRK_TRY(promised > info->stored.nz ? add_hidden_pages(reader, promised) : CRK_OK);
     return reader->options.unpack_4bit ? crk_unpack_nibbles(reader) : CRK_OK;
 }
 

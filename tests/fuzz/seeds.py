@@ -34,7 +34,13 @@ def mrc_seeds():
 
 
 def tiff_seeds():
-    kinds = ({}, {"compression": "zlib"}, {"tile": (16, 16)}, {"bigtiff": True}, {"rowsperstrip": 2})
+    kinds = (
+        {},
+        {"compression": "zlib"},
+        {"tile": (16, 16)},
+        {"bigtiff": True},
+        {"rowsperstrip": 2},
+    )
     for order, kind, dtype in itertools.product("<>", kinds, ("u1", "i2", "f4")):
         file = io.BytesIO()
         pixels = np.arange(2 * 5 * 7).astype(dtype).reshape(2, 5, 7)
@@ -45,12 +51,13 @@ def tiff_seeds():
 def description_seeds():
     for unit in ("nm", "micron", "\\u00B5m", "Å", "pixel"):
         yield f"ImageJ=1.53t\nimages=3\nchannels=1\nunit={unit}\nspacing=0.25\n".encode()
+    yield b'{"shape": [3, 4, 4], "truncated": true}'
 
 
 def star_seeds():
-    optics = "_rlnOpticsGroup", "_rlnImagePixelSize", "_rlnImageSize"
+    optics = "_rlnOpticsGroup", "_rlnImagePixelSize", "_rlnImageSize", "_rlnTomoSubtomogramBinning"
     loop = "data_optics\n\nloop_\n" + "".join(f"{label} #1\n" for label in optics)
-    loop += "1 1.5 128\n2 2.5 64\n\n"
+    loop += "1 1.5 128 2\n2 2.5 64 4\n\n"
     pairs = "data_optics\n" + "".join(f"{label} 1\n" for label in optics)
     rows = (
         "# version 30001\ndata_particles\nloop_\n_rlnImageName\n_rlnOpticsGroup\n"

@@ -122,14 +122,14 @@ Test(star, however_it_was_saved_the_result_is_the_same) {
 }
 
 Test(star, comments_and_other_blocks_are_kept_out_of_the_rows) {
-    OK(parse(
-        "A title\ndata_a\n_one  'x y' # why\nloop_\n_rlnMicrographName\n_rlnImageName\n"
-        "data_1/m.mrc 3@a # good\n# among rows\n_m.mrc 1@a\ndata_b\nloop_\n_rlnOriginX\n1.0\n"));
+    OK(parse("A title\ndata_a\n_one  'x y' # why\nloop_\n_rlnMicrographName\n_rlnImageName\n"
+             "data_1/m.mrc 3@a # good\n# among rows\n_m.mrc "
+             "1@a\ndata_b.mrc\nloop_\n_rlnOriginX\n1.0\n"));
     cr_assert_str_eq(rewritten(&(crk_star_target)TARGET(.name = "b", .scale = 2), 1),
                      "\n# A title\n\ndata_a\n\n_one 'x y' # why\nloop_\n_rlnMicrographName "
                      "#1\n_rlnImageName #2\n"
                      "data_1/m.mrc 000001@b # good\n_m.mrc 000002@b\n\n# among rows\n\n"
-                     "data_b\n\nloop_\n_rlnOriginX #1\n1.0\n\n");
+                     "data_b.mrc\n\nloop_\n_rlnOriginX #1\n1.0\n\n");
 }
 
 Test(star, faults_are_named_with_their_line) {
@@ -139,6 +139,8 @@ Test(star, faults_are_named_with_their_line) {
         {NAMES, "no rows"},
         {NAMES "1@a\r\n\r\n2@my file\r\n", "line 6: the row has 2 values, but its loop has 1"},
         {NAMES "_b\n1@a 1\n2@a", "line 6: the row has 1 values"},
+        {NAMES "_b\n1@a,1\n", "not by commas"},
+        {NAMES "_b\n1@a #1\n", "value that begins with #"},
         {NAMES "000@a\n", "line 4: 000@a names image 0"},
         {NAMES "99999999999999999999@a\n", "line 4: 99999999999999999999@a is past"},
         {NAMES "1@\n", "names no file"},
@@ -208,6 +210,8 @@ Test(star, stacks_are_sought_in_three_places) {
     save_stack("mine/a.mrc", 4, 4, 3);
     OK(try_stack(NULL));
     MENTIONS(found, "mine/a.mrc 3 ", "two different files");
+    OK(parse(NAMES "1@job\\a.mrc\n"));
+    REFUSED(try_stack(NULL), CRK_ERROR_FILE, "/ in place of \\");
 }
 
 Test(star, rows_are_checked_against_their_stack) {
@@ -243,6 +247,10 @@ Test(star, sizes_and_shifts_follow_a_resize) {
     OK(parse("data_optics\n_rlnOpticsGroup 2\n_rlnImagePixelSize 1.5\n_rlnImageSize 8\n" NAMES
              "1@a\n"));
     MENTIONS(rewritten(&half, 1), "_rlnImagePixelSize 3.000000\n_rlnImageSize 4\n");
+
+    OK(parse("data_optics\nloop_\n_rlnTomoSubtomogramBinning\n3\n" NAMES
+             "_rlnHelicalTrackLength\n_rlnHelicalTrackLengthAngst\n1@a 100 150\n"));
+    MENTIONS(rewritten(&half, 1), "#1\n6.000000\n", "@b 50.000000 150\n");
 
     OK(parse(OPTICS "1 2.5 8\n" ROWS_HEAD "x 1@a 3 0\n"));
     MENTIONS(rewritten(&half, 1), "\n7 1.5 8\n3 5.000000 4\n1 5.000000 4\n");
