@@ -139,10 +139,14 @@ bool crk_ref_fourier(crk_ref_image *image) {
     if (spectrum == NULL) {
         return false;
     }
+    /* One pixel's value goes round the transform, so that a constant image has nothing but its
+     * mean. Rounding in the other shells would outlast a high-pass, and then be normalised. */
+    const double level = image->pixels[0];
     for (int64_t i = 0; i < crk_pixels(stage->input); i++) {
-        crk_ref_checked(image, image->pixels[i]);
+        image->pixels[i] = crk_ref_checked(image, image->pixels[i]) - level;
     }
     fftw_execute_dft_r2c(image->transforms->forward, image->pixels, spectrum);
+    spectrum[0][0] += level * (double)crk_pixels(stage->input);
     if (stage->filters) {
         filter(image, spectrum);
     }

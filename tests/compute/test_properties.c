@@ -267,3 +267,19 @@ static void check_properties(crk_options options) {
 }
 
 ON_ALL(properties, check_properties(options))
+
+/* Normalising would raise whatever rounding the transforms left to a deviation of 1. */
+static void blank_survives_highpass(crk_options options) {
+    const crk_shape boxes[] = {{74, 74, 1}, {100, 100, 1}, {35, 29, 1}, {17, 17, 17}};
+    for (size_t b = 0; b < COUNT_OF(boxes); b++) {
+        fixture f = fixture_of(&(test_case){
+            "blank", boxes[b], 1, {HIGHPASS(3, .edge = 2), NORMALIZE(6)}, .data = DATA_BLANK});
+        outcome o = run_native(&f, options);
+        check(o.results[1].flags == CRK_FLAG_BLANK, o.label, "the image is not flagged as blank");
+        EVERYWHERE(o, pixels_of(boxes[b]), near(o.pixels[i], 0));
+        finish(&o, &f);
+    }
+}
+
+ON_REFERENCE(blank_survives_highpass, blank_survives_highpass(options))
+ON_CPU(blank_survives_highpass, blank_survives_highpass(options))
