@@ -1,5 +1,5 @@
-/* Back ends differ in the last bits, so one is chosen for the whole job, from figures that do not
- * depend on how it is split. */
+/* Back ends differ in the last bits, so one is chosen for the whole job, by the size of all of it.
+ */
 #include <omp.h>
 #include <unistd.h>
 
@@ -15,10 +15,10 @@ int default_threads(void) {
 }
 
 /* Asks the library, as if all the job's pixels were in images like its first. */
-static bool resolve_auto(const job *self, crk_backend *backend) {
+static bool resolve_auto(job *self) {
     const recipe *first = self->recipes;
-    *backend = CRK_BACKEND_CPU;
     if (first->step_count == 0 || crk_built_for()[0] == '\0') {
+        self->options.backend = CRK_BACKEND_CPU;
         return true;
     }
     int64_t pixels = 0;
@@ -33,7 +33,7 @@ static bool resolve_auto(const job *self, crk_backend *backend) {
     crk_plan *plan = NULL;
     const crk_status status =
         crk_plan_create(&plan, first->input, first->steps, (size_t)first->step_count, &options);
-    *backend = crk_plan_backend(plan);
+    self->options.backend = crk_plan_backend(plan);
     crk_plan_destroy(plan);
     return succeeded(status);
 }
@@ -53,7 +53,7 @@ static bool choose_device(job *self) {
     return !(uses_gpu || may_use_gpu) || succeeded(crk_device_query(self->options.device, &info));
 }
 
-bool choose_backend(job *self) {
+bool propose_backend(job *self) {
     const settings *chosen = self->chosen;
     crk_options *options = &self->options;
     *options = crk_default_options();
@@ -64,12 +64,10 @@ bool choose_backend(job *self) {
     options->expected_memory = CRK_MEMORY_PINNED;
     options->max_pending = 1; /* no run is on device memory */
 
-    crk_backend backend = chosen->backend;
-    if (!team_agrees(backend != CRK_BACKEND_AUTO || !team_leads() ||
-                     resolve_auto(self, &backend))) {
-        return false;
-    }
-    team_broadcast(&backend, sizeof backend);
-    options->backend = backend;
+    return team_agrees(chosen->backend != CRK_BACKEND_AUTO || !team_leads() || resolve_auto(self));
+}
+
+bool adopt_backend(job *self) {
+    team_broadcast(&self->options.backend, sizeof self->options.backend);
     return team_agrees(choose_device(self));
 }

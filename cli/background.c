@@ -90,7 +90,8 @@ static bool background(const settings *asked) {
     settings chosen = *asked;
     chosen.measure = true;
     job input;
-    const bool ok = open_job(&input, &chosen) && choose_backend(&input) && measure(&input);
+    const bool ok = open_job(&input, &chosen) && propose_backend(&input) && adopt_backend(&input) &&
+                    measure(&input);
     close_job(&input);
     return ok;
 }

@@ -32,6 +32,21 @@ static bool prepare_outputs(const targets *output, extras *files) {
            (!chosen->preview || create_output(&files->preview, chosen->preview));
 }
 
+static bool commit_lone_file(const targets *output) {
+    return !output->files->writer || commit_writer(output->files->writer);
+}
+
+static bool check_stacks(outcome *run) {
+    const settings *chosen = run->output->job->chosen;
+    if (!commit_lone_file(run->output)) {
+        return false;
+    }
+    run->missing_stacks = count_missing(run->output);
+    return run->missing_stacks == 0 || chosen->shard.count > 0 ||
+           FAIL("%s for %s vanished or changed during the run; run again with --resume",
+                count_phrase(run->missing_stacks, "stack").text, chosen->output);
+}
+
 static bool write_extras(outcome *run, const extras *files, double started) {
     const job *input = run->output->job;
     if (files->preview && !(write_preview(input, crk_output_stream(files->preview)) &&
@@ -45,24 +60,18 @@ static bool write_extras(outcome *run, const extras *files, double started) {
     return !files->report || flush_output(files->report, input->chosen->report);
 }
 
-static bool commit_outputs(outcome *run, const extras *files) {
+static bool commit_outputs(const outcome *run, const extras *files) {
     const targets *output = run->output;
-    const settings *chosen = output->job->chosen;
-    if ((output->files->writer && !commit_writer(output->files->writer)) ||
-        (output->to_star && !publish_star(output, &run->missing_stacks))) {
-        return false;
-    }
-    if (run->missing_stacks > 0 && chosen->shard.count == 0) {
-        return FAIL("%s for %s vanished or changed during the run; run again with --resume",
-                    count_phrase(run->missing_stacks, "stack").text, chosen->output);
-    }
-    return (!files->preview || succeeded(crk_output_commit(files->preview))) &&
+    return (output->to_star ? run->missing_stacks > 0 || publish_star(output)
+                            : commit_lone_file(output)) &&
+           (!files->preview || succeeded(crk_output_commit(files->preview))) &&
            (!files->report || succeeded(crk_output_commit(files->report)));
 }
 
 static bool finish(outcome *run, const extras *files, double started) {
     warn_of_results(run);
-    if (!write_extras(run, files, started) || !commit_outputs(run, files)) {
+    if ((run->output->to_star && !check_stacks(run)) || !write_extras(run, files, started) ||
+        !commit_outputs(run, files)) {
         return false;
     }
     if (!run->output->job->chosen->quiet) {
@@ -73,7 +82,7 @@ static bool finish(outcome *run, const extras *files, double started) {
 
 static bool run_job(targets *output, const extras *files, double started) {
     outcome run = {.output = output};
-    label_targets(output);
+    label_targets(output, output->job->options.backend);
     /* From here on each rank meets files of its own. */
     mute_warnings(false);
     if (!deliver(output, &run.tally)) {
@@ -94,10 +103,12 @@ bool execute(const settings *chosen) {
     if (chosen->verify && chosen->backend == CRK_BACKEND_REFERENCE) {
         print_warning("--verify with --backend reference only compares the reference with itself");
     }
-    const bool ok = team_agrees(open_job(&input, chosen) && name_targets(&output, &input)) &&
-                    choose_backend(&input) &&
-                    team_agrees(!team_leads() || prepare_outputs(&output, &files)) &&
-                    run_job(&output, &files, started);
+    const bool ok =
+        team_agrees(open_job(&input, chosen) && name_targets(&output, &input)) &&
+        propose_backend(&input) &&
+        team_agrees(!team_leads() || follow_other_runs(&output, &input.options.backend)) &&
+        adopt_backend(&input) && team_agrees(!team_leads() || prepare_outputs(&output, &files)) &&
+        run_job(&output, &files, started);
     close_output(files.report);
     close_output(files.preview);
     free_targets(&output);

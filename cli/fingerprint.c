@@ -14,11 +14,13 @@ static void mix(uint64_t *hash, const void *data, size_t bytes) {
     }
 }
 
-static uint64_t hash_recipe(const job *input, const recipe *steps) {
-    const settings *chosen = input->chosen;
-    const double options[] = {input->options.backend,    chosen->float16,
-                              chosen->no_flip,           chosen->replacement.given,
-                              chosen->replacement.value, steps->pixel_size};
+static uint64_t hash_recipe(const settings *chosen, const recipe *steps, crk_backend backend) {
+    const double options[] = {backend,
+                              chosen->float16,
+                              chosen->no_flip,
+                              chosen->replacement.given,
+                              chosen->replacement.value,
+                              steps->pixel_size};
     uint64_t hash = fnv_basis;
     mix(&hash, options, sizeof options);
     mix(&hash, &steps->input, sizeof steps->input);
@@ -63,11 +65,11 @@ static void mix_stack(uint64_t *hash, const targets *self, const stack *input) {
     }
 }
 
-void label_targets(targets *self) {
+void label_targets(targets *self, crk_backend backend) {
     const job *input = self->job;
     uint64_t *by_recipe = allocate((size_t)input->stack_count, sizeof *by_recipe);
     for (const recipe *steps = input->recipes; steps; steps = steps->next) {
-        by_recipe[steps->number] = hash_recipe(input, steps);
+        by_recipe[steps->number] = hash_recipe(input->chosen, steps, backend);
     }
     uint64_t hash = fnv_basis;
     for (const stack *next = input->stacks; next < input->stacks + input->stack_count; next++) {

@@ -26,7 +26,7 @@ typedef struct job {
     int64_t stack_count, images;
     recipe *recipes;
 
-    crk_options options; /* set by choose_backend(); `threads` are those of this process */
+    crk_options options; /* set by propose_backend(); `threads` are those of this process */
 } job;
 
 crk_read_options read_options_of(const settings *chosen);
@@ -49,8 +49,10 @@ const stack *stack_of(const job *self, int64_t image);
 /* "image 3 of a.mrcs (line 25 of b.star)", to be freed. */
 char *name_image(const job *self, int64_t image);
 
-/* backend.c: settles `auto`, the GPU and the threads, with the whole team. */
-bool choose_backend(job *self);
+/* backend.c, with the whole team. The first sets the options and has rank 0 settle `auto`. The
+ * second gives every rank the back end of rank 0, and its GPU. */
+bool propose_backend(job *self);
+bool adopt_backend(job *self);
 int default_threads(void);
 
 #endif

@@ -23,7 +23,7 @@ static bool write_star(const targets *self, crk_output *output) {
     return ok;
 }
 
-static bool make_folders(const char *path) {
+bool make_folders(const char *path) {
     char *folder = format_text("%s", path);
     bool ok = true;
     for (char *slash = folder; ok && (slash = strchr(slash + 1, '/'));) {
@@ -45,12 +45,12 @@ bool prepare_star(const targets *self) {
 }
 
 /* Two shards that end together may both do this, so a file may have been moved already. */
-static bool put_in_place(const targets *self, const char *const *found) {
+static bool put_in_place(const targets *self) {
     const char *star = self->job->chosen->output;
     bool star_removed = false;
     for (int64_t i = 0; i < self->count; i++) {
         const target *file = &self->files[i];
-        if (found[i] == file->path) {
+        if (file->found == file->path) {
             unlink(file->waiting_path); /* of a run that was given up, if any */
             continue;
         }
@@ -68,43 +68,43 @@ static bool put_in_place(const targets *self, const char *const *found) {
     return true;
 }
 
-static bool replace_output(const targets *self, const char *const *found) {
+bool publish_star(const targets *self) {
     crk_output *star = NULL;
     /* A full disk must show before the earlier output is touched. */
     bool ok = create_output(&star, self->job->chosen->output) && write_star(self, star) &&
               flush_output(star, self->job->chosen->output);
     delay_signals();
-    ok = ok && put_in_place(self, found) && succeeded(crk_output_commit(star));
+    ok = ok && put_in_place(self) && succeeded(crk_output_commit(star));
+    if (ok) {
+        remove_backend_note(self);
+    }
     allow_signals();
     close_output(star);
     return ok;
 }
 
 /* Without this, shards that disagree would each end well and wait for the others for ever. */
-static void warn_of_strangers(const targets *self, const char *const *found) {
-    if (access(self->job->chosen->output, F_OK) == 0) {
-        return; /* they are the earlier output's */
-    }
+static void warn_of_strangers(const targets *self) {
+    /* Beside a STAR file, the stacks that are in place are the earlier output's. */
+    const bool replacing = access(self->job->chosen->output, F_OK) == 0;
     for (int64_t i = 0; i < self->count; i++) {
         const target *file = &self->files[i];
-        if (!found[i] && access(file->path, F_OK) == 0 && !finished_path(file)) {
+        const char *path = replacing ? file->waiting_path : file->path;
+        if (!file->found && access(path, F_OK) == 0 && !finished_path(file)) {
             print_warning("%s was made with other settings, inputs or another back end, so it does "
                           "not count as finished; give all shards the same flags and --backend",
-                          file->path);
+                          path);
             return;
         }
     }
 }
 
-bool publish_star(const targets *self, int64_t *missing) {
-    const char **found = allocate((size_t)self->count, sizeof *found);
-    *missing = 0;
-    for (int64_t i = 0; i < self->count; i++) {
-        found[i] = finished_path(&self->files[i]);
-        *missing += !found[i];
+int64_t count_missing(const targets *self) {
+    int64_t missing = 0;
+    for (target *file = self->files; file < self->files + self->count; file++) {
+        file->found = finished_path(file);
+        missing += !file->found;
     }
-    warn_of_strangers(self, found);
-    const bool ok = *missing > 0 || replace_output(self, found);
-    free(found);
-    return ok;
+    warn_of_strangers(self);
+    return missing;
 }

@@ -56,6 +56,7 @@ void write_report(const outcome *run, FILE *stream) {
     const json_field fields[] = {{"version", json_string(crk_version())},
                                  {"input", json_text(input->chosen->input)},
                                  {"output", json_text(input->chosen->output)},
+                                 {"complete", json_boolean(run->missing_stacks == 0)},
                                  {"backend", json_string(crk_backend_name(input->options.backend))},
                                  {"ranks", json_integer(this_team().size)},
                                  {"threads", json_integer(input->options.threads)},

@@ -11,11 +11,6 @@
 
 enum { MAX_STEM = 80 }; /* two of them leave room for a temporary name within 255 bytes */
 
-static const char *file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* The name without its endings, and without the characters that RELION gives a meaning. */
 static phrase stem_of(const char *path) {
     phrase stem = phrase_of("%s", file_name(path));

@@ -11,6 +11,7 @@ typedef struct target {
     char *waiting_path;
     phrase label; /* its fingerprint, which goes into its header */
     crk_writer *writer;
+    const char *found; /* where count_missing() saw it finished, or NULL */
 } target;
 
 typedef struct targets {
@@ -30,17 +31,27 @@ void free_targets(targets *self);
  * Other shards and ranks may be writing the rest. */
 void remove_leftovers(const targets *self, const bool *mine);
 
-/* fingerprint.c: sets the labels, once the back end is known. */
-void label_targets(targets *self);
+/* fingerprint.c: sets the labels for a run on that back end. */
+void label_targets(targets *self, crk_backend backend);
 
 /* fingerprint.c: the path that holds this very target, finished, or NULL. */
 const char *finished_path(const target *file);
 
+/* accord.c: replaces this run's own choice for `auto` by that of the run that it resumes, or of the
+ * first shard. The note that shards keep for this goes when the STAR file is there. */
+bool follow_other_runs(targets *self, crk_backend *backend);
+void remove_backend_note(const targets *self);
+
+/* publish.c: makes the folders that lead to a file. */
+bool make_folders(const char *path);
+
 /* publish.c: refuses, before the work, a STAR file that could not be written after it. */
 bool prepare_star(const targets *self);
 
-/* publish.c: if every stack is finished, puts them in place and then writes the STAR file.
- * Otherwise it only counts the stacks that are *missing. */
-bool publish_star(const targets *self, int64_t *missing);
+/* publish.c: looks for the finished stacks of all shards. */
+int64_t count_missing(const targets *self);
+
+/* publish.c: once none is missing, puts them in place and then writes the STAR file. */
+bool publish_star(const targets *self);
 
 #endif

@@ -44,6 +44,11 @@ void print_json(json_t *value, FILE *stream);
 
 double seconds_now(void);
 
+static inline const char *file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 static inline int64_t shape_pixels(crk_shape shape) {
     return shape.nx * shape.ny * shape.nz;
 }

@@ -95,7 +95,8 @@ Test(resume, a_single_file) {
 Test(resume, the_star_file_appears_with_the_last_shard) {
     for (int shard = 3; shard >= 1; shard--) {
         cr_expect_not(exists("out/p.star"));
-        succeeds(JOB "--shard %d/3 " RANDOM_STEPS, shard);
+        succeeds(JOB "--shard %d/3 --report r.json " RANDOM_STEPS, shard);
+        cr_expect(json_equal(json_at(read_text("r.json"), "complete"), json_boolean(shard == 1)));
     }
     expect_same_particles("whole/p.star", "out/p.star");
     cr_expect_str_eq(shell("ls -A out").out, FINISHED);
@@ -115,4 +116,40 @@ Test(resume, shards_that_disagree_make_no_star_file) {
     expect_words(last.out, "waits for 2 stacks");
     expect_words(last.err, "warning|out/p_0.mrcs|other settings");
     cr_expect_not(exists("out/p.star"));
+}
+
+Test(resume, shards_that_disagree_over_an_earlier_output) {
+    succeeds(JOB);
+    cr_expect_str_empty(succeeds(JOB "--shard 0/2 --invert").err);
+    expect_words(succeeds(JOB "--shard 1/2 --normalize").err, "warning|p_0.mrcs|other settings");
+    expect_same_particles("in.star", "out/p.star");
+}
+
+#define NOTE "out/.backend-p.star"
+
+Test(resume, the_first_shard_settles_auto) {
+    succeeds(JOB "--shard 0/2 --invert");
+    cr_expect_str_eq(shell("readlink " NOTE).out, "cpu\n");
+
+    /* As if the first were still at work on a GPU, and this machine had none. */
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    shell("rm -r out; mkdir out; ln -s cuda " NOTE);
+    fails("out/p.star|begun on a GPU|--backend cpu", JOB "--shard 1/2 --invert");
+
+    /* Finished stacks outrank the note. */
+    succeeds(JOB "--shard 0/2 --invert --backend cpu");
+    succeeds(JOB "--shard 1/2 --invert");
+    cr_expect_str_eq(shell("ls -A out").out, FINISHED);
+}
+
+/* Left to itself, `auto` would take the CPU for so small a job. */
+Test(resume, auto_goes_on_with_a_gpu) {
+    need_gpu();
+    succeeds("process in.star gpu/p.star --backend cuda " RANDOM_STEPS);
+    shell("mkdir out; ln -s cuda " NOTE);
+    succeeds(JOB "--shard 0/2 " RANDOM_STEPS);
+    remove(NOTE);
+    cr_expect_eq(images_redone(RANDOM_STEPS), 3 * PROJECT_IMAGES);
+    cr_expect_str_eq(string_at(read_text("r.json"), "backend"), "cuda");
+    expect_same_particles("gpu/p.star", "out/p.star");
 }
