@@ -1,5 +1,4 @@
-/* Back ends differ in the last bits, so one is chosen for the whole job, by the size of all of it.
- */
+/* Back ends differ in the last bits, so one is chosen for the whole job, by its whole size. */
 #include <omp.h>
 #include <unistd.h>
 

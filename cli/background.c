@@ -4,8 +4,7 @@
 #include "cli/flags.h"
 #include "cli/pipeline.h"
 
-/* Rows come in the input's order, and none from a run that fails, so all wait here until the end.
- */
+/* Rows come in the input's order, and none from a run that fails, so all wait until the end. */
 static bool keep_results(void *context, range chunk, const worker *done) {
     crk_result *results = context;
     memcpy(results + chunk.stack->first_image + chunk.first, done->results,

@@ -1,5 +1,4 @@
-/* A recipe in the making. recipe.c calls the functions below, which add what the settings ask for.
- */
+/* A recipe in the making, to which the add_ functions add what the settings ask for. */
 #ifndef CRK_CLI_DRAFT_H
 #define CRK_CLI_DRAFT_H
 
@@ -17,6 +16,10 @@ phrase *add_step(const draft *self, const char *name, crk_step step);
 
 /* Plans the last `count` steps, and gives the zones that the last one will find in an image. */
 crk_status expect_coverage(const draft *self, crk_shape shape, int count, crk_coverage *zones);
+
+/* Refuses the box that the last step, a resize or a window, makes `from` into if it is too large.
+ */
+bool check_new_box(const draft *self, const char *option, crk_shape from);
 
 /* recipe_fourier.c */
 bool add_filters(const draft *self);

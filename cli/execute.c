@@ -1,5 +1,7 @@
 #include "cli/execute.h"
 
+#include <signal.h>
+
 #include "cli/delivery.h"
 #include "cli/preview.h"
 #include "cli/report.h"
@@ -100,6 +102,8 @@ bool execute(const settings *chosen) {
     job input;
     targets output = {0};
     extras files = {0};
+    /* A warning to a pipe that nobody reads any more must not end the work halfway. */
+    const sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
     if (chosen->verify && chosen->backend == CRK_BACKEND_REFERENCE) {
         print_warning("--verify with --backend reference only compares the reference with itself");
     }
@@ -113,5 +117,6 @@ bool execute(const settings *chosen) {
     close_output(files.preview);
     free_targets(&output);
     close_job(&input);
+    signal(SIGPIPE, on_broken_pipe);
     return ok;
 }

@@ -4,6 +4,8 @@
 
 #include "cli/targets.h"
 
+static const char label_start[] = "cryokern ";
+
 /* 64-bit FNV-1a. */
 static const uint64_t fnv_basis = 0xCBF29CE484222325;
 static const uint64_t fnv_prime = 0x100000001B3;
@@ -76,24 +78,33 @@ void label_targets(targets *self, crk_backend backend) {
         hash = self->merges ? hash : fnv_basis;
         mix(&hash, &by_recipe[next->recipe->number], sizeof *by_recipe);
         mix_stack(&hash, self, next);
-        self->files[self->merges ? 0 : next->index].label =
-            phrase_of("cryokern %s %s %016" PRIx64, crk_version(), input->chosen->command, hash);
+        self->files[self->merges ? 0 : next->index].label = phrase_of(
+            "%s%s %s %016" PRIx64, label_start, crk_version(), input->chosen->command, hash);
     }
     free(by_recipe);
 }
 
-/* Opening a file also checks its length. */
-static bool carries_label(const char *path, const char *label) {
+/* False for a file that cannot be opened, which includes one of the wrong length. */
+static bool read_last_label(const char *path, phrase *label) {
     crk_reader *reader = NULL;
-    const char *last = NULL;
-    if (path && crk_reader_open(&reader, path, NULL) == CRK_OK) {
-        for (size_t i = 0; crk_reader_label(reader, i); i++) {
-            last = crk_reader_label(reader, i);
-        }
+    const bool opened = path && crk_reader_open(&reader, path, NULL) == CRK_OK;
+    *label = (phrase){""};
+    for (size_t i = 0; opened && crk_reader_label(reader, i); i++) {
+        *label = phrase_of("%s", crk_reader_label(reader, i));
     }
-    const bool found = last && strcmp(last, label) == 0;
     crk_reader_close(reader);
-    return found;
+    return opened;
+}
+
+static bool carries_label(const char *path, const char *label) {
+    phrase last;
+    return read_last_label(path, &last) && strcmp(last.text, label) == 0;
+}
+
+bool is_foreign(const char *path) {
+    phrase last;
+    return read_last_label(path, &last) &&
+           strncmp(last.text, label_start, strlen(label_start)) != 0;
 }
 
 /* In this order, as another shard may be moving the file from the one to the other. */

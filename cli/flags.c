@@ -1,11 +1,12 @@
 #include "cli/flags.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 #include "cli/commands.h"
 
 const flag input_flags[] = {
-    {"--angpix", "A", &positive_value, FIELD(angpix), "pixel size in A, in place of the file's"},
+    {"--angpix", "A", &pixel_size_value, FIELD(angpix), "pixel size in A, in place of the file's"},
     {"--stack", NULL, NULL, FIELD(stack), "the file's sections are 2D images"},
     {"--volume", NULL, NULL, FIELD(volume), "the file's sections are one 3D map"},
     {"--stack-dir", "DIR", &path_value, FIELD(stack_dir),
@@ -65,8 +66,7 @@ static void print_help(const usage *form, const char *command) {
     printf("\nExamples:\n%s", form->examples);
 }
 
-/* Flags are never abbreviated, since a later one could then break a script. A near miss is named.
- */
+/* No flag may be abbreviated, as a later one could then break a script. A near miss is named. */
 static bool refuse_unknown(const parser *state, const char *name, size_t name_length) {
     enum { LEAST_SHARED = 5 };
     const char *nearest = NULL;
@@ -129,9 +129,29 @@ static bool take_operand(const usage *form, settings *chosen, const char *argume
     return argument[0] != '\0' || FAIL("a file name is empty");
 }
 
+/* Whatever is not TIFF or STAR is written as MRC, which must not pose as something else. */
+static bool check_ending(const char *output) {
+    static const char *const others[] = {".png", ".jpg", ".jpeg", ".hdf", ".hdf5", ".h5",
+                                         ".spi", ".hed", ".img",  ".em",  ".dm3",  ".dm4",
+                                         ".eer", ".npy", ".cs",   ".gz",  ".bz2"};
+    const char *ending = strrchr(output, '.');
+    for (size_t i = 0; ending && i < sizeof others / sizeof *others; i++) {
+        if (strcasecmp(ending, others[i]) == 0) {
+            return FAIL("%s: cryokern writes no %s files, only uncompressed MRC (.mrcs, .mrc), "
+                        "TIFF (.tif) and "
+                        "STAR (.star)",
+                        output, ending);
+        }
+    }
+    return true;
+}
+
 static bool check_settings(const usage *form, const settings *chosen) {
     if ((form->takes_input && !chosen->input) || (form->takes_output && !chosen->output)) {
         return FAIL("%s needs %s", chosen->command, form->operands);
+    }
+    if (form->takes_output && !check_ending(chosen->output)) {
+        return false;
     }
     if (chosen->stack && chosen->volume) {
         return FAIL("--stack and --volume contradict each other");

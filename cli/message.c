@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MAX_WARNINGS = 64, MAX_OF_A_KIND = 8, WARNING_BYTES = 2048 };
+enum { MAX_WARNINGS = 64, MAX_OF_A_KIND = 3, WARNING_BYTES = 2048 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool failed, status_line_shown, warnings_muted, warnings_left_out;
@@ -12,7 +12,7 @@ static FILE *held;
 static char *held_text;
 static size_t held_bytes;
 static struct {
-    const char *format;
+    uint64_t kind;
     char text[WARNING_BYTES];
 } warnings[MAX_WARNINGS];
 static size_t warning_count;
@@ -58,19 +58,34 @@ bool succeeded(crk_status status) {
     return status == CRK_OK || FAIL("%s", crk_last_error());
 }
 
-static void record_warning(const char *format, const char *text) {
+/* A hash of the plain words, by which warnings that differ in file names and figures are alike. */
+static uint64_t kind_of(const char *text) {
+    uint64_t kind = 0;
+    for (; *text; text += strspn(text, " ")) {
+        const size_t length = strcspn(text, " ");
+        const bool plain = strspn(text, "abcdefghijklmnopqrstuvwxyz") == length;
+        for (size_t i = 0; plain && i < length; i++) {
+            kind = 31 * kind + (uint64_t)text[i];
+        }
+        text += length;
+    }
+    return kind;
+}
+
+static void record_warning(const char *text) {
+    const uint64_t kind = kind_of(text);
     size_t of_this_kind = 0;
     for (size_t i = 0; i < warning_count; i++) {
         if (strcmp(warnings[i].text, text) == 0) {
             return;
         }
-        of_this_kind += warnings[i].format == format;
+        of_this_kind += warnings[i].kind == kind;
     }
     if (of_this_kind == MAX_OF_A_KIND || warning_count == MAX_WARNINGS) {
         warnings_left_out = true;
         return;
     }
-    warnings[warning_count].format = format;
+    warnings[warning_count].kind = kind;
     snprintf(warnings[warning_count++].text, WARNING_BYTES, "%s", text);
     if (!warnings_muted) {
         clear_status_line();
@@ -85,7 +100,7 @@ void print_warning(const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     pthread_mutex_lock(&lock);
-    record_warning(format, text);
+    record_warning(text);
     pthread_mutex_unlock(&lock);
 }
 

@@ -22,7 +22,7 @@ void print_note(const char *format, ...) PRINTF_LIKE(1);
 bool succeeded(crk_status status);
 
 /* A job of thousands of stacks may have the same flaw in each, so a warning is printed once, and
- * after a few of one format the rest are left out, as finish_warnings() says. */
+ * after a few of one kind the rest are left out, as finish_warnings() says. */
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
 void print_reader_warnings(const crk_reader *reader); /* NULL is allowed */
 void finish_warnings(void);

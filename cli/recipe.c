@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/draft.h"
 
@@ -43,6 +44,22 @@ crk_status expect_coverage(const draft *self, crk_shape shape, int count, crk_co
     return status;
 }
 
+bool check_new_box(const draft *self, const char *option, crk_shape from) {
+    const recipe *made = self->recipe;
+    const crk_shape box = made->steps[made->step_count - 1].box;
+    const double bytes = (double)box.nx * (double)box.ny * (double)box.nz * sizeof(float);
+    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (bytes > memory) {
+        return FAIL(
+            "%s: %s makes an image of %s px, which takes %.0f GB, but this machine has %.0f GB of "
+            "memory; give a smaller side",
+            self->path, option, shape_phrase(box).text, 1e-9 * bytes, 1e-9 * memory);
+    }
+    crk_coverage zones;
+    return expect_coverage(self, from, 1, &zones) == CRK_OK ||
+           FAIL("%s: %s %" PRId64 ": %s", self->path, option, box.nx, crk_last_error());
+}
+
 static bool add_window(const draft *self) {
     const int64_t side = self->chosen->window;
     if (side == 0) {
@@ -53,12 +70,9 @@ static bool add_window(const draft *self) {
     step.box = (crk_shape){side, side, made->input.nz > 1 ? side : 1};
     phrase *words = add_step(self, "window", step);
     *words = phrase_of("to %s", pixels_phrase((double)side, made->output_pixel_size).text);
-    crk_coverage zones;
-    if (expect_coverage(self, made->output, 1, &zones) != CRK_OK) {
-        return FAIL("%s: --window %" PRId64 ": %s", self->path, side, crk_last_error());
-    }
+    const crk_shape from = made->output;
     made->output = step.box;
-    return true;
+    return check_new_box(self, "--window", from);
 }
 
 static bool add_steps(const draft *self) {

@@ -100,7 +100,5 @@ bool add_resize(const draft *self) {
     made->output_pixel_size = made->pixel_size / made->scale;
     *add_step(self, "resize", step) =
         phrase_of("to %s", box_phrase(step.box, made->output_pixel_size).text);
-    crk_coverage zones;
-    return expect_coverage(self, from, 1, &zones) == CRK_OK ||
-           FAIL("%s: --resize %" PRId64 ": %s", self->path, side, crk_last_error());
+    return check_new_box(self, "--resize", from);
 }

@@ -41,12 +41,22 @@ static phrase set_tube(const draft *self, length diameter, crk_step *step) {
     return words;
 }
 
+/* Some programs take a fraction of the box where we take a length. */
+static void warn_if_tiny(const draft *self, const char *option, length diameter) {
+    if (given(diameter) && pixels(self, diameter) < 2) {
+        print_warning(
+            "%s: %s is only %s in the box of %s; it is a length, not a fraction of the box",
+            self->path, option, both_units(self, pixels(self, diameter)).text, the_box(self).text);
+    }
+}
+
 static bool set_round_background(const draft *self, crk_step *step, phrase *words) {
     const settings *chosen = self->chosen;
     const length asked = given(chosen->bg_diameter) ? chosen->bg_diameter : chosen->mask_diameter;
     const double diameter =
         given(asked) ? pixels(self, asked) : default_background_share * shortest_side(self);
     step->radius = floor(diameter / 2);
+    warn_if_tiny(self, "--bg-diameter", chosen->bg_diameter);
     if (2 * step->radius > (double)self->recipe->output.nx) {
         return FAIL("%s: the background diameter of %s is beyond the box of %s; give a smaller "
                     "--bg-diameter, or %s",
@@ -98,29 +108,53 @@ bool add_normalize(const draft *self) {
     return succeeded(status);
 }
 
+/* Warns if a mask of the right shape was made for another scale. */
+static void compare_pixel_sizes(const draft *self, const crk_reader *mask) {
+    const double ours = self->recipe->output_pixel_size;
+    crk_file_info file = {.size = sizeof file};
+    if (crk_reader_info(mask, &file) == CRK_OK && file.pixel_size > 0 && ours > 0 &&
+        !(file.flags & CRK_FILE_PLACEHOLDER_PIXEL) && fabs(file.pixel_size - ours) > 0.01 * ours) {
+        print_warning(
+            "the mask %s has a pixel size of %.5g A, but the box to be masked is %s; it was "
+            "applied pixel for pixel",
+            file.path, file.pixel_size, the_box(self).text);
+    }
+}
+
+static bool check_weights(const draft *self) {
+    const char *path = self->chosen->mask_file;
+    bool keeps = false;
+    bool fades = false;
+    for (int64_t i = 0; i < shape_pixels(self->recipe->output); i++) {
+        keeps |= self->recipe->weights[i] > 0;
+        fades |= self->recipe->weights[i] < 1;
+    }
+    if (!keeps) {
+        print_warning("%s: the mask is 0 all over, so it keeps nothing of an image", path);
+    }
+    return fades || FAIL("%s: the mask is 1 all over the box of %s, so it leaves no background and "
+                         "changes nothing; name one that is 0 outside the particle",
+                         path, the_box(self).text);
+}
+
 static bool read_mask_file(const draft *self, crk_step *step, phrase *words) {
     recipe *made = self->recipe;
     const char *path = self->chosen->mask_file;
-    const int64_t count = shape_pixels(made->output);
     crk_read_options options = crk_default_read_options();
     options.no_flip = self->chosen->no_flip;
-    step->weights = made->weights = allocate((size_t)count, sizeof *made->weights);
+    step->weights = made->weights = allocate((size_t)shape_pixels(made->output), sizeof(float));
     crk_reader *reader = NULL;
     const bool ok =
         succeeded(crk_reader_open(&reader, path, &options)) &&
         (crk_reader_read_mask(reader, self->reader, made->output, made->weights) == CRK_OK ||
          FAIL("%s; the box to be masked is %s", crk_last_error(), the_box(self).text));
     print_reader_warnings(reader);
+    if (ok) {
+        compare_pixel_sizes(self, reader);
+    }
     crk_reader_close(reader);
     *words = phrase_of("from %s", path);
-    for (int64_t i = 0; ok && i < count; i++) {
-        if (made->weights[i] < 1) {
-            return true;
-        }
-    }
-    return ok && FAIL("%s: the mask is 1 all over the box of %s, so it leaves no background and "
-                      "changes nothing",
-                      path, the_box(self).text);
+    return ok && check_weights(self);
 }
 
 static bool set_tube_mask(const draft *self, crk_step *step, phrase *words) {
@@ -143,6 +177,7 @@ static bool set_tube_mask(const draft *self, crk_step *step, phrase *words) {
 static bool set_drawn_mask(const draft *self, crk_step *step, phrase *words) {
     const settings *chosen = self->chosen;
     step->radius = pixels(self, chosen->mask_diameter) / 2;
+    warn_if_tiny(self, "--mask-diameter", chosen->mask_diameter);
     step->edge = given(chosen->mask_edge) ? pixels(self, chosen->mask_edge) : default_mask_edge;
     *words = phrase_of("diameter %s", both_units(self, 2 * step->radius).text);
     if (given(chosen->tube_diameter) && !set_tube_mask(self, step, words)) {

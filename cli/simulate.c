@@ -79,7 +79,7 @@ static const flag model_flags[] = {
     {"--count", "N", &count_value, FIELD(count), "how many (100 particles, or 1 map)"},
     {"--box", "N", &box_value, FIELD(box), "the side in pixels, or NXxNY or NXxNYxNZ (128)"},
     {"--volume", NULL, NULL, FIELD(volume), "make a 3D map"},
-    {"--angpix", "A", &positive_value, FIELD(angpix), "the pixel size to record (2)"},
+    {"--angpix", "A", &pixel_size_value, FIELD(angpix), "the pixel size to record (2)"},
     {"--noise", "S", &width_value, FIELD(noise),
      "its deviation; the peak is about 1 (0.5; maps 0.02)"},
     {"--seed", "N", &seed_value, FIELD(seed), "of the views and the noise (0)"},

@@ -153,9 +153,10 @@ static void warn_of_made_mask(const outcome *run) {
     const crk_coverage zones = run->tally.coverage[step - input->recipes->steps];
     if (zones.inside == 0 || zones.edge + zones.outside == 0) {
         print_warning(
-            "%s: %s voxel is solid at --threshold %g, so the mask is the same everywhere; "
+            "%s: %s voxel is solid at --threshold %g%s, so the mask is the same everywhere; "
             "`cryokern info --statistics` shows the range of the values",
-            input->chosen->input, zones.inside == 0 ? "no" : "every", step->threshold);
+            input->chosen->input, zones.inside == 0 ? "no" : "every", step->threshold,
+            step->extend != 0 ? phrase_of(" and --extend %gpx", step->extend).text : "");
     }
 }
 

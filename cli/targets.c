@@ -22,9 +22,13 @@ static phrase stem_of(const char *path) {
     if (dot) {
         *dot = '\0';
     }
-    stem.text[MAX_STEM] = '\0';
+    int end = MAX_STEM;
+    while (end > 0 && strlen(stem.text) > MAX_STEM && (stem.text[end] & 0xC0) == 0x80) {
+        end--; /* back to where this UTF-8 character begins */
+    }
+    stem.text[end] = '\0';
     for (char *letter = stem.text; *letter; letter++) {
-        if (!isalnum((unsigned char)*letter) && !strchr("+-._", *letter)) {
+        if (isascii(*letter) && !isalnum((unsigned char)*letter) && !strchr("+-._", *letter)) {
             *letter = '_';
         }
     }
@@ -37,7 +41,7 @@ static json_int_t count_use(json_t *uses, phrase name) {
         *letter = (char)tolower((unsigned char)*letter);
     }
     const json_int_t count = json_integer_value(json_object_get(uses, name.text)) + 1;
-    json_object_set_new(uses, name.text, needed(json_integer(count)));
+    json_object_set_new_nocheck(uses, name.text, needed(json_integer(count)));
     return count;
 }
 
@@ -78,25 +82,42 @@ static bool check_merge(const job *input) {
     return true;
 }
 
-/* Empty for a file that is not there. */
-static phrase identity_of(const char *path) {
-    struct stat status;
-    return path && stat(path, &status) == 0
-               ? phrase_of("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino)
-               : (phrase){""};
+static phrase identity_of(const struct stat *status) {
+    return phrase_of("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
 }
 
-static void add_input(json_t *inputs, const char *path) {
-    const phrase identity = identity_of(path);
-    if (identity.text[0]) {
-        json_object_set_new(inputs, identity.text, json_text(path));
+/* `taken` maps the identities of the files that no output may replace to words for them. */
+static void add_input(json_t *taken, const char *path) {
+    struct stat status;
+    if (path && stat(path, &status) == 0) {
+        char *name = format_text("the input %s", path);
+        json_object_set_new(taken, identity_of(&status).text, json_text(name));
+        free(name);
     }
 }
 
-static bool is_no_input(const json_t *inputs, const char *path) {
-    const json_t *same = json_object_get(inputs, identity_of(path).text);
-    return !same || FAIL("the output %s is the same file as the input %s; choose another name",
-                         path, json_string_value(same));
+/* With `--report /dev/stdout >>log`, the report would take the place of the log. */
+static void add_stream(json_t *taken, int descriptor, const char *name) {
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
+        json_object_set_new(taken, identity_of(&status).text, json_text(name));
+    }
+}
+
+static bool is_free(const json_t *taken, const char *path) {
+    struct stat status;
+    const json_t *same =
+        path && stat(path, &status) == 0 ? json_object_get(taken, identity_of(&status).text) : NULL;
+    return !same || FAIL("the output %s is the same file as %s; choose another name", path,
+                         json_string_value(same));
+}
+
+/* The user never typed this name, so cannot have meant to replace a stack from elsewhere. */
+static bool may_replace(const settings *chosen, const char *path) {
+    return !is_foreign(path) ||
+           FAIL("%s would need the name %s, which a file that cryokern did not write has; move "
+                "that, or choose another name or folder",
+                chosen->output, path);
 }
 
 static bool differ(const char *a, const char *b) {
@@ -104,25 +125,27 @@ static bool differ(const char *a, const char *b) {
            FAIL("the outputs %s and %s are the same file; choose another name", a, b);
 }
 
-static bool check_output(const settings *chosen, const json_t *inputs, const char *path) {
-    return is_no_input(inputs, path) && differ(path, chosen->report) &&
-           differ(path, chosen->preview);
+static bool check_output(const settings *chosen, const json_t *taken, const char *path) {
+    return is_free(taken, path) && differ(path, chosen->report) && differ(path, chosen->preview);
 }
 
 static bool check_collisions(const targets *self) {
     const settings *chosen = self->job->chosen;
-    json_t *inputs = needed(json_object());
-    add_input(inputs, chosen->input);
-    add_input(inputs, chosen->mask_file);
+    json_t *taken = needed(json_object());
+    add_stream(taken, STDOUT_FILENO, "standard output");
+    add_stream(taken, STDERR_FILENO, "standard error");
+    add_input(taken, chosen->input);
+    add_input(taken, chosen->mask_file);
     for (int64_t i = 0; i < self->job->stack_count; i++) {
-        add_input(inputs, self->job->stacks[i].path);
+        add_input(taken, self->job->stacks[i].path);
     }
-    bool ok = check_output(chosen, inputs, chosen->output) && is_no_input(inputs, chosen->report) &&
-              is_no_input(inputs, chosen->preview) && differ(chosen->report, chosen->preview);
+    bool ok = check_output(chosen, taken, chosen->output) && is_free(taken, chosen->report) &&
+              is_free(taken, chosen->preview) && differ(chosen->report, chosen->preview);
     for (int64_t i = 0; ok && self->to_star && i < self->count; i++) {
-        ok = check_output(chosen, inputs, self->files[i].path);
+        ok = check_output(chosen, taken, self->files[i].path) &&
+             may_replace(chosen, self->files[i].path);
     }
-    json_decref(inputs);
+    json_decref(taken);
     return ok;
 }
 

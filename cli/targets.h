@@ -37,6 +37,9 @@ void label_targets(targets *self, crk_backend backend);
 /* fingerprint.c: the path that holds this very target, finished, or NULL. */
 const char *finished_path(const target *file);
 
+/* fingerprint.c: whether images are there that another program wrote last. */
+bool is_foreign(const char *path);
+
 /* accord.c: replaces this run's own choice for `auto` by that of the run that it resumes, or of the
  * first shard. The note that shards keep for this goes when the STAR file is there. */
 bool follow_other_runs(targets *self, crk_backend *backend);

@@ -56,8 +56,8 @@ static void *await_signal(void *unused) {
     int number = 0;
     sigwait(&watched, &number);
     pthread_rwlock_wrlock(&gate);
-    print_error("stopped by a signal (%s); unfinished files were removed", strsignal(number));
     remove_temporaries();
+    print_error("stopped by a signal (%s); unfinished files were removed", strsignal(number));
     signal(number, SIG_DFL);
     pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
     raise(number);
@@ -65,7 +65,8 @@ static void *await_signal(void *unused) {
 }
 
 void watch_signals(void) {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGXCPU};
+    /* Batch systems announce a time limit with any of the last three. */
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGXCPU, SIGUSR1, SIGUSR2};
     sigemptyset(&watched);
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
         struct sigaction inherited;
@@ -150,5 +151,6 @@ bool flush_output(crk_output *output, const char *path) {
     FILE *stream = crk_output_stream(output);
     return (fflush(stream) == 0 && !ferror(stream) &&
             (fsync(fileno(stream)) == 0 || errno == EINVAL)) ||
-           FAIL("cannot write %s: %s", path, strerror(errno));
+           FAIL("cannot write %s: %s; free some space or write somewhere else", path,
+                strerror(errno));
 }

@@ -35,6 +35,14 @@ static bool read_diameter(const char *text, void *field) {
     return parse_length(text, UNIT_ANGSTROM, field) && ((length *)field)->value > 0;
 }
 
+static bool read_pixel_size(const char *text, void *field) {
+    length size;
+    const bool ok = read_diameter(text, &size) && size.unit == UNIT_ANGSTROM;
+    /* Unlike a length, it is kept as typed, since it may go into a STAR file. */
+    *(optional_real *)field = (optional_real){strtod(text, NULL), true};
+    return ok;
+}
+
 static bool read_shift(const char *text, void *field) {
     return parse_length(text, UNIT_PIXEL, field);
 }
@@ -120,7 +128,8 @@ static bool read_shard(const char *text, void *field) {
 
 const value_kind path_value = {read_path, "a file name"};
 const value_kind real_value = {read_real, "a finite number, such as 0.5 or -80"};
-const value_kind positive_value = {read_positive, "a number above 0, such as 1.34"};
+const value_kind positive_value = {read_positive, "a number above 0, such as 5"};
+const value_kind pixel_size_value = {read_pixel_size, "a size in A above 0, such as 1.34"};
 const value_kind width_value = {read_width, "a number of 0 or more"};
 const value_kind replacement_value = {read_replacement, "mean or a finite number"};
 const value_kind diameter_value = {read_diameter, "a length above 0, such as 200A or 150px"};

@@ -10,8 +10,9 @@ typedef struct value_kind {
 } value_kind;
 
 /* Each is followed by the type of its field in `settings`. */
-extern const value_kind path_value;                              /* const char * */
-extern const value_kind real_value, positive_value, width_value; /* optional_real */
+extern const value_kind path_value; /* const char * */
+extern const value_kind real_value, positive_value, pixel_size_value,
+    width_value;                                                 /* optional_real */
 extern const value_kind replacement_value;                       /* optional_real */
 extern const value_kind diameter_value, edge_value, shift_value; /* length */
 extern const value_kind side_value, count_value;                 /* int64_t */

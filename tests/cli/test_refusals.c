@@ -13,6 +13,8 @@ Test(refusals, lengths_are_told_in_pixels_and_angstrom) {
         {"--highpass 1px", "--highpass|Nyquist"},
         {"--lowpass 20 --highpass 8", "no band|20 A|8 A"},
         {"--bfactor -9000", "-9000 A^2|-2250 px^2|overflows"},
+        {"--resize 1000000", "--resize|1000000 x 1000000 px|4000 GB|memory"},
+        {"--window 16777216", "--window|memory"},
         {"--tube-diameter 40 --mask-diameter 30", "20 px (40 A)|15 px (30 A)"},
         {"--normalize --tube-diameter 64", "too little background|32 px (64 A)"},
     };
@@ -22,6 +24,8 @@ Test(refusals, lengths_are_told_in_pixels_and_angstrom) {
               cases[i][0]);
     }
     expect_words(succeeds("process in.mrcs out.mrcs --mask-diameter 36px").err, "warning|corners");
+    expect_words(succeeds("process in.mrcs out.mrcs --mask-diameter 0.75").err,
+                 "warning|0.375 px (0.75 A)|fraction");
     cr_expect_str_empty(succeeds("process in.mrcs out.mrcs --lowpass 4A").err);
 }
 
@@ -48,6 +52,11 @@ Test(refusals, mask_files) {
     fails("ones.mrc|16 x 16 px (32 x 32 A)",
           "process in.mrcs out.mrcs --mask ones.mrc --window 16");
     fails("absent.mrc", "process in.mrcs out.mrcs --mask absent.mrc");
+    succeeds("make-mask 1@in.mrcs mask.mrc --threshold 12");
+    cr_expect_str_empty(succeeds("process in.mrcs out.mrcs --mask mask.mrc").err);
+    succeeds("make-mask 1@in.mrcs mask.mrc --threshold 1e6 --angpix 3");
+    expect_words(succeeds("process in.mrcs out.mrcs --mask mask.mrc").err,
+                 "mask.mrc has a pixel size of 3 A|at 2 A/px|keeps nothing");
 }
 
 Test(refusals, files_that_are_missing_or_cut) {
@@ -73,6 +82,7 @@ Test(refusals, an_output_that_is_an_input_or_another_output) {
                                         "in.mrcs out.mrcs --report soft.mrcs",
                                         "in.mrcs out.mrcs --preview in.mrcs",
                                         "in.mrcs out.mrcs --report ./out.mrcs",
+                                        "in.mrcs out.mrcs --report ../log >>../log",
                                         "in.mrcs out.mrcs --report a --preview a"};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         fails("same file", "process %s --invert", cases[i]);

@@ -100,6 +100,24 @@ Test(star, every_stack_is_checked_before_any_is_written) {
     fails("in/4.mrcs", "process in.star s.star --stack-dir moved");
 }
 
+Test(star, stacks_of_other_outputs_and_programs_are_safe) {
+    make_project();
+    succeeds("process in.star 甲.star");
+    succeeds("process in.star 乙.star --invert");
+    expect_same_particles("in.star", "甲.star");
+    save("p_3.mrcs", pattern((crk_shape){8, 8, 1}, 2, 1));
+    fails("p.star|p_3.mrcs|did not write", "process in.star p.star");
+}
+
+Test(star, a_flood_of_one_warning_hides_no_other) {
+    make_project();
+    shell("for i in $(seq 12); do cp in/0.mrcs $i.mrcs; echo 1@$i.mrcs 1 0; done >>in.star; echo "
+          "extra >>12.mrcs");
+    const char *warnings = succeeds("process in.star p.star --angpix 3 --lowpass 20").err;
+    expect_words(warnings, "in/0.mrcs|left out|12.mrcs has 6 ");
+    cr_expect_null(strstr(warnings, "11.mrcs"));
+}
+
 Test(star, more_stacks_than_open_files) {
     shell("cryokern simulate 0.mrcs --count 2 --box 8; printf 'data_\\nloop_\\n_rlnImageName\\n' "
           ">in.star;"

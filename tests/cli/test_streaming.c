@@ -22,7 +22,7 @@ static void expect_nothing_lost(void) {
 }
 
 Test(streaming, a_signal_removes_what_was_begun) {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
         const pid_t process = start_held(100, JOB);
         kill(process, signals[i]);
@@ -31,6 +31,18 @@ Test(streaming, a_signal_removes_what_was_begun) {
         expect_words(ended.err, "stopped by a signal");
         expect_nothing_lost();
     }
+}
+
+/* As in `cryokern ... 2>&1 | tee log`, where Ctrl-C ends tee first. */
+Test(streaming, a_log_that_nobody_reads_any_more) {
+    static const char broken[] = "3<>../pipe 2>../pipe 3<&-";
+    shell("mkfifo ../pipe");
+    const pid_t process = start_held(100, text_of(JOB " %s", broken));
+    kill(process, SIGINT);
+    cr_expect_eq(await(process).status, 128 + SIGINT);
+    expect_nothing_lost();
+    succeeds("process in.mrcs warned.mrc %s", broken);
+    expect_same(load("warned.mrc"), load("in.mrcs"));
 }
 
 Test(streaming, a_kill_leaves_nothing_that_can_be_read) {

@@ -18,11 +18,15 @@ Test(usage, every_command_has_help_with_examples) {
     expect_words(succeeds("--version").out, crk_version());
 }
 
+static const char *doc(const char *name) {
+    const char *folder = getenv("CRYOKERN_DOCS_DIR");
+    cr_assert(folder, "set CRYOKERN_DOCS_DIR, as `make check-cli` does");
+    return text_of("%s/%s", folder, name);
+}
+
 Test(usage, the_manuals_name_every_flag) {
-    const char *docs = getenv("CRYOKERN_DOCS_DIR");
-    cr_assert(docs, "set CRYOKERN_DOCS_DIR, as `make check-cli` does");
-    const char *manual = read_text(text_of("%s/cli.md", docs));
-    const char *page = shell("tr -d '\\\\' <'%s/cryokern.1'", docs).out;
+    const char *manual = read_text(doc("cli.md"));
+    const char *page = shell("tr -d '\\\\' <'%s'", doc("cryokern.1")).out;
     for (int i = 0; i < COMMANDS; i++) {
         const ran flags = shell(
             "cryokern %s --help | sed -n 's/^  \\(--[^ ]*\\).*/\\1/p' | paste -sd'|' | tr -d '\\n'",
@@ -33,6 +37,42 @@ Test(usage, the_manuals_name_every_flag) {
     }
 }
 
+static const char *keys_of(const char *command) {
+    const char *keys =
+        shell("%s | sed -n 's/^  \"\\([a-z_]*\\)\".*/`\\1`/p' | sort | paste -sd'|' | tr -d '\\n'",
+              command)
+            .out;
+    cr_assert_str_not_empty(keys, "%s", command);
+    return keys;
+}
+
+Test(usage, the_manual_names_the_json_keys) {
+    make_project();
+    succeeds("process in.star p.star --report r.json");
+    const ran table = shell("sed -n '/^### The report/,/^## /p' '%s' | cut -sd'|' -f2 | grep -o "
+                            "'`[a-z_]*`' | sort | paste -sd'|' | tr -d '\\n'",
+                            doc("cli.md"));
+    cr_expect_str_eq(keys_of("cat r.json"), table.out);
+    const char *section = shell("sed -n '/^## info/,/^## /p' '%s'", doc("cli.md")).out;
+    expect_words(section, keys_of("cryokern info in.star --json"));
+    expect_words(section, keys_of("cryokern info in/0.mrcs --json"));
+}
+
+Test(usage, the_job_script_of_the_manual_runs) {
+    shell("mkdir Extract; printf 'data_\\nloop_\\n_rlnImageName\\n' >Extract/particles.star;"
+          "for i in 1 2 3; do cryokern simulate Extract/$i.mrcs --count 2 --box 160 --seed $i "
+          "--quiet;"
+          "echo 2@Extract/$i.mrcs; done >>Extract/particles.star");
+    shell("sed -n '/^#!.bin.bash/,/^```/p' '%s' | sed '$d' >job.sh", doc("cluster.md"));
+    const ran tasks =
+        shell("for i in $(seq 8); do SLURM_ARRAY_TASK_ID=$i bash job.sh || exit; done");
+    cr_assert_eq(tasks.status, 0, "%s", tasks.err);
+    succeeds(
+        "process Extract/particles.star one/p.star --resize 128 --normalize --bg-diameter 200A");
+    expect_same_particles("one/p.star", "Prepared/particles.star");
+    cr_expect_null(strstr(listing(), "/."), "a hidden file is left");
+}
+
 Test(usage, wrong_commands_and_operands) {
     is_misuse("no command", "%s", "");
     is_misuse("'mask'", "mask");
@@ -41,6 +81,8 @@ Test(usage, wrong_commands_and_operands) {
     is_misuse("empty", "process a.mrcs ''");
     is_misuse("--threshold", "make-mask a.mrc b.mrc");
     is_misuse("STAR", "process a.mrcs b.star");
+    is_misuse("b.PNG|no .PNG files|.mrcs", "process a.mrcs b.PNG");
+    is_misuse("b.star.gz|uncompressed", "process a.star b.star.gz");
     is_misuse("b.star", "simulate b.star");
     is_misuse("--box", "simulate b.mrcs --box 4x4x4x4");
 }
@@ -58,6 +100,7 @@ Test(usage, wrong_flags_are_named) {
         {"--lowpass 0x1A", "--lowpass"},
         {"--angpix 1,34", "'1,34'"},
         {"--angpix 1e-60", "--angpix"},
+        {"--angpix 2px", "--angpix"},
         {"--bfactor inf", "--bfactor"},
         {"--mask-diameter 9 --mask-edge -1", "--mask-edge"},
         {"--mask-diameter 9 --mask-edge nan", "--mask-edge"},
@@ -85,7 +128,7 @@ Test(usage, wrong_flags_are_named) {
 Test(usage, values_may_be_attached_and_names_may_begin_with_a_dash) {
     save("-a.mrcs", pattern((crk_shape){16, 16, 1}, 2, 2));
     succeeds("process --lowpass=8 --bfactor=-10 -- -a.mrcs -b.mrcs");
-    succeeds("process ./-a.mrcs --lowpass '8 Å' c.mrcs --bfactor -10");
+    succeeds("process ./-a.mrcs --lowpass '8 Å' c.mrcs --bfactor -10 --angpix 2A");
     expect_same(load("-b.mrcs"), load("c.mrcs"));
 }
 
