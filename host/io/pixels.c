@@ -84,6 +84,7 @@ CRK_INLINE int32_t narrow_half(int32_t size) {
 
 CRK_INLINE void crk_swap_pixels_loop(crk_pixel_type type, void *stored, int64_t bytes) {
     switch (types[type].bits) {
+    // NOLINTNEXTLINE(bugprone-branch-clone): the check cannot see into a simd loop
     case 4:
         SWAP_EACH(uint8_t, word << 4 | word >> 4);
     case 16:
@@ -126,6 +127,7 @@ CRK_INLINE void crk_decode_pixels_loop(crk_pixel_type type, const void *stored, 
     case CRK_PIXEL_UINT4:
         decode_nibbles(stored, count, pixels);
         break;
+    // NOLINTNEXTLINE(bugprone-branch-clone): the check cannot see into a simd loop
     case CRK_PIXEL_FLOAT16:
         DECODE_EACH(uint16_t, widen_half);
     case CRK_PIXEL_INT8:

@@ -206,7 +206,7 @@ static crk_status on_label(parser *state) {
             star->loop_line);
     }
     star->loop_line = state->loop_line;
-    star->block = strdup(state->block);
+    star->block = strdup(state->block == NULL ? "" : state->block);
     return star->block == NULL ? CRK_OUT_OF_MEMORY("a STAR file") : CRK_OK;
 }
 

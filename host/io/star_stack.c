@@ -2,6 +2,7 @@
 #include "host/io/reader.h"
 #include "host/io/star.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -49,18 +50,34 @@ static crk_status list_places(const crk_star *star, const char *name, places *li
     return CRK_OK;
 }
 
-static crk_status refuse_missing(const crk_star *star, const crk_star_stack *stack,
-                                 const places *list) {
+/* RELION's paths start at the project's folder, which lies somewhere above the STAR file. Returns
+ * the length of the nearest such folder that has `name`, or 0. */
+static int project_folder(const char *star_path, const char *name) {
+    for (int length = (int)strlen(star_path) - 1; length > 0; length--) {
+        char path[PATH_MAX];
+        if (star_path[length] == '/' &&
+            snprintf(path, sizeof path, "%.*s/%s", length, star_path, name) < PATH_MAX &&
+            access(path, F_OK) == 0) {
+            return length;
+        }
+    }
+    return 0;
+}
+
+static void describe_missing(const crk_star *star, const crk_star_stack *stack,
+                             const places *list) {
     crk_set_error("%s, line %" PRId64 ": cannot find %s; tried %s", star->path,
                   star->rows[stack->rows[0]].line, stack->name, list->paths[0]);
     for (int i = 1; i < list->count; i++) {
         crk_set_error("%s and %s", crk_last_error(), list->paths[i]);
     }
-    return CRK_FAIL(CRK_ERROR_FILE, "%s; %s", crk_last_error(),
-                    strchr(stack->name, '\\') != NULL ? "write its paths with / in place of \\"
-                    : stack->name[0] == '/'
-                        ? "mend the paths in the STAR file"
-                        : "run from the project's folder, or name it with --stack-dir");
+    const bool absolute = stack->name[0] == '/';
+    const int folder = absolute ? 0 : project_folder(star->absolute_path, stack->name);
+    crk_set_error("%s; %s%s%.*s", crk_last_error(),
+                  strchr(stack->name, '\\') != NULL ? "write its paths with / in place of \\"
+                  : absolute                        ? "mend the paths in the STAR file"
+                             : "run from the project's folder, or name it with --stack-dir",
+                  folder > 0 ? " " : "", folder, star->absolute_path);
 }
 
 static crk_status open_first(const crk_star *star, const crk_star_stack *stack, const places *list,
@@ -81,7 +98,11 @@ static crk_status open_first(const crk_star *star, const crk_star_stack *stack, 
                          star->path, stack->name, (*reader)->path, path));
         }
     }
-    return *reader == NULL ? refuse_missing(star, stack, list) : CRK_OK;
+    if (*reader == NULL) {
+        describe_missing(star, stack, list);
+        return CRK_ERROR_FILE;
+    }
+    return CRK_OK;
 }
 
 static crk_status check_row(const crk_star *star, const crk_particle *row,

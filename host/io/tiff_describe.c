@@ -80,10 +80,12 @@ static int64_t truncated_images(const char *description, crk_shape page) {
         return 0;
     }
     double pixels = 1;
+    const char *at = shape + strlen(key);
     char *end = NULL;
-    for (const char *at = shape + strlen(key); end == NULL || *end == ','; at = end + 1) {
+    do {
         pixels = fmin(pixels * (double)strtoull(at, &end, 10), 0x1p53);
-    }
+        at = end + 1;
+    } while (*end == ',');
     return (int64_t)pixels / (page.nx * page.ny);
 }
 

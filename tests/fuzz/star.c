@@ -20,6 +20,7 @@ static void compare(const crk_star *star, const crk_star_info *info,
         OK(crk_star_get_row(star, i, &before));
         OK(crk_star_get_row(copy, i, &after));
         OK(crk_star_get_stack(copy, after.stack, &stack));
+        CHECK(before.stack < info->stacks && targets[before.stack].name != NULL);
         CHECK(strcmp(stack.name, targets[before.stack].name) == 0 &&
               stack.rows[after.position] == i);
         CHECK(after.image == (before.image < 0 ? -1 : before.position));

@@ -13,7 +13,7 @@ Test(layout, stack_or_volume) {
         const char *name;
         int32_t nx, ny, nz, mz, group;
         bool scaled;
-        int64_t images; /* 0 for undecided */
+        int32_t images; /* 0 for undecided */
         bool warns;
     } cases[] = {
         {"a.mrcs", 4, 4, 4, 4, 1, true, 4, false}, {"A.ST", 4, 5, 6, 6, 1, true, 6, false},

@@ -212,6 +212,13 @@ Test(star, stacks_are_sought_in_three_places) {
     MENTIONS(found, "mine/a.mrc 3 ", "two different files");
     OK(parse(NAMES "1@job\\a.mrc\n"));
     REFUSED(try_stack(NULL), CRK_ERROR_FILE, "/ in place of \\");
+
+    cr_assert_eq(mkdir("job/deep", 0700), 0);
+    save_stack("job/deep/b.mrc", 4, 4, 2);
+    put_text("job/deep/in.star", NAMES "1@deep/b.mrc\n");
+    OK(reopen("job/deep/in.star", NULL));
+    REFUSED(try_stack(NULL), CRK_ERROR_FILE, "--stack-dir /");
+    cr_assert_str_eq(strrchr(crk_last_error(), '/'), "/job");
 }
 
 Test(star, rows_are_checked_against_their_stack) {
