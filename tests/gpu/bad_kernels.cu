@@ -20,7 +20,7 @@ __global__ void chatty(float *data) {
 }
 
 __global__ void stacked(float *data, int index) {
-    float table[64];
+    volatile float table[64];
     for (int i = 0; i < 64; i++) {
         table[i] = data[i];
     }

@@ -15,10 +15,13 @@ static void agree(const fixture *f, crk_options options) {
     outcome_free(&reference);
 }
 
+/* Endless filtering of pinned images against one CPU thread, so that `auto` wants the GPU. */
 static crk_status plan_on(crk_backend backend, crk_plan **plan) {
-    const crk_options options = options_for(backend);
-    const crk_step step = crk_step_mask(10, 3);
-    return crk_plan_create(plan, (crk_shape){32, 32, 1}, &step, 1, &options);
+    crk_options options = options_for(backend);
+    options.threads = 1;
+    options.expected_memory = CRK_MEMORY_PINNED;
+    const crk_step steps[] = {crk_step_lowpass(8, 2), crk_step_mask(10, 3)};
+    return crk_plan_create(plan, (crk_shape){32, 32, 1}, steps, 2, &options);
 }
 
 static void check_words(const char *text, const char *words) {
