@@ -6,13 +6,18 @@
 
 static const char label_start[] = "cryokern ";
 
-/* 64-bit FNV-1a. */
-static const uint64_t fnv_basis = 0xCBF29CE484222325;
-static const uint64_t fnv_prime = 0x100000001B3;
+static const uint64_t basis = 0xCBF29CE484222325;
+static const uint64_t golden_ratio = 0x9E3779B97F4A7C15;
 
+/* A word at a time, for the sake of large masks. Each step can be undone, so a change to any one
+ * word changes the hash. */
 static void mix(uint64_t *hash, const void *data, size_t bytes) {
-    for (size_t i = 0; i < bytes; i++) {
-        *hash = (*hash ^ ((const unsigned char *)data)[i]) * fnv_prime;
+    for (size_t done = 0; done < bytes; done += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)data + done,
+               bytes - done < sizeof word ? bytes - done : sizeof word);
+        *hash = (*hash ^ word) * golden_ratio;
+        *hash = (*hash ^ *hash >> 32) * golden_ratio;
     }
 }
 
@@ -23,7 +28,7 @@ static uint64_t hash_recipe(const settings *chosen, const recipe *steps, crk_bac
                               chosen->replacement.given,
                               chosen->replacement.value,
                               steps->pixel_size};
-    uint64_t hash = fnv_basis;
+    uint64_t hash = basis;
     mix(&hash, options, sizeof options);
     mix(&hash, &steps->input, sizeof steps->input);
     for (int i = 0; i < steps->step_count; i++) {
@@ -73,9 +78,9 @@ void label_targets(targets *self, crk_backend backend) {
     for (const recipe *steps = input->recipes; steps; steps = steps->next) {
         by_recipe[steps->number] = hash_recipe(input->chosen, steps, backend);
     }
-    uint64_t hash = fnv_basis;
+    uint64_t hash = basis;
     for (const stack *next = input->stacks; next < input->stacks + input->stack_count; next++) {
-        hash = self->merges ? hash : fnv_basis;
+        hash = self->merges ? hash : basis;
         mix(&hash, &by_recipe[next->recipe->number], sizeof *by_recipe);
         mix_stack(&hash, self, next);
         self->files[self->merges ? 0 : next->index].label = phrase_of(

@@ -197,8 +197,8 @@ static bool describe_star(const sheet *self, const job *input) {
     for (const recipe *kind = input->recipes; kind; kind = kind->next) {
         json_array_append_new(boxes, describe_box(self, input, kind));
     }
+    const recipe *only = json_array_size(boxes) == 1 ? input->recipes : NULL;
     add_member(self, "boxes", boxes);
-    const recipe *only = input->recipes->next ? NULL : input->recipes;
     add_member(self, "shape", only ? json_shape(only->input) : json_null());
     add_member(self, "pixel_size", json_size(only ? only->pixel_size : 0));
     return true;

@@ -136,7 +136,7 @@ void close_stack(const job *self, crk_reader *reader) {
 
 crk_star_row row_at(const job *self, const stack *input, int64_t position) {
     crk_star_row row = {.size = sizeof row};
-    if (self->star) {
+    if (input->rows) {
         /* This cannot fail, as the index came from the STAR file. */
         (void)crk_star_get_row(self->star, input->rows[input->whole_file ? 0 : position], &row);
     }

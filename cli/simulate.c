@@ -26,13 +26,16 @@ static phantom phantom_of(const settings *chosen) {
     return (phantom){box, chosen->seed, chosen->noise.given ? chosen->noise.value : usual};
 }
 
+static int threads_for(const settings *chosen, int64_t count) {
+    return (int)smaller(count, chosen->threads ? chosen->threads : default_threads());
+}
+
 static bool write_images(const settings *chosen, const phantom *model, int64_t count,
                          crk_writer *writer) {
     progress bar = start_progress(count, chosen->quiet);
     _Atomic int64_t next = 0;
     _Atomic bool ok = true;
-    const int threads = (int)smaller(count, chosen->threads ? chosen->threads : default_threads());
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(threads_for(chosen, count))
     {
         float *pixels = allocate((size_t)shape_pixels(model->shape), sizeof *pixels);
         for (int64_t image; ok && (image = next++) < count;) {

@@ -30,7 +30,7 @@ images through(images input, const crk_step *steps, size_t step_count);
 bool same_pixels(images a, images b);
 #define expect_same(a, b) cr_expect(same_pixels(a, b), "%s and %s differ", #a, #b)
 #define expect_near(value, expected, tolerance)                                                    \
-    cr_expect(fabs((value) - (expected)) <= (tolerance), "%s is %.9g, not %.9g", #value,           \
+    cr_expect(fabs((double)(value) - (expected)) <= (tolerance), "%s is %.9g, not %.9g", #value,   \
               (double)(value), (double)(expected))
 
 /* Writes in.star, whose 40 rows go round in/0.mrcs to in/4.mrcs (32 px at 2 A/px), backwards

@@ -18,8 +18,7 @@ static void run_real_jobs(const char *backend) {
         "process \"$DATA\"/sample.mrcs o.mrcs --angpix 1.338 --lowpass 8A --mask-diameter 200A",
         "process \"$DATA\"/emd_1832.map o.mrc --lowpass 20A --mask-diameter 250A",
         "process \"$DATA\"/14pf_MT.tif o.tif --lowpass 50A --mask-diameter 70px",
-        "process \"$DATA\"/OneImage.mrc o.mrc --angpix 1.77 --lowpass 20 --normalize --black-dust "
-        "3",
+        "process \"$DATA\"/OneImage.mrc o.mrc --lowpass 11px --normalize --black-dust 3",
         "process \"$DATA\"/rln_proj_65.star o.star --resize 32 --normalize --mask-diameter 26px",
         "process \"$DATA\"/empiar_10076_7.star o.star --resize 128 --normalize --invert",
         "make-mask \"$DATA\"/emd_1832.map o.mrc --lowpass 30 --threshold 0.3 --extend 3 --edge 6"};
@@ -54,7 +53,7 @@ Test(samples, doubtful_files_are_refused) {
 Test(samples, simulated_on_a_gpu) {
     static const char *const jobs[] = {
         "process in.star o.star --resize 24 --tube-diameter 20 --normalize --preview p.png",
-        "process in.mrcs a.mrcs --threads 4 " RANDOM_STEPS,
+        ("process in.mrcs a.mrcs --threads 4 " RANDOM_STEPS),
         "make-mask in.mrc o.mrc --lowpass 10 --threshold 0.3 --extend 2 --edge 4"};
     need_gpu();
     make_project();
