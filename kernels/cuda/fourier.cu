@@ -18,9 +18,16 @@ struct crk_gain {
     crk_filter filter;
     double side;
     float scale, headroom;
+    int ny, row_length;
+    bool whole; /* a complex transform follows, which reads the negative x too */
+
+    __device__ float2 *row(const crk_element &element) const {
+        return spectrum.of(element.image) +
+               ((int64_t)element.at.z * ny + element.at.y) * row_length;
+    }
 
     __device__ float2 fetch(const crk_work &, const crk_element &element) const {
-        return spectrum.of(element.image)[element.index];
+        return row(element)[element.at.x];
     }
 
     __device__ crk_zone finish(const crk_work &, const crk_element &element, float2 value,
@@ -29,15 +36,20 @@ struct crk_gain {
         const double squared =
             __ldg(along_x + at.x) + (__ldg(along_y + at.y) + __ldg(along_z + at.z));
         const crk_zone zone = crk_filter_zone(&filter, squared);
-        const float gain = scale * crk_filter_gain(&filter, zone, squared, side);
-        spectrum.of(element.image)[element.index] = scaled(value, gain, headroom, watch);
+        float gain = scale * crk_filter_gain(&filter, zone, squared, side);
+        /* Only the real part of the image is kept, so one half can stand for both. */
+        if (whole && at.x > 0) {
+            gain *= 2;
+            row(element)[row_length - at.x] = {0, 0};
+        }
+        row(element)[at.x] = scaled(value, gain, headroom, watch);
         return zone;
     }
 };
 
 struct crk_resize {
     crk_strided<float2> spectrum, resized;
-    int from, to;
+    int from, to, row_length;
     float scale, headroom;
 
     __device__ int frequency(int row) const {
@@ -54,7 +66,7 @@ struct crk_resize {
         }
         const int64_t y = at.y <= to / 2 ? at.y : at.y - to + from;
         const int64_t z = at.z <= to / 2 ? at.z : at.z - to + from;
-        return spectrum.of(image)[(z * from + y) * (from / 2 + 1) + at.x];
+        return spectrum.of(image)[(z * from + y) * row_length + at.x];
     }
 
     /* The two planes that hold their own mirror images are made Hermitian. */
@@ -73,6 +85,35 @@ struct crk_resize {
                                crk_finite_watch &watch) const {
         resized.of(element.image)[element.index] = scaled(value, scale, headroom, watch);
         return copies(element.at) ? CRK_INSIDE : CRK_OUTSIDE;
+    }
+};
+
+struct crk_to_complex {
+    crk_strided<float2> points;
+
+    __device__ float fetch(const crk_work &work, const crk_element &pixel) const {
+        return work.input.of(pixel.image)[pixel.index];
+    }
+
+    __device__ crk_zone finish(const crk_work &, const crk_element &pixel, float value,
+                               crk_finite_watch &) const {
+        points.of(pixel.image)[pixel.index] = {value, 0};
+        return CRK_INSIDE;
+    }
+};
+
+struct crk_to_real {
+    crk_strided<const float> points;
+    int spacing; /* 2 for complex points */
+
+    __device__ float fetch(const crk_work &, const crk_element &pixel) const {
+        return points.of(pixel.image)[pixel.index * spacing];
+    }
+
+    __device__ crk_zone finish(const crk_work &work, const crk_element &pixel, float value,
+                               crk_finite_watch &) const {
+        work.output.of(pixel.image)[pixel.index] = value;
+        return CRK_INSIDE;
     }
 };
 
@@ -113,7 +154,10 @@ struct crk_transform {
 
 /* cuFFT chooses its kernels, and so its rounding, by the batch size. For an image's bits not to
  * depend on its batch, every transform is of `batch` images: a last few go through `staging`, as do
- * those that are not aligned. */
+ * those that are not aligned.
+ *
+ * For an odd nx, cuFFT's real transforms pack two images into one complex array, so that each gets
+ * the other's rounding errors and NaNs. A batch of those goes through complex transforms. */
 struct crk_cufft_state {
     crk_status launch(const crk_work &work, cudaStream_t stream) const {
         CRK_TRY(check_cufft(cufftSetStream(forward.handle, stream), "taking the stream"));
@@ -139,6 +183,11 @@ struct crk_cufft_state {
     }
 
     crk_status transform(const crk_work &part, cudaStream_t stream) const {
+        if (complex) {
+            CRK_TRY(to_complex.launch(part, stream));
+            return check_cufft(cufftExecC2C(forward.handle, spectrum, spectrum, CUFFT_FORWARD),
+                               "transforming");
+        }
         float *images = const_cast<float *>(part.input.first);
         if (needs_staging(part, images)) {
             CRK_TRY(copy(staging, images, part.count * part.input.stride, stream));
@@ -148,6 +197,14 @@ struct crk_cufft_state {
     }
 
     crk_status transform_back(const crk_work &part, cudaStream_t stream) const {
+        if (complex) {
+            /* A resize ends at an even side. */
+            CRK_TRY(check_cufft(
+                resizes ? cufftExecC2R(inverse.handle, result, staging)
+                        : cufftExecC2C(inverse.handle, spectrum, spectrum, CUFFT_INVERSE),
+                "transforming back"));
+            return to_real.launch(part, stream);
+        }
         float *images = part.output.first;
         const bool staged = needs_staging(part, images);
         CRK_TRY(check_cufft(cufftExecC2R(inverse.handle, result, staged ? staging : images),
@@ -159,7 +216,9 @@ struct crk_cufft_state {
     crk_transform forward, inverse;
     float *staging;
     float2 *spectrum, *result;
-    bool filters, resizes;
+    bool filters, resizes, complex;
+    crk_sweep<crk_to_complex> to_complex;
+    crk_sweep<crk_to_real> to_real;
     crk_sweep<crk_gain> gain;
     crk_sweep<crk_resize> resize;
 };
@@ -178,8 +237,10 @@ static crk_status plan_transforms(crk_context *context, const crk_stage *stage,
                                   crk_cufft_state *state) {
     size_t forward_bytes = 0;
     size_t inverse_bytes = 0;
-    CRK_TRY(state->forward.plan(stage->input, CUFFT_R2C, state->batch, &forward_bytes));
-    CRK_TRY(state->inverse.plan(stage->output, CUFFT_C2R, state->batch, &inverse_bytes));
+    CRK_TRY(state->forward.plan(stage->input, state->complex ? CUFFT_C2C : CUFFT_R2C, state->batch,
+                                &forward_bytes));
+    CRK_TRY(state->inverse.plan(stage->output, state->gain.op.whole ? CUFFT_C2C : CUFFT_C2R,
+                                state->batch, &inverse_bytes));
     char *work_area = nullptr;
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &work_area,
                     crk_max((int64_t)forward_bytes, (int64_t)inverse_bytes), "cuFFT's work area"));
@@ -203,13 +264,35 @@ static crk_status prepare_sweeps(crk_context *context, const crk_stage *stage,
                                  crk_cufft_state *state) {
     const crk_shape half_in = crk_half_spectrum(stage->input);
     const crk_shape half_out = crk_half_spectrum(stage->output);
-    const crk_strided<float2> spectrum = {state->spectrum, crk_pixels(half_in)};
+    const crk_shape stored = state->complex ? stage->input : half_in;
+    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &state->spectrum, state->batch * crk_pixels(stored),
+                    "spectra"));
+    state->result = state->spectrum;
+    const crk_strided<float2> spectrum = {state->spectrum, crk_pixels(stored)};
+    if (state->complex) {
+        state->to_complex.op = {spectrum};
+        state->to_real.op = stage->resizes
+                                ? crk_to_real{{state->staging, crk_pixels(stage->output)}, 1}
+                                : crk_to_real{{(float *)spectrum.first, 2 * spectrum.stride}, 2};
+        CRK_TRY(state->to_complex.prepare(context, "to_complex", stored, CRK_PASS_FORWARD));
+        CRK_TRY(state->to_real.prepare(context, "to_real", stage->output, CRK_PASS_INVERSE));
+    }
     const float scale = (float)(1 / (double)crk_pixels(stage->input));
     const float headroom = (float)crk_pixels(stage->output);
     if (stage->filters) {
         crk_gain &gain = state->gain.op;
         const double side = crk_longest_side(stage->input);
-        gain = {spectrum, nullptr, nullptr, nullptr, stage->filter, side, scale, headroom};
+        gain = {spectrum,
+                nullptr,
+                nullptr,
+                nullptr,
+                stage->filter,
+                side,
+                scale,
+                headroom,
+                (int)stored.ny,
+                (int)stored.nx,
+                state->complex && !stage->resizes};
         CRK_TRY(upload_shells(context, &gain.along_x, stage->input.nx, side));
         CRK_TRY(upload_shells(context, &gain.along_y, stage->input.ny, side));
         CRK_TRY(upload_shells(context, &gain.along_z, stage->input.nz, side));
@@ -224,6 +307,7 @@ static crk_status prepare_sweeps(crk_context *context, const crk_stage *stage,
                         {state->result, crk_pixels(half_out)},
                         (int)stage->input.nx,
                         (int)stage->output.nx,
+                        (int)stored.nx,
                         stage->filters ? 1 : scale,
                         headroom};
     return state->resize.prepare(context, "resize", half_out, CRK_PASS_RESIZE);
@@ -238,12 +322,12 @@ crk_status crk_cuda_cufft_fourier(crk_context *context, crk_stage *stage,
     state->resizes = stage->resizes;
     const int64_t largest = crk_max(crk_pixels(stage->input), crk_pixels(stage->output));
     /* A multiple of four images keeps the next batch aligned. */
-    state->batch = crk_min(crk_images_within(TUNE("CUFFT_MB", 64) << 20, largest * 4), 4096);
+    state->batch = crk_min(crk_images_within(TUNE("CUFFT_MB", 32) << 20, largest * 4), 4096);
     state->batch -= state->batch > 4 ? state->batch % 4 : 0;
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &state->staging, state->batch * largest, "images"));
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &state->spectrum,
-                    state->batch * crk_pixels(crk_half_spectrum(stage->input)), "spectra"));
-    state->result = state->spectrum;
+    state->complex = stage->own_transforms = stage->input.nx % 2 == 1 && state->batch > 1;
+    if (!state->complex || stage->resizes) {
+        CRK_TRY(crk_own(context, CRK_ON_DEVICE, &state->staging, state->batch * largest, "images"));
+    }
     CRK_TRY(prepare_sweeps(context, stage, state));
     return plan_transforms(context, stage, state);
 }

@@ -60,6 +60,31 @@ ON_CUDA(large_batch_256, check_main_job(options, (crk_shape){256, 256, 1}, MANY)
 ON_CUDA(large_batch_360, check_main_job(options, (crk_shape){360, 360, 1}, MANY))
 ON_CUDA(large_volume_256, check_main_job(options, (crk_shape){256, 256, 256}, 1))
 
+/* cuFFT treats odd rows beyond 127 px differently, and must still keep the images apart. */
+static void check_odd_rows(const fixture *f, crk_options options) {
+    outcome reference = run_reference(f);
+    outcome whole = run_case(f, options, native_mode(options.backend));
+    outcome split =
+        run_case(f, options, (run_mode){"in threes", .memory = CRK_MEMORY_DEVICE, .split = 3});
+    check_close(&whole, &reference);
+    check_same(&split, &whole);
+    outcome_free(&reference);
+    outcome_free(&whole);
+    outcome_free(&split);
+}
+
+static void check_odd_boxes(crk_options options) {
+    const int64_t sides[] = {131, 201, 255};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        const case_walk walk = {check_odd_rows, options, {sides[i], sides[i], 1}, 8, false};
+        visit_case(&walk, (test_case){"odd/filter", .steps = {LOWPASS(40, .edge = 2)}});
+        visit_case(&walk, (test_case){"odd/resize", .steps = {RESIZE(96)}});
+        visit_case(&walk, (test_case){"odd/both", .steps = {LOWPASS(40, .edge = 2), RESIZE(260)}});
+    }
+}
+
+ON_CUDA(odd_boxes_keep_images_apart, check_odd_boxes(options))
+
 /* Host memory crosses the bus in chunks, and each array must go with its own images. */
 static void check_transfers(const fixture *f, crk_options options) {
     const run_mode modes[] = {
