@@ -116,7 +116,7 @@ static crk_status schedule(crk_context *context, bool forward, bool inverse,
     a.tasks_per_image = a.tasks[CRK_ROWS] + a.tasks[CRK_COLUMNS] + a.tasks[CRK_INVERSE_ROWS];
     /* A step should be finished by the time that the next is handed out, so it runs ahead by more
      * tasks than the GPU holds at once; by no more, or the ring would leave the cache. */
-    pipeline->lag = pipeline->kernel.launcher.resident * TUNE("RES", 100) / 100 * TUNE("LAG", 125) /
+    pipeline->lag = pipeline->kernel.launcher.resident * TUNE("RES", 100) / 100 * TUNE("LAG", 200) /
                         100 / a.tasks_per_image +
                     1;
     a.slots = (1 + forward + inverse) * pipeline->lag;

@@ -1,5 +1,13 @@
 /* The kernel of pipeline.cuh, for each size. */
+#include <cuda/atomic>
+
 #include "kernels/cuda/pipeline_lines.cuh"
+
+static __device__ cuda::atomic_ref<unsigned, cuda::thread_scope_device>
+finished_tasks(const crk_pipeline_arguments &a, int slot) {
+    return cuda::atomic_ref<unsigned, cuda::thread_scope_device>(
+        a.counters[(slot + 1) * CRK_COUNTER_STRIDE]);
+}
 
 struct crk_ticket {
     int role; /* CRK_ROLES when there is no more work */
@@ -29,21 +37,15 @@ static __device__ crk_ticket take_ticket(const crk_pipeline_arguments &a) {
         }
         const int slot = image % a.slots;
         const unsigned needed = image / a.slots * a.tasks_per_image + earlier;
-        while (atomicAdd(a.counters + (slot + 1) * CRK_COUNTER_STRIDE, 0) < needed) {
+        while (finished_tasks(a, slot).load(cuda::memory_order_acquire) < needed) {
         }
-#ifndef NO_ACQUIRE
-        __threadfence();
-#endif
         return {role, (int)image, place - earlier, slot};
     }
 }
 
-#ifndef PIPE_BOUNDS
-#define PIPE_BOUNDS __launch_bounds__(512, 1)
-#endif
-
-template <int r1, int r2>
-__global__ void PIPE_BOUNDS crk_pipeline_kernel(const crk_pipeline_arguments a) {
+template <int r1, int r2, int most_threads>
+__global__ void __launch_bounds__(most_threads, 1)
+    crk_pipeline_kernel(const crk_pipeline_arguments a) {
     extern __shared__ float2 exchange[];
     __shared__ float2 turns[r1 * r2];
     __shared__ crk_ticket next;
@@ -74,24 +76,26 @@ __global__ void PIPE_BOUNDS crk_pipeline_kernel(const crk_pipeline_arguments a) 
         }
         __syncthreads();
         if (threadIdx.x == 0) {
-#ifdef NO_ACQUIRE
-            if (ticket.role != CRK_INVERSE_ROWS)
-#endif
-                __threadfence();
-            atomicAdd(a.counters + (ticket.slot + 1) * CRK_COUNTER_STRIDE, 1);
+            /* The last step leaves nothing in the slot, and its reads are behind it. */
+            if (ticket.role != CRK_INVERSE_ROWS) {
+                cuda::atomic_thread_fence(cuda::memory_order_release, cuda::thread_scope_device);
+            }
+            finished_tasks(a, ticket.slot).fetch_add(1, cuda::memory_order_relaxed);
         }
         __syncwarp();
     }
 }
 
-#define SIZE(side, r1, r2, lines, block)                                                           \
-    { r1, r2, lines, block, crk_pipeline_kernel<r1, r2>, "pipeline<" #side ">" }
+/* The most threads that a block may have set the registers, and so how many blocks run at once. */
+#define SIZE(side, r1, r2, lines, block, most)                                                     \
+    { r1, r2, lines, block, crk_pipeline_kernel<r1, r2, most>, "pipeline<" #side ">" }
 
 const crk_pipeline_size *crk_pipeline_size_for(int64_t side) {
     static const crk_pipeline_size sizes[] = {
-        SIZE(64, 8, 8, 32, 128),   SIZE(128, 8, 16, 16, 128), SIZE(200, 10, 20, 16, 160),
-        SIZE(256, 16, 16, 8, 128), SIZE(360, 18, 20, 8, 160), SIZE(384, 16, 24, 8, 192),
-        SIZE(440, 22, 20, 8, 192), SIZE(512, 16, 32, 8, 128)};
+        SIZE(64, 8, 8, 32, 128, 768),    SIZE(128, 8, 16, 16, 128, 768),
+        SIZE(200, 10, 20, 16, 160, 768), SIZE(256, 16, 16, 8, 128, 768),
+        SIZE(360, 18, 20, 8, 160, 640),  SIZE(384, 16, 24, 8, 192, 640),
+        SIZE(440, 22, 20, 8, 192, 640),  SIZE(512, 16, 32, 8, 128, 512)};
     for (const crk_pipeline_size &size : sizes) {
         if (size.r1 * size.r2 == side) {
             return &size;
