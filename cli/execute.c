@@ -22,16 +22,15 @@ bool check_operands(const settings *chosen) {
     }
     return to_star || chosen->shard.count == 0 ||
            FAIL("--shard shares out the stacks of a STAR file, so both IN and OUT must be STAR "
-                "files; "
-                "cryokern-mpi can share out a single stack");
+                "files; cryokern-mpi can share out a single stack");
 }
 
 /* Anything that cannot be written should show before the work, not after it. */
-static bool prepare_outputs(const targets *output, extras *files) {
+static bool prepare_outputs(const targets *output) {
     const settings *chosen = output->job->chosen;
     return (!output->to_star || prepare_star(output)) &&
-           (!chosen->report || create_output(&files->report, chosen->report)) &&
-           (!chosen->preview || create_output(&files->preview, chosen->preview));
+           (!chosen->report || can_create(chosen->report)) &&
+           (!chosen->preview || can_create(chosen->preview));
 }
 
 static bool commit_lone_file(const targets *output) {
@@ -49,17 +48,20 @@ static bool check_stacks(outcome *run) {
                 count_phrase(run->missing_stacks, "stack").text, chosen->output);
 }
 
-static bool write_extras(outcome *run, const extras *files, double started) {
+static bool write_extras(outcome *run, extras *files, double started) {
     const job *input = run->output->job;
-    if (files->preview && !(write_preview(input, crk_output_stream(files->preview)) &&
-                            flush_output(files->preview, input->chosen->preview))) {
+    const settings *chosen = input->chosen;
+    if (chosen->preview && !(create_output(&files->preview, chosen->preview) &&
+                             write_preview(input, crk_output_stream(files->preview)) &&
+                             flush_output(files->preview, chosen->preview))) {
         return false;
     }
     run->seconds = seconds_now() - started;
-    if (files->report) {
+    if (chosen->report && create_output(&files->report, chosen->report)) {
         write_report(run, crk_output_stream(files->report));
+        return flush_output(files->report, chosen->report);
     }
-    return !files->report || flush_output(files->report, input->chosen->report);
+    return !chosen->report;
 }
 
 static bool commit_outputs(const outcome *run, const extras *files) {
@@ -70,19 +72,20 @@ static bool commit_outputs(const outcome *run, const extras *files) {
            (!files->report || succeeded(crk_output_commit(files->report)));
 }
 
-static bool finish(outcome *run, const extras *files, double started) {
+static bool finish(outcome *run, double started) {
+    extras files = {0};
     warn_of_results(run);
-    if ((run->output->to_star && !check_stacks(run)) || !write_extras(run, files, started) ||
-        !commit_outputs(run, files)) {
-        return false;
-    }
-    if (!run->output->job->chosen->quiet) {
+    const bool ok = (!run->output->to_star || check_stacks(run)) &&
+                    write_extras(run, &files, started) && commit_outputs(run, &files);
+    close_output(files.report);
+    close_output(files.preview);
+    if (ok && !run->output->job->chosen->quiet) {
         print_summary(run);
     }
-    return true;
+    return ok;
 }
 
-static bool run_job(targets *output, const extras *files, double started) {
+static bool run_job(targets *output, double started) {
     outcome run = {.output = output};
     label_targets(output, output->job->options.backend);
     /* From here on each rank meets files of its own. */
@@ -94,14 +97,13 @@ static bool run_job(targets *output, const extras *files, double started) {
         }
         return false;
     }
-    return team_agrees(!team_leads() || finish(&run, files, started));
+    return team_agrees(!team_leads() || finish(&run, started));
 }
 
 bool execute(const settings *chosen) {
     const double started = seconds_now();
     job input;
     targets output = {0};
-    extras files = {0};
     /* A warning to a pipe that nobody reads any more must not end the work halfway. */
     const sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
     if (chosen->verify && chosen->backend == CRK_BACKEND_REFERENCE) {
@@ -111,10 +113,8 @@ bool execute(const settings *chosen) {
         team_agrees(open_job(&input, chosen) && name_targets(&output, &input)) &&
         propose_backend(&input) &&
         team_agrees(!team_leads() || follow_other_runs(&output, &input.options.backend)) &&
-        adopt_backend(&input) && team_agrees(!team_leads() || prepare_outputs(&output, &files)) &&
-        run_job(&output, &files, started);
-    close_output(files.report);
-    close_output(files.preview);
+        adopt_backend(&input) && team_agrees(!team_leads() || prepare_outputs(&output)) &&
+        run_job(&output, started);
     free_targets(&output);
     close_job(&input);
     signal(SIGPIPE, on_broken_pipe);

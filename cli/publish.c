@@ -24,24 +24,21 @@ static bool write_star(const targets *self, crk_output *output) {
 }
 
 bool make_folders(const char *path) {
-    char *folder = format_text("%s", path);
     bool ok = true;
-    for (char *slash = folder; ok && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        ok = access(folder, F_OK) == 0 || mkdir(folder, ACCESSPERMS) == 0 || errno == EEXIST ||
-             FAIL("cannot make the folder %s: %s", folder, strerror(errno));
-        *slash = '/';
+    for (int end = 1; ok && path[end]; end++) {
+        if (path[end] == '/') {
+            char *folder = format_text("%.*s", end, path);
+            ok = access(folder, F_OK) == 0 || mkdir(folder, ACCESSPERMS) == 0 || errno == EEXIST ||
+                 FAIL("cannot make the folder %s: %s", folder, strerror(errno));
+            free(folder);
+        }
     }
-    free(folder);
     return ok;
 }
 
 bool prepare_star(const targets *self) {
     const char *path = self->job->chosen->output;
-    crk_output *trial = NULL;
-    const bool ok = write_star(self, NULL) && make_folders(path) && create_output(&trial, path);
-    close_output(trial);
-    return ok;
+    return write_star(self, NULL) && make_folders(path) && can_create(path);
 }
 
 /* Two shards that end together may both do this, so a file may have been moved already. */

@@ -178,6 +178,9 @@ void remove_leftovers(const targets *self, const bool *mine) {
             json_object_set_new_nocheck(names, file_name(waiting), json_true());
         }
     }
+    if (self->job->chosen->shard.count == 0) {
+        json_object_set_new_nocheck(names, file_name(self->job->chosen->output), json_true());
+    }
     const char *path = self->files->path;
     char *folder = format_text("%.*s.", (int)(file_name(path) - path), path);
     DIR *listing = opendir(folder);

@@ -28,7 +28,7 @@ bool name_targets(targets *self, const job *input);
 void free_targets(targets *self);
 
 /* targets.c: removes the temporary files that a killed run left of the targets marked in `mine`.
- * Other shards and ranks may be writing the rest. */
+ * Other shards and ranks may be writing the rest, and other shards the STAR file. */
 void remove_leftovers(const targets *self, const bool *mine);
 
 /* fingerprint.c: sets the labels for a run on that back end. */

@@ -147,6 +147,13 @@ void close_output(crk_output *output) {
     allow_signals();
 }
 
+bool can_create(const char *path) {
+    crk_output *trial = NULL;
+    const bool ok = create_output(&trial, path);
+    close_output(trial);
+    return ok;
+}
+
 bool flush_output(crk_output *output, const char *path) {
     FILE *stream = crk_output_stream(output);
     return (fflush(stream) == 0 && !ferror(stream) &&

@@ -26,4 +26,7 @@ void close_output(crk_output *output);
 /* Takes what was written to storage, so that only the rename is left to fail. */
 bool flush_output(crk_output *output, const char *path);
 
+/* Refuses, and leaves no trace of, an output that is to be written later and could not be. */
+bool can_create(const char *path);
+
 #endif

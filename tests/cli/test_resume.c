@@ -31,6 +31,7 @@ static void kill_in_stack(int stack, const char *steps) {
 
 Test(resume, after_a_kill_it_ends_as_an_unbroken_run) {
     kill_in_stack(3, RANDOM_STEPS);
+    write_text("out/p.star.0123456789ab.partial", "of a kill at the very end");
     cr_expect(exists("out/p_2.mrcs") && !exists("out/p_3.mrcs") && !exists("out/p.star"));
     cr_expect_eq(images_redone(RANDOM_STEPS), 2 * PROJECT_IMAGES);
     expect_same_particles("whole/p.star", "out/p.star");

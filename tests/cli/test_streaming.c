@@ -52,6 +52,9 @@ Test(streaming, a_kill_leaves_nothing_that_can_be_read) {
     cr_expect_str_eq(read_text("out.mrcs"), "earlier");
     expect_words(listing(), ".partial\n");
     fails(".partial", "info out.mrcs.*.partial");
+    remove("held");
+    succeeds(JOB " --resume");
+    cr_expect_str_eq(listing(), "in.mrcs\nout.mrcs\nr.json\n");
 }
 
 Test(streaming, an_input_that_shrinks) {
