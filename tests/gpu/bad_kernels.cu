@@ -19,12 +19,13 @@ __global__ void chatty(float *data) {
     assert(data != NULL);
 }
 
-__global__ void stacked(float *data, int index) {
-    volatile float table[64];
-    for (int i = 0; i < 64; i++) {
-        table[i] = data[i];
+/* More entries than a thread has registers, at indices that the compiler cannot know. */
+__global__ void stacked(int *data, int count) {
+    int histogram[512] = {0};
+    for (int i = 0; i < count; i++) {
+        histogram[data[i] & 511]++;
     }
-    data[0] = table[index];
+    data[0] = histogram[count & 511];
 }
 
 /* A block of 1024 threads leaves each 64 registers. */
