@@ -65,7 +65,7 @@ Test(mrc_read, nibbles_packed_into_mode_0_are_unpacked) {
     flagged.words[IMOD_STAMP] = IMOD;
     flagged.words[IMOD_FLAGS] = 16;
     labelled.words[LABEL_COUNT] = 1;
-    strcpy(labelled.bytes + 4 * LABELS, "SerialEMCCD: Dose frac. image, 4 bits packed");
+    (void)snprintf(labelled.bytes + 4 * LABELS, 80, "SerialEMCCD: Dose frac. image, 4 bits packed");
     const header heads[] = {flagged, labelled, plain};
     for (int i = 0; i < 3; i++) {
         put_mrc("a.mrc", heads[i], "\x21\xf3", 2);
@@ -165,7 +165,7 @@ Test(mrc_read, labels_are_clamped_and_made_printable) {
     header head = header_of(1, 1, 1, 2);
     head.words[LABEL_COUNT] = 999;
     memset(head.bytes + 4 * LABELS, 'x', 80);
-    strcpy(head.bytes + 4 * LABELS + 160, "a\033[2Jb\xff  ");
+    (void)snprintf(head.bytes + 4 * LABELS + 160, 80, "a\033[2Jb\xff  ");
     put_mrc("a.mrc", head, NULL, 4);
     const crk_reader *reader = inspect("a.mrc", NULL).reader;
     cr_assert_eq(strlen(crk_reader_label(reader, 0)), 80);

@@ -6,7 +6,16 @@ import mrcfile
 import numpy as np
 import pytest
 import tifffile
-from project import EVEN_MAP, EVEN_STACK, MAPS, ODD_STACK, REAL_STACK, STACKS, assert_agree, for_each
+from project import (
+    EVEN_MAP,
+    EVEN_STACK,
+    MAPS,
+    ODD_STACK,
+    REAL_STACK,
+    STACKS,
+    assert_agree,
+    for_each,
+)
 
 COMPLAINT = "have not been normalised"
 
