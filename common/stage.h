@@ -109,7 +109,7 @@ enum {
 
     /* Fourier stages. The first two are over the input's and the output's half spectrum. The other
      * two, over the input's and the output's pixels and all inside, are made by the back ends that
-     * say so in `own_transforms`. */
+     * say so in `tallies_forward` and `tallies_inverse`. */
     CRK_PASS_FILTER = 0,
     CRK_PASS_RESIZE = 1,
     CRK_PASS_FORWARD = 2,
@@ -150,7 +150,7 @@ typedef struct crk_stage {
     /* Fourier stages */
     bool filters, resizes;
     crk_filter filter;
-    bool own_transforms; /* the only field that a back end sets */
+    bool tallies_forward, tallies_inverse; /* the only fields that a back end sets */
 
     /* Distance transforms */
     double threshold;

@@ -52,8 +52,10 @@ static void expect_fourier(const crk_stage *stage, crk_expectation *passes) {
     if (stage->resizes) {
         passes[CRK_PASS_RESIZE] = exactly(crk_resize_count(stage->input, stage->output));
     }
-    if (stage->own_transforms) {
+    if (stage->tallies_forward) {
         passes[CRK_PASS_FORWARD] = all_inside(stage->input);
+    }
+    if (stage->tallies_inverse) {
         passes[CRK_PASS_INVERSE] = all_inside(stage->output);
     }
 }

@@ -133,7 +133,7 @@ bool crk_cpu_prepare_fourier(crk_cpu_machine machine, crk_stage *stage,
     const crk_shape in = upright(stage->input);
     const crk_shape out = upright(stage->output);
     crk_cpu_fourier *self = prepared->fourier = calloc(1, sizeof *self);
-    stage->own_transforms = true;
+    stage->tallies_forward = stage->tallies_inverse = true;
     if (self == NULL || !plan_axis(&self->x, in.nx, out.nx, width) ||
         !plan_axis(&self->middle, in.ny, out.ny, width) ||
         !plan_axis(&self->outer, in.nz, out.nz, width)) {

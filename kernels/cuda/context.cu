@@ -15,10 +15,10 @@ static crk_status attribute(int *value, cudaDeviceAttr which, int device) {
 crk_status crk_context_open(crk_context *context, const crk_program *program) {
     context->program = program;
     const int device = program->options.device;
-    int l2_bytes = 0;
+    int cooperates = 0;
     CRK_TRY(attribute(&context->multiprocessors, cudaDevAttrMultiProcessorCount, device));
-    CRK_TRY(attribute(&l2_bytes, cudaDevAttrL2CacheSize, device));
-    context->l2_bytes = l2_bytes;
+    CRK_TRY(attribute(&cooperates, cudaDevAttrCooperativeLaunch, device));
+    context->cooperates = cooperates != 0;
     return crk_cuda_check(cudaStreamCreateWithFlags(&context->stream, cudaStreamNonBlocking),
                           "creating a stream");
 }
@@ -159,13 +159,13 @@ crk_status crk_prepare_launcher(crk_context *context, crk_launcher *launcher, co
                         name, block, compiled.sharedSizeBytes + shared_bytes);
     }
     const int resident = blocks * context->multiprocessors;
-    *launcher = {function, name, block, resident, options.grid_blocks, shared_bytes};
+    *launcher = {function, name, block, resident, options.grid_blocks, shared_bytes, false};
     return list_kernel(context, *launcher, compiled);
 }
 
 int crk_grid_for(const crk_launcher &launcher, int64_t blocks) {
     /* Blocks that wait their turn even out the load; past this many turns they add nothing. */
-    const int64_t most = (int64_t)launcher.resident * TUNE("WAVES", 256);
+    const int64_t most = (int64_t)launcher.resident * 256;
     return launcher.forced_grid > 0 ? launcher.forced_grid : (int)crk_min(blocks, most);
 }
 
@@ -173,10 +173,13 @@ crk_status crk_launch_raw(const crk_launcher &launcher, int64_t blocks, const vo
                           cudaStream_t stream) {
     void *pointers[] = {const_cast<void *>(arguments)};
     const int grid = crk_grid_for(launcher, blocks);
-    const crk_status status =
-        crk_cuda_check(cudaLaunchKernel(launcher.function, dim3(grid), dim3(launcher.block),
-                                        pointers, launcher.shared_bytes, stream),
-                       "launching a kernel");
+    const cudaError_t error =
+        launcher.cooperative
+            ? cudaLaunchCooperativeKernel(launcher.function, dim3(grid), dim3(launcher.block),
+                                          pointers, launcher.shared_bytes, stream)
+            : cudaLaunchKernel(launcher.function, dim3(grid), dim3(launcher.block), pointers,
+                               launcher.shared_bytes, stream);
+    const crk_status status = crk_cuda_check(error, "launching a kernel");
     if (status != CRK_OK) {
         crk_set_error("%s (%s, %d blocks of %d threads)", crk_last_error(), launcher.name, grid,
                       launcher.block);

@@ -41,7 +41,7 @@ enum { CRK_MAX_KERNELS = 96 };
 struct crk_context {
     const crk_program *program;
     int multiprocessors;
-    int64_t l2_bytes;
+    bool cooperates;     /* the device takes cooperative launches */
     cudaStream_t stream; /* for set-up, and for the kernels of runs on host memory */
     struct crk_owned *owned;
     crk_kernel_info kernels[CRK_MAX_KERNELS];
@@ -81,6 +81,7 @@ struct crk_launcher {
     int resident; /* blocks that the whole device holds at once */
     int forced_grid;
     size_t shared_bytes;
+    bool cooperative; /* all blocks run at once, and may wait for each other */
 };
 
 /* The block is the caller's forced one, or as near `wanted_block` as the compiled kernel allows. */

@@ -20,16 +20,14 @@ struct crk_dust {
 
     /* Dust is rare, so the strand is copied whole and the few outliers are then written again. */
     template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand &strand,
-                                   const crk_settings &settings, crk_thread_tally<uint32_t> &tally,
-                                   crk_finite_watch &watch) {
-        const crk_strand_mask<width> particle(a.particle, strand, a.work, CRK_PASS_APPLY,
-                                              a.tiling.pixels, tally);
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                   const crk_settings &settings, crk_finite_watch &watch) {
+        const auto particle = crk_look_up<crk_apply_tally>(a, a.particle, strand);
         const uint32_t all = particle.zones.all();
-        const float *input = a.work.input.of(strand.image) + strand.first;
-        float *output = a.work.output.of(strand.image) + strand.first;
+        const float *input = a.work.input.of(strand.image) + strand.first();
+        float *output = a.work.output.of(strand.image) + strand.first();
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, true>(input, all, a.aligned, values);
+        crk_read_strand<width, CRK_LAST_USE>(input, all, a.aligned, values);
         crk_watch_all(watch, values);
         crk_write_strand<width>(output, all & a.writes_inside, a.aligned, values);
         uint32_t outliers = 0;
@@ -41,7 +39,7 @@ struct crk_dust {
         for (outliers &= all; outliers != 0; outliers &= outliers - 1) {
             const int offset = crk_strand_offset(__ffs((int)outliers) - 1, width);
             output[offset] =
-                redraw(a, strand.image, strand.first + offset, settings, input[offset]);
+                redraw(a, strand.image, strand.first() + offset, settings, input[offset]);
             watch.see(output[offset]);
         }
     }
@@ -49,6 +47,7 @@ struct crk_dust {
 
 crk_status crk_cuda_dust(crk_context *context, crk_stage *stage, crk_operation *operation) {
     const crk_two_pass_kernels kernels = {crk_statistics::columns,
+                                          0,
                                           crk_statistics_kernel(),
                                           CRK_BY_WIDTH("dust", crk_apply_kernel, crk_dust),
                                           {}};

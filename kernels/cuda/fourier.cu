@@ -1,121 +1,7 @@
 /* Fourier steps of any size: cuFFT's transforms, with plain sweeps over the spectrum between. */
 #include <cufft.h>
 
-#include "kernels/cuda/sweep.cuh"
-#include "kernels/shared/gain.h"
-
-/* A NaN or infinity among the pixels reaches the spectrum. The inverse transform adds up all the
- * coefficients, so it is safe from overflow if `headroom` times each of them is finite. */
-static __device__ float2 scaled(float2 value, float gain, float headroom, crk_finite_watch &watch) {
-    const float2 result = {value.x * gain, value.y * gain};
-    watch.see((fabsf(result.x) + fabsf(result.y)) * headroom);
-    return result;
-}
-
-struct crk_gain {
-    crk_strided<float2> spectrum;
-    const double *along_x, *along_y, *along_z; /* the parts of the squared shell */
-    crk_filter filter;
-    double side;
-    float scale, headroom;
-    int ny, row_length;
-    bool whole; /* a complex transform follows, which reads the negative x too */
-
-    __device__ float2 *row(const crk_element &element) const {
-        return spectrum.of(element.image) +
-               ((int64_t)element.at.z * ny + element.at.y) * row_length;
-    }
-
-    __device__ float2 fetch(const crk_work &, const crk_element &element) const {
-        return row(element)[element.at.x];
-    }
-
-    __device__ crk_zone finish(const crk_work &, const crk_element &element, float2 value,
-                               crk_finite_watch &watch) const {
-        const crk_cursor at = element.at;
-        const double squared =
-            __ldg(along_x + at.x) + (__ldg(along_y + at.y) + __ldg(along_z + at.z));
-        const crk_zone zone = crk_filter_zone(&filter, squared);
-        float gain = scale * crk_filter_gain(&filter, zone, squared, side);
-        /* Only the real part of the image is kept, so one half can stand for both. */
-        if (whole && at.x > 0) {
-            gain *= 2;
-            row(element)[row_length - at.x] = {0, 0};
-        }
-        row(element)[at.x] = scaled(value, gain, headroom, watch);
-        return zone;
-    }
-};
-
-struct crk_resize {
-    crk_strided<float2> spectrum, resized;
-    int from, to, row_length;
-    float scale, headroom;
-
-    __device__ int frequency(int row) const {
-        return row <= to / 2 ? row : row - to;
-    }
-
-    __device__ bool copies(crk_cursor at) const {
-        return crk_resize_copies(from, to, at.x, frequency(at.y), frequency(at.z));
-    }
-
-    __device__ float2 source(int64_t image, crk_cursor at) const {
-        if (!copies(at)) {
-            return {0, 0};
-        }
-        const int64_t y = at.y <= to / 2 ? at.y : at.y - to + from;
-        const int64_t z = at.z <= to / 2 ? at.z : at.z - to + from;
-        return spectrum.of(image)[(z * from + y) * row_length + at.x];
-    }
-
-    /* The two planes that hold their own mirror images are made Hermitian. */
-    __device__ float2 fetch(const crk_work &, const crk_element &element) const {
-        const crk_cursor at = element.at;
-        const float2 here = source(element.image, at);
-        if (at.x != 0 && at.x != to / 2) {
-            return here;
-        }
-        const float2 opposite =
-            source(element.image, {at.x, at.y == 0 ? 0 : to - at.y, at.z == 0 ? 0 : to - at.z});
-        return {(here.x + opposite.x) / 2, (here.y - opposite.y) / 2};
-    }
-
-    __device__ crk_zone finish(const crk_work &, const crk_element &element, float2 value,
-                               crk_finite_watch &watch) const {
-        resized.of(element.image)[element.index] = scaled(value, scale, headroom, watch);
-        return copies(element.at) ? CRK_INSIDE : CRK_OUTSIDE;
-    }
-};
-
-struct crk_to_complex {
-    crk_strided<float2> points;
-
-    __device__ float fetch(const crk_work &work, const crk_element &pixel) const {
-        return work.input.of(pixel.image)[pixel.index];
-    }
-
-    __device__ crk_zone finish(const crk_work &, const crk_element &pixel, float value,
-                               crk_finite_watch &) const {
-        points.of(pixel.image)[pixel.index] = {value, 0};
-        return CRK_INSIDE;
-    }
-};
-
-struct crk_to_real {
-    crk_strided<const float> points;
-    int spacing; /* 2 for complex points */
-
-    __device__ float fetch(const crk_work &, const crk_element &pixel) const {
-        return points.of(pixel.image)[pixel.index * spacing];
-    }
-
-    __device__ crk_zone finish(const crk_work &work, const crk_element &pixel, float value,
-                               crk_finite_watch &) const {
-        work.output.of(pixel.image)[pixel.index] = value;
-        return CRK_INSIDE;
-    }
-};
+#include "kernels/cuda/fourier_sweeps.cuh"
 
 static crk_status check_cufft(cufftResult result, const char *doing) {
     if (result == CUFFT_SUCCESS) {
@@ -183,9 +69,11 @@ struct crk_cufft_state {
     }
 
     crk_status transform(const crk_work &part, cudaStream_t stream) const {
-        if (complex) {
-            CRK_TRY(to_complex.launch(part, stream));
-            return check_cufft(cufftExecC2C(forward.handle, spectrum, spectrum, CUFFT_FORWARD),
+        if (copies_in) {
+            CRK_TRY(to_points.launch(part, stream));
+            return check_cufft(complex
+                                   ? cufftExecC2C(forward.handle, spectrum, spectrum, CUFFT_FORWARD)
+                                   : cufftExecR2C(forward.handle, staging, spectrum),
                                "transforming");
         }
         float *images = const_cast<float *>(part.input.first);
@@ -197,13 +85,10 @@ struct crk_cufft_state {
     }
 
     crk_status transform_back(const crk_work &part, cudaStream_t stream) const {
-        if (complex) {
-            /* A resize ends at an even side. */
-            CRK_TRY(check_cufft(
-                resizes ? cufftExecC2R(inverse.handle, result, staging)
-                        : cufftExecC2C(inverse.handle, spectrum, spectrum, CUFFT_INVERSE),
-                "transforming back"));
-            return to_real.launch(part, stream);
+        if (complex_back) {
+            CRK_TRY(check_cufft(cufftExecC2C(inverse.handle, spectrum, spectrum, CUFFT_INVERSE),
+                                "transforming back"));
+            return real_part.launch(part, stream);
         }
         float *images = part.output.first;
         const bool staged = needs_staging(part, images);
@@ -216,9 +101,10 @@ struct crk_cufft_state {
     crk_transform forward, inverse;
     float *staging;
     float2 *spectrum, *result;
-    bool filters, resizes, complex;
-    crk_sweep<crk_to_complex> to_complex;
-    crk_sweep<crk_to_real> to_real;
+    bool filters, resizes, copies_in;
+    bool complex, complex_back; /* a resize ends at an even side */
+    crk_sweep<crk_to_points> to_points;
+    crk_sweep<crk_real_part> real_part;
     crk_sweep<crk_gain> gain;
     crk_sweep<crk_resize> resize;
 };
@@ -239,7 +125,7 @@ static crk_status plan_transforms(crk_context *context, const crk_stage *stage,
     size_t inverse_bytes = 0;
     CRK_TRY(state->forward.plan(stage->input, state->complex ? CUFFT_C2C : CUFFT_R2C, state->batch,
                                 &forward_bytes));
-    CRK_TRY(state->inverse.plan(stage->output, state->gain.op.whole ? CUFFT_C2C : CUFFT_C2R,
+    CRK_TRY(state->inverse.plan(stage->output, state->complex_back ? CUFFT_C2C : CUFFT_C2R,
                                 state->batch, &inverse_bytes));
     char *work_area = nullptr;
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &work_area,
@@ -269,30 +155,32 @@ static crk_status prepare_sweeps(crk_context *context, const crk_stage *stage,
                     "spectra"));
     state->result = state->spectrum;
     const crk_strided<float2> spectrum = {state->spectrum, crk_pixels(stored)};
-    if (state->complex) {
-        state->to_complex.op = {spectrum};
-        state->to_real.op = stage->resizes
-                                ? crk_to_real{{state->staging, crk_pixels(stage->output)}, 1}
-                                : crk_to_real{{(float *)spectrum.first, 2 * spectrum.stride}, 2};
-        CRK_TRY(state->to_complex.prepare(context, "to_complex", stored, CRK_PASS_FORWARD));
-        CRK_TRY(state->to_real.prepare(context, "to_real", stage->output, CRK_PASS_INVERSE));
+    if (state->copies_in) {
+        const int64_t pixels = crk_pixels(stage->input);
+        state->to_points.op = {{state->complex ? (float *)spectrum.first : state->staging,
+                                state->complex ? 2 * pixels : pixels},
+                               state->complex,
+                               crk_needs_level(stage)};
+        CRK_TRY(state->to_points.prepare(context, "to_points", stage->input, CRK_PASS_FORWARD));
+    }
+    if (state->complex_back) {
+        state->real_part.op = {spectrum};
+        CRK_TRY(state->real_part.prepare(context, "real_part", stage->output, CRK_PASS_INVERSE));
     }
     const float scale = (float)(1 / (double)crk_pixels(stage->input));
     const float headroom = (float)crk_pixels(stage->output);
     if (stage->filters) {
         crk_gain &gain = state->gain.op;
         const double side = crk_longest_side(stage->input);
-        gain = {spectrum,
-                nullptr,
-                nullptr,
-                nullptr,
-                stage->filter,
-                side,
-                scale,
-                headroom,
-                (int)stored.ny,
-                (int)stored.nx,
-                state->complex && !stage->resizes};
+        gain.spectrum = spectrum;
+        gain.filter = stage->filter;
+        gain.side = side;
+        gain.scale = scale;
+        gain.headroom = headroom;
+        gain.ny = (int)stored.ny;
+        gain.row_length = (int)stored.nx;
+        gain.takes_level = crk_needs_level(stage);
+        gain.whole = state->complex_back;
         CRK_TRY(upload_shells(context, &gain.along_x, stage->input.nx, side));
         CRK_TRY(upload_shells(context, &gain.along_y, stage->input.ny, side));
         CRK_TRY(upload_shells(context, &gain.along_z, stage->input.nz, side));
@@ -324,8 +212,10 @@ crk_status crk_cuda_cufft_fourier(crk_context *context, crk_stage *stage,
     /* A multiple of four images keeps the next batch aligned. */
     state->batch = crk_min(crk_images_within(TUNE("CUFFT_MB", 32) << 20, largest * 4), 4096);
     state->batch -= state->batch > 4 ? state->batch % 4 : 0;
-    state->complex = stage->own_transforms = stage->input.nx % 2 == 1 && state->batch > 1;
-    if (!state->complex || stage->resizes) {
+    state->complex = stage->input.nx % 2 == 1 && state->batch > 1;
+    state->complex_back = stage->tallies_inverse = state->complex && !stage->resizes;
+    state->copies_in = stage->tallies_forward = state->complex || crk_needs_level(stage);
+    if (!state->complex_back) {
         CRK_TRY(crk_own(context, CRK_ON_DEVICE, &state->staging, state->batch * largest, "images"));
     }
     CRK_TRY(prepare_sweeps(context, stage, state));

@@ -3,6 +3,9 @@
 
 #include "kernels/shared/random.h"
 
+#ifndef MEASURE_READ
+#define MEASURE_READ CRK_USED_AGAIN
+#endif
 /* With three columns it also finds the deviation, for a noise fill. */
 template <int column_count>
 struct crk_background {
@@ -10,22 +13,29 @@ struct crk_background {
     static constexpr bool measures_twice = false;
 
     template <int width>
-    static __device__ void add(const crk_two_pass_arguments &a, const crk_strand &strand,
-                               float shift, crk_measure_tallies &tallies, crk_finite_watch &watch,
-                               double *sums) {
-        crk_strand_mask<width> mask(a.measured, strand, a.work, CRK_PASS_MEASURE, a.tiling.pixels,
-                                    tallies.first);
+    static __device__ void take(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                float shift, crk_finite_watch &watch, double *sums) {
+        const auto mask = crk_look_up<crk_measure_tally>(a, a.measured, strand);
         const uint32_t read = mask.zones.weighted | (mask.zones.kept & a.measure_reads_inside);
+        const float *pixels = a.work.input.of(strand.image) + strand.first();
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, false>(a.work.input.of(strand.image) + strand.first, read, a.aligned,
-                                      values);
-        crk_add_weighted<columns>(mask, values, shift, sums);
+#ifdef SPLIT_READ
+        const uint32_t again =
+            width == 1 ? ~0U
+                       : crk_in_whole_groups<width>(crk_in_whole_units<width>(mask.zones.kept));
+        if (width == 4)
+            crk_read_strand<width, CRK_LAST_USE>(pixels, read & ~again, a.aligned, values);
+        crk_read_strand<width, CRK_USED_AGAIN>(pixels, read & again, a.aligned, values);
+#else
+        crk_read_strand<width, MEASURE_READ>(pixels, read, a.aligned, values);
+#endif
+        crk_take_weighted<columns>(mask, values, shift, sums);
         if (a.measure_reads_inside != 0) {
             crk_watch_all(watch, values);
         }
     }
 
-    static __device__ crk_settings settle(const crk_two_pass_arguments &a, int64_t image,
+    static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
                                           float shift, const double *sums) {
         crk_record *record = a.work.records.of(image);
         crk_settings settings = {};
@@ -52,51 +62,60 @@ struct crk_background {
     }
 };
 
-/* Blends `length` pixels of a strand from `first` on. The inside is neither read nor written in
- * place, and the outside is not read, so each pixel crosses the memory bus at most once each way.
- */
-template <int length, int width, class FillOfGroup>
-static __device__ void blend(const crk_two_pass_arguments &a, int64_t image, int64_t first,
-                             crk_strand_mask<width> &mask, crk_finite_watch &watch,
-                             FillOfGroup fill_of_group) {
-    const crk_strand_zones zones = mask.zones;
-    const uint32_t read =
-        mask.mixed | (zones.kept & a.apply_reads_inside) | (zones.weighted & a.apply_reads_outside);
-    float values[length] = {};
-    crk_read_strand<width, true>(a.work.input.of(image) + first, read, a.aligned, values);
-    if (a.apply_reads_outside != 0) {
-        crk_watch_all(watch, values);
-    }
-#pragma unroll
-    for (int bit = 0; bit < length; bit += width) {
-        crk_blend_group(mask, bit, values, fill_of_group(bit));
-    }
-    crk_watch_all(watch, values);
-    crk_write_strand<width>(a.work.output.of(image) + first,
-                            zones.weighted | (zones.kept & a.writes_inside), a.aligned, values);
-}
-
+/* The second pass over one strand. The inside is neither read nor written in place, and the outside
+ * is not read, so each pixel crosses the memory bus at most once each way. */
 template <int width>
-static __device__ crk_strand_mask<width>
-applied_mask(const crk_two_pass_arguments &a, const crk_strand &strand,
-             const crk_settings &settings, crk_thread_tally<uint32_t> &tally) {
-    crk_strand_mask<width> mask(a.applied, strand, a.work, CRK_PASS_APPLY, a.tiling.pixels, tally);
-    if (settings.no_background) {
-        mask.zones = {0, mask.zones.all()};
-        mask.mixed = 0;
+struct crk_blending {
+    crk_strand_mask<width> mask;
+    uint32_t read, written;
+    const float *input;
+    float *output;
+
+    __device__ crk_blending(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                            const crk_settings &settings)
+        : mask(crk_look_up<crk_apply_tally>(a, a.applied, strand)),
+          input(a.work.input.of(strand.image) + strand.first()),
+          output(a.work.output.of(strand.image) + strand.first()) {
+        const uint32_t all = mask.zones.all();
+        if (settings.no_background) {
+            mask.zones = {0, all};
+        }
+        const uint32_t changed = crk_in_whole_units<width>(mask.zones.weighted);
+        written = (crk_in_whole_groups<width>(changed) | a.writes_inside) & all;
+        read = (mask.zones.kept & (written | a.apply_reads_inside)) |
+               (mask.zones.weighted & a.apply_reads_outside);
     }
-    return mask;
-}
+
+    /* Blends the next `length` pixels. */
+    template <int length, class Fill>
+    __device__ void blend(const crk_two_pass_arguments &a, crk_finite_watch &watch,
+                          Fill fill) const {
+        float values[length] = {};
+        crk_read_strand<width, CRK_LAST_USE>(input, read, a.aligned, values);
+        if ((a.apply_reads_inside | a.apply_reads_outside) != 0) {
+            crk_watch_all(watch, values);
+        }
+        crk_blend(mask, values, watch, fill);
+        crk_write_strand<width>(output, written, a.aligned, values);
+    }
+
+    __device__ void skip(int bits) {
+        mask.skip(bits);
+        read >>= bits;
+        written >>= bits;
+        input += crk_strand_offset(bits, width);
+        output += crk_strand_offset(bits, width);
+    }
+};
 
 struct crk_blend_to_value {
     template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand &strand,
-                                   const crk_settings &settings, crk_thread_tally<uint32_t> &tally,
-                                   crk_finite_watch &watch) {
-        crk_strand_mask<width> mask = applied_mask<width>(a, strand, settings, tally);
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                   const crk_settings &settings, crk_finite_watch &watch) {
+        const crk_blending<width> blending(a, strand, settings);
         const float fill = settings.fill;
-        blend<CRK_STRAND_PIXELS>(a, strand.image, strand.first, mask, watch,
-                                 [=](int) { return [=](int) { return fill; }; });
+        watch.see(blending.mask.zones.weighted != 0 ? fill : 0);
+        blending.template blend<CRK_STRAND_PIXELS>(a, watch, [=](int) { return fill; });
     }
 };
 
@@ -107,12 +126,12 @@ struct crk_blend_to_pixels {
     static __device__ void fetch(const crk_two_pass_arguments &a, int64_t image, int64_t first,
                                  uint32_t wanted, const crk_settings &settings, float (&fills)[4]) {
         if (a.fill == CRK_FILL_IMAGES) {
-            crk_read_strand<width, true>(a.work.fill_images.of(image) + first, wanted, false,
-                                         fills);
+            crk_read_strand<width, CRK_LAST_USE>(a.work.fill_images.of(image) + first, wanted,
+                                                 false, fills);
             return;
         }
         const int64_t number = a.work.first_image + image;
-        if (width == 4 && crk_group_has<4>(wanted, 0)) {
+        if (width == 4 && (wanted & 0xF) != 0) {
             const philox4x32_ctr_t words =
                 crk_random_words(a.seed, CRK_STREAM_FILL, number, first / 4);
             const crk_normal_pair low = crk_box_muller(words.v[0], words.v[1]);
@@ -129,17 +148,20 @@ struct crk_blend_to_pixels {
     }
 
     template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand &strand,
-                                   const crk_settings &settings, crk_thread_tally<uint32_t> &tally,
-                                   crk_finite_watch &watch) {
-        crk_strand_mask<width> mask = applied_mask<width>(a, strand, settings, tally);
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                   const crk_settings &settings, crk_finite_watch &watch) {
+        crk_blending<width> blending(a, strand, settings);
 #pragma unroll 1
-        for (int start = 0; start < CRK_STRAND_PIXELS; start += 4, mask.skip(4)) {
-            const int64_t first = strand.first + crk_strand_offset(start, width);
+        for (int start = 0; start < CRK_STRAND_PIXELS; start += 4, blending.skip(4)) {
+            const uint32_t wanted = blending.mask.zones.weighted;
             float fills[4] = {};
-            fetch<width>(a, strand.image, first, mask.zones.weighted, settings, fills);
-            blend<4>(a, strand.image, first, mask, watch,
-                     [&](int bit) { return [&fills, bit](int i) { return fills[bit + i]; }; });
+            fetch<width>(a, strand.image, strand.first() + start * CRK_LANES, wanted, settings,
+                         fills);
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                watch.see(crk_has(wanted, i) ? fills[i] : 0);
+            }
+            blending.template blend<4>(a, watch, [&](int i) { return fills[i]; });
         }
     }
 };
@@ -148,11 +170,12 @@ crk_status crk_cuda_mask(crk_context *context, crk_stage *stage, crk_operation *
     using mean = crk_background<2>;
     using spread = crk_background<3>;
     const crk_two_pass_kernels to_value = {
-        mean::columns, CRK_BY_WIDTH("background", crk_measure_kernel, mean),
+        mean::columns, 8, CRK_BY_WIDTH("background", crk_measure_kernel, mean),
         CRK_BY_WIDTH("blend", crk_apply_kernel, crk_blend_to_value),
         CRK_BY_WIDTH("soft_mask", crk_both_passes_kernel, mean, crk_blend_to_value)};
     const crk_two_pass_kernels to_pixels = {
         spread::columns,
+        0,
         CRK_BY_WIDTH("background_spread", crk_measure_kernel, spread),
         CRK_BY_WIDTH("blend_to_pixels", crk_apply_kernel, crk_blend_to_pixels),
         {}};

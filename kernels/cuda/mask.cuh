@@ -6,61 +6,69 @@
 
 #include "kernels/cuda/two_pass.cuh"
 
-/* Adds w, w d and, with three columns, w d d to `sums`, where d = v - shift. Within a strand floats
- * are precise enough for a mean, which spares the GPUs that are slow in double precision. */
-template <int columns, int width>
-static inline __device__ void crk_add_weighted(crk_strand_mask<width> &mask,
-                                               const float (&values)[CRK_STRAND_PIXELS],
-                                               float shift, double *sums) {
-    using Real = std::conditional_t<columns == 3, double, float>;
-    Real weights = 0;
-    Real first = 0;
-    Real second = 0;
-#pragma unroll
-    for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
-        float w[width];
-#pragma unroll
-        for (int i = 0; i < width; i++) {
-            w[i] = crk_has(mask.zones.weighted, bit) ? 1 : 0;
-        }
-        if (crk_has(mask.mixed, bit)) {
-            mask.take_weights(w);
-        }
-#pragma unroll
-        for (int i = 0; i < width; i++) {
-            const Real d = w[i] > 0 ? (Real)values[bit + i] - (Real)shift : 0;
-            weights += w[i];
-            first = fma((Real)w[i], d, first);
-            second = fma(w[i] * d, d, second);
-        }
+/* Calls each(i, w) for the pixels on the edge among the first `length` of a strand. */
+template <int length, int width, class Each>
+static inline __device__ void crk_for_each_on_edge(const crk_strand_mask<width> &mask, Each each) {
+    if (mask.zones.edge() == 0) {
+        return;
     }
-    sums[0] += weights;
-    sums[1] += first;
-    if (columns == 3) {
-        sums[2] += second;
+#pragma unroll
+    for (int bit = 0; bit < length; bit += width) {
+        float w[width] = {};
+        mask.read_weights(bit, w);
+#pragma unroll
+        for (int i = 0; i < width; i++) {
+            if (crk_has(mask.zones.edge(), bit + i)) {
+                each(bit + i, w[i]);
+            }
+        }
     }
 }
 
-/* Fades the group at `bit` to fill(i), for each pixel i that it changes. A weight of 0 keeps the
- * pixel's bits, and a weight of 1 gives the fill's. */
+/* The sums of w, w d and, with three columns, w d d, where d = v - shift. Within a strand floats
+ * are precise enough for a mean, which spares the GPUs that are slow in double precision. */
+template <int columns, int width>
+static inline __device__ void crk_take_weighted(const crk_strand_mask<width> &mask,
+                                                const float (&values)[CRK_STRAND_PIXELS],
+                                                float shift, double *sums) {
+    using Real = std::conditional_t<columns == 3, double, float>;
+    Real weights = (Real)__popc(mask.zones.outside());
+    Real first = 0;
+    Real second = 0;
+    const auto add = [&](int i, Real w) {
+        const Real d = (Real)values[i] - shift;
+        first = fma(w, d, first);
+        second = fma(w * d, d, second);
+    };
+#pragma unroll
+    for (int i = 0; i < CRK_STRAND_PIXELS; i++) {
+        if (crk_has(mask.zones.outside(), i)) {
+            add(i, 1);
+        }
+    }
+    crk_for_each_on_edge<CRK_STRAND_PIXELS>(mask, [&](int i, float w) {
+        weights += w;
+        add(i, w);
+    });
+    sums[0] = weights;
+    sums[1] = first;
+    if (columns == 3) {
+        sums[2] = second;
+    }
+}
+
+/* Fades pixel i to fill(i). The inside keeps its bits, and the outside gets the fill's. Only the
+ * edge is watched. */
 template <int width, int length, class Fill>
-static inline __device__ void crk_blend_group(crk_strand_mask<width> &mask, int bit,
-                                              float (&values)[length], Fill fill) {
-    if (crk_has(mask.mixed, bit)) {
-        float w[width];
-        mask.take_weights(w);
+static inline __device__ void crk_blend(const crk_strand_mask<width> &mask, float (&values)[length],
+                                        crk_finite_watch &watch, Fill fill) {
+    crk_for_each_on_edge<length>(mask, [&](int i, float w) {
+        values[i] = fmaf(w, fill(i) - values[i], values[i]);
+        watch.see(values[i]);
+    });
 #pragma unroll
-        for (int i = 0; i < width; i++) {
-            const float v = values[bit + i];
-            const float target = fill(i);
-            const float blended = w[i] < 1 ? fmaf(w[i], target - v, v) : target;
-            values[bit + i] = w[i] > 0 ? blended : v;
-        }
-    } else if (crk_has(mask.zones.weighted, bit)) {
-#pragma unroll
-        for (int i = 0; i < width; i++) {
-            values[bit + i] = fill(i);
-        }
+    for (int i = 0; i < length; i++) {
+        values[i] = crk_has(mask.zones.outside(), i) ? fill(i) : values[i];
     }
 }
 

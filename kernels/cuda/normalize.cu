@@ -3,18 +3,16 @@
 
 struct crk_normalize {
     template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand &strand,
-                                   const crk_settings &settings, crk_thread_tally<uint32_t> &tally,
-                                   crk_finite_watch &watch) {
-        const crk_strand_mask<width> particle(a.particle, strand, a.work, CRK_PASS_APPLY,
-                                              a.tiling.pixels, tally);
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                   const crk_settings &settings, crk_finite_watch &watch) {
+        const auto particle = crk_look_up<crk_apply_tally>(a, a.particle, strand);
         const uint32_t all = particle.zones.all();
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, true>(a.work.input.of(strand.image) + strand.first, all, a.aligned,
-                                     values);
-        crk_level<width>(a.rows, strand.first, settings, values);
+        crk_read_strand<width, CRK_LAST_USE>(a.work.input.of(strand.image) + strand.first(), all,
+                                             a.aligned, values);
+        crk_level<width>(a.rows, strand.first(), settings, values);
         crk_watch_all(watch, values);
-        crk_write_strand<width>(a.work.output.of(strand.image) + strand.first, all, a.aligned,
+        crk_write_strand<width>(a.work.output.of(strand.image) + strand.first(), all, a.aligned,
                                 values);
     }
 };
@@ -25,7 +23,7 @@ crk_by_width crk_statistics_kernel() {
 
 crk_status crk_cuda_normalize(crk_context *context, crk_stage *stage, crk_operation *operation) {
     const crk_two_pass_kernels kernels = {
-        crk_statistics::columns, crk_statistics_kernel(),
+        crk_statistics::columns, 32, crk_statistics_kernel(),
         CRK_BY_WIDTH("level", crk_apply_kernel, crk_normalize),
         CRK_BY_WIDTH("normalize", crk_both_passes_kernel, crk_statistics, crk_normalize)};
     return crk_make_two_pass(context, stage, kernels, operation);

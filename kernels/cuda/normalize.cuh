@@ -7,36 +7,49 @@
 
 enum { CRK_MOMENT_COLUMNS = 5 };
 
-/* Adds the pixels in `background` to the sums of crk_moments. They are doubles throughout, as the
- * deviation about a steep ramp is a small difference of two large sums. */
+/* The sums of crk_moments for the pixels in `background`. They are doubles throughout, as the
+ * deviation about a steep ramp is a small difference of two large sums.
+ *
+ * Positions are counted back from the strand's end. Each step from group to group then moves all
+ * the pixels before it, so the sums of x d and y d follow from adding up the running total. */
 template <int width>
 static inline __device__ void
-crk_add_moments(const crk_rows &rows, int64_t first, uint32_t background,
-                const float (&values)[CRK_STRAND_PIXELS], float shift, double *sums) {
-    crk_position<double> at(rows, first);
-    sums[0] += __popc(background);
+crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
+                 const float (&values)[CRK_STRAND_PIXELS], float shift, double *sums) {
+    crk_position at(rows, first);
+    double total = 0;
+    double squares = 0;
+    double within_groups = 0;
+    double at_steps = 0;
+    double at_wraps = 0;
 #pragma unroll
     for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
-        double group = 0;
 #pragma unroll
         for (int i = 0; i < width; i++) {
             const double d =
                 (double)(crk_has(background, bit + i) ? values[bit + i] : shift) - shift;
-            group = i == 0 ? d : group + d;
-            sums[2] = fma(d, d, sums[2]);
-            sums[3] = i == 0 ? sums[3] : fma(d, (double)i, sums[3]);
+            total += d;
+            squares = fma(d, d, squares);
+            within_groups = i == 0 ? within_groups : fma(d, (double)i, within_groups);
         }
-        sums[1] += group;
-        sums[3] = fma(at.x, group, sums[3]);
-        sums[4] = fma(at.y, group, sums[4]);
-        at.to_next_group(rows);
+        at_steps += total;
+        if (at.to_next_group(rows)) {
+            at_wraps += total;
+        }
     }
+    sums[0] = __popc(background);
+    sums[1] = total;
+    sums[2] = squares;
+    sums[3] =
+        fma((double)at.x, total,
+            fma((double)-rows.step_x, at_steps, fma((double)rows.nx, at_wraps, within_groups)));
+    sums[4] = fma((double)at.y, total, fma((double)-rows.step_y, at_steps, -at_wraps));
 }
 
 /* Fills the image's record, and returns the flags that it added. */
-static inline __device__ uint32_t crk_settle_moments(const crk_two_pass_arguments &a, int64_t image,
-                                                     float shift, const double *sums,
-                                                     crk_record *fitted) {
+static inline __device__ uint32_t crk_settle_moments(const crk_two_pass_arguments &a,
+                                                     unsigned image, float shift,
+                                                     const double *sums, crk_record *fitted) {
     const crk_region region =
         a.work.regions.first != nullptr ? *a.work.regions.of(image) : a.region;
     const uint32_t flags =
@@ -67,19 +80,25 @@ static inline __device__ crk_settings crk_settings_of(const crk_leveling &leveli
 
 /* Each operation is spelt out, so that no two kernels can round it differently. */
 template <int width>
+static inline __device__ void crk_level_group(crk_position at, const crk_settings &settings,
+                                              float *values) {
+    const float plane =
+        fmaf(at.x, settings.slope_x, fmaf(at.y, settings.slope_y, settings.offset_rest));
+#pragma unroll
+    for (int i = 0; i < width; i++) {
+        const float here = i == 0 ? plane : fmaf((float)i, settings.slope_x, plane);
+        values[i] = __fmul_rn(values[i] - settings.offset - here, settings.scale);
+    }
+}
+
+template <int width>
 static inline __device__ void crk_level(const crk_rows &rows, int64_t first,
                                         const crk_settings &settings,
                                         float (&values)[CRK_STRAND_PIXELS]) {
-    crk_position<float> at(rows, first);
+    crk_position at(rows, first);
 #pragma unroll
     for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
-        const float plane =
-            fmaf(at.x, settings.slope_x, fmaf(at.y, settings.slope_y, settings.offset_rest));
-#pragma unroll
-        for (int i = 0; i < width; i++) {
-            const float here = i == 0 ? plane : fmaf((float)i, settings.slope_x, plane);
-            values[bit + i] = __fmul_rn(values[bit + i] - settings.offset - here, settings.scale);
-        }
+        crk_level_group<width>(at, settings, values + bit);
         at.to_next_group(rows);
     }
 }
@@ -90,18 +109,17 @@ struct crk_statistics {
     static constexpr bool measures_twice = false;
 
     template <int width>
-    static __device__ void add(const crk_two_pass_arguments &a, const crk_strand &strand,
-                               float shift, crk_measure_tallies &tallies, crk_finite_watch &,
-                               double *sums) {
-        const crk_strand_mask<width> particle(a.particle, strand, a.work, CRK_PASS_MEASURE,
-                                              a.tiling.pixels, tallies.first);
+    static __device__ void take(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                float shift, crk_finite_watch &, double *sums) {
+        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, strand);
+        const uint32_t background = particle.zones.weighted;
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, false>(a.work.input.of(strand.image) + strand.first,
-                                      particle.zones.weighted, a.aligned, values);
-        crk_add_moments<width>(a.rows, strand.first, particle.zones.weighted, values, shift, sums);
+        crk_read_strand<width, CRK_USED_AGAIN>(a.work.input.of(strand.image) + strand.first(),
+                                               background, a.aligned, values);
+        crk_take_moments<width>(a.rows, strand.first(), background, values, shift, sums);
     }
 
-    static __device__ crk_settings settle(const crk_two_pass_arguments &a, int64_t image,
+    static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
                                           float shift, const double *sums) {
         crk_record fitted = {};
         const uint32_t flags = crk_settle_moments(a, image, shift, sums, &fitted);

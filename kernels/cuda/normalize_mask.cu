@@ -7,22 +7,20 @@ struct crk_statistics_and_background {
     static constexpr bool measures_twice = true;
 
     template <int width>
-    static __device__ void add(const crk_two_pass_arguments &a, const crk_strand &strand,
-                               float shift, crk_measure_tallies &tallies, crk_finite_watch &,
-                               double *sums) {
-        const crk_strand_mask<width> particle(a.particle, strand, a.work, CRK_PASS_MEASURE,
-                                              a.tiling.pixels, tallies.first);
-        crk_strand_mask<width> mask(a.measured, strand, a.work, CRK_PASS_MEASURE_MASK,
-                                    a.tiling.pixels, tallies.second);
+    static __device__ void take(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                float shift, crk_finite_watch &, double *sums) {
+        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, strand);
+        const auto mask = crk_look_up<crk_second_measure_tally>(a, a.measured, strand);
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, false>(a.work.input.of(strand.image) + strand.first,
-                                      particle.zones.weighted | mask.zones.weighted, a.aligned,
-                                      values);
-        crk_add_weighted<2>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
-        crk_add_moments<width>(a.rows, strand.first, particle.zones.weighted, values, shift, sums);
+        crk_read_strand<width, CRK_USED_AGAIN>(a.work.input.of(strand.image) + strand.first(),
+                                               particle.zones.weighted | mask.zones.weighted,
+                                               a.aligned, values);
+        crk_take_weighted<2>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
+        crk_take_moments<width>(a.rows, strand.first(), particle.zones.weighted, values, shift,
+                                sums);
     }
 
-    static __device__ crk_settings settle(const crk_two_pass_arguments &a, int64_t image,
+    static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
                                           float shift, const double *sums) {
         crk_record fitted = {};
         const uint32_t flags = crk_settle_moments(a, image, shift, sums, &fitted);
@@ -46,26 +44,19 @@ struct crk_statistics_and_background {
 
 struct crk_level_and_blend {
     template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand &strand,
-                                   const crk_settings &settings, crk_thread_tally<uint32_t> &tally,
-                                   crk_finite_watch &watch) {
-        crk_strand_mask<width> mask(a.applied, strand, a.work, CRK_PASS_APPLY, a.tiling.pixels,
-                                    tally);
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                   const crk_settings &settings, crk_finite_watch &watch) {
+        const auto mask = crk_look_up<crk_apply_tally>(a, a.applied, strand);
         const uint32_t read = mask.zones.kept | (mask.zones.weighted & a.apply_reads_outside);
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, true>(a.work.input.of(strand.image) + strand.first, read, a.aligned,
-                                     values);
-        if (a.apply_reads_outside != 0) {
-            crk_watch_all(watch, values);
-        }
-        crk_level<width>(a.rows, strand.first, settings, values);
-        const float fill = settings.fill;
-#pragma unroll
-        for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
-            crk_blend_group(mask, bit, values, [=](int) { return fill; });
-        }
+        crk_read_strand<width, CRK_LAST_USE>(a.work.input.of(strand.image) + strand.first(), read,
+                                             a.aligned, values);
+        crk_level<width>(a.rows, strand.first(), settings, values);
         crk_watch_all(watch, values);
-        crk_write_strand<width>(a.work.output.of(strand.image) + strand.first, mask.zones.all(),
+        const float fill = settings.fill;
+        watch.see(mask.zones.weighted != 0 ? fill : 0);
+        crk_blend(mask, values, watch, [=](int) { return fill; });
+        crk_write_strand<width>(a.work.output.of(strand.image) + strand.first(), mask.zones.all(),
                                 a.aligned, values);
     }
 };
@@ -74,7 +65,8 @@ crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
                                    crk_operation *operation) {
     using measure = crk_statistics_and_background;
     const crk_two_pass_kernels kernels = {
-        measure::columns, CRK_BY_WIDTH("statistics_and_background", crk_measure_kernel, measure),
+        measure::columns, 16,
+        CRK_BY_WIDTH("statistics_and_background", crk_measure_kernel, measure),
         CRK_BY_WIDTH("level_and_blend", crk_apply_kernel, crk_level_and_blend),
         CRK_BY_WIDTH("normalize_mask", crk_both_passes_kernel, measure, crk_level_and_blend)};
     return crk_make_two_pass(context, stage, kernels, operation);

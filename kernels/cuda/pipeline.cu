@@ -1,7 +1,7 @@
 /* Tables and schedules for the kernel of pipeline.cuh. */
 #include "kernels/cuda/pipeline.cuh"
 
-#include "kernels/shared/gain.h"
+#include "kernels/cuda/level.cuh"
 
 /* One launch: a whole filter, or one half of a crop. */
 struct crk_pipeline {
@@ -157,9 +157,10 @@ crk_status crk_cuda_own_fourier(crk_context *context, crk_stage *stage, crk_oper
     crk_pipeline_state *state = nullptr;
     CRK_TRY(crk_begin_operation(context, operation,
                                 "our own transforms, of only the columns that are kept", &state));
-    stage->own_transforms = true;
+    stage->tallies_forward = stage->tallies_inverse = true;
     CRK_TRY(make_tables(context, &stage->filter, from.nx, stage->filters ? CRK_PASS_FILTER : -1,
                         &state->first));
+    state->first.arguments.takes_level = crk_needs_level(stage);
     /* Tickets have 32 bits. */
     state->most_images = 1 << 20;
     return stage->resizes ? make_crop(context, stage, state)

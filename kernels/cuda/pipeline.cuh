@@ -49,6 +49,7 @@ struct crk_pipeline_arguments {
     const float *gains;            /* [ky][kx] */
     uint32_t inside_varies;        /* all ones if the pass band's gain is not just `scale` */
     float scale;
+    bool takes_level; /* see level.cuh */
 
     /* Between the halves of a crop: [image][bundle][ky][column]. */
     crk_strided<float2> cropped;

@@ -8,6 +8,7 @@
 #define CRK_KERNELS_CUDA_PIPELINE_LINES_CUH
 
 #include "kernels/cuda/butterflies.cuh"
+#include "kernels/cuda/level.cuh"
 #include "kernels/cuda/pipeline.cuh"
 #include "kernels/cuda/tally.cuh"
 
@@ -168,6 +169,13 @@ struct crk_task {
             for (int j = 0; j < r1; j++) {
                 points[j] = {__ldcs(pixels + r2 * j), __ldcs(pixels + r2 * j + n * n / 2)};
             }
+            if (a.takes_level) {
+                const float level = crk_level_of(a.work.input.of(image), n * n);
+#pragma unroll
+                for (float2 &point : points) {
+                    point = {point.x - level, point.y - level};
+                }
+            }
             tally_pixels(tally, CRK_PASS_FORWARD, first);
             leave_space<1>(points, exchange + line * line_length, t);
         }
@@ -311,6 +319,10 @@ struct crk_task {
             float2 z[r2];
             if (forward) {
                 reach_frequency<CRK_BUNDLE>(z, line, k);
+                /* The image's inverse rows wait for this task, so its input is still there. */
+                if (a.takes_level && column == 0 && k == 0) {
+                    z[0].x += crk_level_of(a.work.input.of(image), n * n) * (2 * n * n);
+                }
                 apply_gain(z, zones, column, k);
             } else {
 #pragma unroll

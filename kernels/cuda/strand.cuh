@@ -1,106 +1,53 @@
-/* One thread's 32 pixels (see kernels/shared/strands.h): how they are tallied, read and written. */
+/* One thread's 32 pixels (see kernels/shared/strands.h): how they are read and written. */
 #ifndef CRK_KERNELS_CUDA_STRAND_CUH
 #define CRK_KERNELS_CUDA_STRAND_CUH
 
+#include "kernels/cuda/access.cuh"
 #include "kernels/cuda/tally.cuh"
-#include "kernels/cuda/zones.cuh"
+#include "kernels/shared/strands.h"
 
+template <int width>
 struct crk_strand {
-    int64_t image, span;
-    int lane;
-    int64_t first; /* the index of its pixel 0 */
+    unsigned image, span, lane;
+
+    /* The index of the span's first pixel, and how far beyond it the strand's first lies. */
+    __device__ int64_t start() const {
+        return (int64_t)span * CRK_SPAN_PIXELS;
+    }
+    __device__ unsigned offset() const {
+        return lane * width;
+    }
+    __device__ int64_t first() const {
+        return start() + offset();
+    }
 };
 
-/* Whether any pixel of the group that starts at `bit` is in `bits`. */
+/* The bits of the group that `bit` is in. */
 template <int width>
-static inline __device__ bool crk_group_has(uint32_t bits, int bit) {
-    return (bits & ((1U << width) - 1) << bit) != 0;
+static inline __device__ uint32_t crk_group_of(int bit) {
+    return crk_low_bits(width) << (bit - bit % width);
 }
 
 static inline __device__ bool crk_has(uint32_t bits, int bit) {
     return (bits & 1U << bit) != 0;
 }
 
-/* A strand's entry in a table. Its weights must be taken group by group, in order. */
-template <int width>
-struct crk_strand_mask {
-    crk_strand_zones zones;
-    uint32_t mixed;
-    const float *weights;
-
-    /* The very bits that will steer the work are what is tallied. */
-    __device__ crk_strand_mask(const crk_zone_table &table, const crk_strand &strand,
-                               const crk_work &work, int pass, int64_t pixels,
-                               crk_thread_tally<uint32_t> &tally) {
-        const int64_t entry = table.entry(strand.image, strand.span, strand.lane);
-        const uint2 words = __ldg((const uint2 *)table.zones + entry);
-        zones = {words.x, words.y};
-        mixed = zones.mixed(width);
-        weights = table.weights;
-        if (weights != nullptr && mixed != 0) {
-            weights += __ldg(table.starts + entry);
-        }
-        if (crk_tallies_singly(work)) {
-#pragma unroll 1
-            for (int bit = 0; bit < __popc(zones.all()); bit++) {
-                const int zone = crk_has(zones.weighted, bit) + !crk_has(zones.kept, bit);
-                tally.visit(work, strand.image, pass, (crk_zone)zone,
-                            strand.first + crk_strand_offset(bit, width), pixels);
-            }
-            return;
-        }
-        tally.inside += __popc(zones.kept & ~zones.weighted);
-        tally.edge += __popc(zones.kept & zones.weighted);
-        tally.outside += __popc(zones.weighted & ~zones.kept);
-        tally.checksum += crk_strand_checksum(strand.first, __popc(zones.all()), width);
-    }
-
-    /* For a mixed group. */
-    __device__ void take_weights(float (&group)[width]) {
-        if constexpr (width == 4) {
-            const float4 quad = __ldg((const float4 *)weights);
-            group[0] = quad.x, group[1] = quad.y, group[2] = quad.z, group[3] = quad.w;
-        } else {
-            group[0] = __ldg(weights);
-        }
-        weights += width;
-    }
-
-    /* Makes pixel `bits` the new pixel 0. */
-    __device__ void skip(int bits) {
-        zones = {zones.weighted >> bits, zones.kept >> bits};
-        mixed >>= bits;
-    }
-};
-
-/* Pixels that are read for the last time, and all that are written, are marked as the first to
- * leave the cache, which keeps it for those that a second pass will read. */
-template <bool last_use, class T>
-static inline __device__ T crk_read(const T *address) {
-    return last_use ? __ldcs(address) : __ldcg(address);
-}
-
 /* Reads the groups that have a pixel in `bits`, all at once, and leaves the other values alone. */
-template <int width, bool last_use, int length>
+template <int width, crk_reuse reuse, int length>
 static inline __device__ void crk_read_strand(const float *pixels, uint32_t bits, bool aligned,
                                               float (&values)[length]) {
     if (width == 4 && aligned) {
 #pragma unroll
         for (int bit = 0; bit < length; bit += 4) {
-            if (crk_group_has<4>(bits, bit)) {
-                const float4 quad =
-                    crk_read<last_use>((const float4 *)(pixels + crk_strand_offset(bit, 4)));
-                values[bit] = quad.x, values[bit + 1] = quad.y;
-                values[bit + 2] = quad.z, values[bit + 3] = quad.w;
-            }
+            crk_read<4, reuse>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4),
+                               values + bit);
         }
         return;
     }
 #pragma unroll
     for (int bit = 0; bit < length; bit++) {
-        if (crk_group_has<width>(bits, bit - bit % width)) {
-            values[bit] = crk_read<last_use>(pixels + crk_strand_offset(bit, width));
-        }
+        crk_read<1, reuse>(bits, crk_group_of<width>(bit), pixels + crk_strand_offset(bit, width),
+                           values + bit);
     }
 }
 
@@ -110,49 +57,77 @@ static inline __device__ void crk_write_strand(float *pixels, uint32_t bits, boo
     if (width == 4 && aligned) {
 #pragma unroll
         for (int bit = 0; bit < length; bit += 4) {
-            if (crk_group_has<4>(bits, bit)) {
-                __stcs((float4 *)(pixels + crk_strand_offset(bit, 4)),
-                       {values[bit], values[bit + 1], values[bit + 2], values[bit + 3]});
-            }
+            crk_write<4>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4),
+                         values + bit);
         }
         return;
     }
 #pragma unroll
     for (int bit = 0; bit < length; bit++) {
-        if (crk_group_has<width>(bits, bit - bit % width)) {
-            __stcs(pixels + crk_strand_offset(bit, width), values[bit]);
-        }
+        crk_write<1>(bits, crk_group_of<width>(bit), pixels + crk_strand_offset(bit, width),
+                     values + bit);
     }
+}
+
+/* Memory is written in units of 64 bytes, and it is slow to write a part of one. This adds to
+ * `bits` the groups that share a unit with them. All lanes call it together. */
+template <int width>
+static inline __device__ uint32_t crk_in_whole_units(uint32_t bits) {
+    if (width == 4 && blockDim.x >= CRK_LANES) {
+        bits |= __shfl_xor_sync(crk_whole_warp, bits, 1);
+#ifndef HALF_UNIT
+        bits |= __shfl_xor_sync(crk_whole_warp, bits, 2);
+#endif
+    }
+    return bits;
+}
+
+/* Every bit of the groups that have one of `bits`. */
+template <int width>
+static inline __device__ uint32_t crk_in_whole_groups(uint32_t bits) {
+    return width == 1 ? bits : ((bits | bits >> 1 | bits >> 2 | bits >> 3) & 0x11111111U) * 0xF;
 }
 
 /* What it takes to follow x and y, from the image's origin, along a strand. */
 struct crk_rows {
     double per_pixel; /* 1 / nx */
-    int nx, left, bottom;
-    int step_x, step_y; /* from group to group */
+    float nx, left, bottom;
+    float step_x, step_y; /* from group to group */
+    float last_x;         /* from here on a step reaches one more row */
 
     static crk_rows of(crk_shape shape) {
-        const int step = CRK_LANES * crk_tiling_of(shape).width;
-        const int nx = (int)shape.nx;
-        return {1.0 / nx, nx, -(nx / 2), -(int)(shape.ny / 2), step % nx, step / nx};
+        const int64_t step = CRK_LANES * crk_tiling_of(shape).width;
+        const int64_t nx = shape.nx;
+        return {1.0 / (double)nx,
+                (float)nx,
+                (float)-(nx / 2),
+                (float)-(shape.ny / 2),
+                (float)(step % nx),
+                (float)(step / nx),
+                (float)(nx - nx / 2 - step % nx)};
     }
 };
 
-template <class Real>
 struct crk_position {
-    Real x, y;
+    float x, y;
 
     /* The half keeps the rounded quotient on the right side of every integer. */
     __device__ crk_position(const crk_rows &rows, int64_t index) {
         const double row = floor(((double)index + 0.5) * rows.per_pixel);
-        x = (Real)((double)index - row * rows.nx + rows.left);
-        y = (Real)(row + rows.bottom);
+        x = (float)((double)index - row * rows.nx) + rows.left;
+        y = (float)row + rows.bottom;
     }
 
-    __device__ void to_next_group(const crk_rows &rows) {
-        const bool wraps = x >= (Real)(rows.nx + rows.left - rows.step_x);
-        x += wraps ? (Real)(rows.step_x - rows.nx) : (Real)rows.step_x;
-        y += wraps ? (Real)(rows.step_y + 1) : (Real)rows.step_y;
+    /* Returns whether that took one more row than `step_y`. */
+    __device__ bool to_next_group(const crk_rows &rows) {
+        const bool wraps = x >= rows.last_x;
+        x += rows.step_x;
+        y += rows.step_y;
+        if (wraps) {
+            x -= rows.nx;
+            y += 1;
+        }
+        return wraps;
     }
 };
 

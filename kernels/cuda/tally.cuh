@@ -16,6 +16,28 @@ static inline __device__ T crk_warp_sum(T value) {
     return value;
 }
 
+#if __CUDA_ARCH__ >= 800
+static inline __device__ uint32_t crk_warp_sum(uint32_t value) {
+    return __reduce_add_sync(crk_whole_warp, value);
+}
+#endif
+
+/* Enters an element in the visit map, if there is one. Returns how often it is to be counted, which
+ * is once unless a fault is planted. */
+static inline __device__ int crk_note_visit(const crk_work &work, int64_t image, int pass,
+                                            int64_t index, int64_t elements) {
+#ifdef CRK_FAULTS
+    const int times = crk_fault_visits(work.fault, pass, index, elements);
+#else
+    const int times = 1;
+    (void)elements;
+#endif
+    if (work.visits.first != nullptr) {
+        atomicAdd(work.visits.of(image) + index, times * crk_visit(pass));
+    }
+    return times;
+}
+
 /* `Count` must hold what a whole warp counts between two flushes. */
 template <class Count>
 struct crk_thread_tally {
@@ -32,17 +54,8 @@ struct crk_thread_tally {
     /* One element, with its entry in the visit map and any planted fault. */
     __device__ void visit(const crk_work &work, int64_t image, int pass, crk_zone zone,
                           int64_t index, int64_t elements) {
-#ifdef CRK_FAULTS
-        const int times = crk_fault_visits(work.fault, pass, index, elements);
-#else
-        const int times = 1;
-        (void)elements;
-#endif
-        for (int time = 0; time < times; time++) {
+        for (int times = crk_note_visit(work, image, pass, index, elements); times > 0; times--) {
             add(zone, index);
-            if (work.visits.first != nullptr) {
-                atomicAdd(work.visits.of(image) + index, crk_visit(pass));
-            }
         }
     }
 

@@ -4,17 +4,20 @@
  * An operation's `Measure` has
  *
  *     columns                         how many sums it takes
- *     add(a, strand, shift, tallies, watch, sums)    to add one strand to them
+ *     take(a, strand, shift, watch, sums)    to take them of one strand
  *     settle(a, image, shift, sums)   to fill the image's record and return its settings
  *
- * and its `Apply` has rewrite(a, strand, settings, tally, watch). */
+ * and its `Apply` has rewrite(a, strand, settings, watch). */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_CUH
 
+#include <cooperative_groups.h>
+
 #include "kernels/cuda/two_pass_host.cuh"
 
+/* Hiding the memory's latency takes 32 warps on a multiprocessor, which leaves 64 registers. */
 #ifndef CRK_BOUNDS
-#define CRK_BOUNDS __launch_bounds__(512, 1)
+#define CRK_BOUNDS __launch_bounds__(1024, 1)
 #endif
 
 template <int columns>
@@ -33,6 +36,13 @@ struct crk_sums {
             into[column] = of[column];
         }
     }
+    /* One thread alone adds to a total, so the order is fixed. An atomic spares it the wait. */
+    __device__ void add_to(double *total) const {
+#pragma unroll
+        for (int column = 0; column < columns; column++) {
+            atomicAdd(total + column, of[column]);
+        }
+    }
 };
 
 /* The threads that work on one tile: a warp, or all of a smaller block, whose threads then stand in
@@ -42,8 +52,8 @@ struct crk_team {
     int count, index; /* teams in the block, and this one's place among them */
 
     __device__ crk_team()
-        : size(min((int)blockDim.x, CRK_LANES)), rank((int)threadIdx.x % CRK_LANES),
-          count(max((int)blockDim.x / CRK_LANES, 1)), index((int)threadIdx.x / CRK_LANES) {}
+        : size(min((int)blockDim.x, CRK_LANES)), rank(threadIdx.x % CRK_LANES),
+          count(max(blockDim.x / CRK_LANES, 1U)), index(threadIdx.x / CRK_LANES) {}
 
     __device__ bool exists() const {
         return index < count;
@@ -86,50 +96,66 @@ struct crk_team {
     }
 };
 
-/* A fused normalisation and mask measures two things at once. */
-struct crk_measure_tallies {
-    crk_thread_tally<uint32_t> first, second;
-};
+typedef crk_warp_tally<CRK_PASS_MEASURE> crk_measure_tally;
+typedef crk_warp_tally<CRK_PASS_MEASURE_MASK> crk_second_measure_tally;
+typedef crk_warp_tally<CRK_PASS_APPLY> crk_apply_tally;
+
+template <class Tally, int width>
+static inline __device__ crk_strand_mask<width> crk_look_up(const crk_two_pass_arguments &a,
+                                                            const crk_zone_table &table,
+                                                            const crk_strand<width> &strand) {
+    return crk_look_up<Tally>(a.work, a.tiling.pixels, table, strand);
+}
+
+/* What follows from a strand's place is cheap to work out, and there are no registers to keep it
+ * in. This stops the compiler from moving it out of the loops. */
+template <int width>
+static inline __device__ crk_strand<width> crk_strand_at(unsigned image, unsigned span,
+                                                         unsigned lane) {
+    asm volatile("" : "+r"(image), "+r"(span), "+r"(lane));
+    return {image, span, lane};
+}
 
 /* Sums are taken about the first pixel, so that a large mean costs them no precision. */
-static inline __device__ float crk_shift_of(const crk_two_pass_arguments &a, int64_t image) {
+static inline __device__ float crk_shift_of(const crk_two_pass_arguments &a, unsigned image) {
     const float first = __ldcg(a.work.input.of(image));
     return isfinite(first) ? first : 0;
 }
 
-/* Measures tiles `first`, `first + stride` and so on, and leaves their sums in totals[tile]. */
-template <class Measure, int width>
-static inline __device__ void crk_measure_tiles(const crk_two_pass_arguments &a, crk_team team,
-                                                int64_t image, int first, int stride, float shift,
-                                                double *totals) {
+/* Measures spans `first`, `first + stride` and so on. The team's first thread hands each one's sums
+ * to keep(span, sums). */
+template <class Measure, int width, class Keep>
+static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a, crk_team team,
+                                                unsigned image, int first, int stride, float shift,
+                                                Keep keep) {
     constexpr int columns = Measure::columns;
-    crk_measure_tallies tallies;
-    crk_finite_watch watch;
-    for (int tile = first; tile < a.tiling.tiles; tile += stride) {
+    crk_measure_tally::clear();
+    if (Measure::measures_twice) {
+        crk_second_measure_tally::clear();
+    }
+    for (unsigned span = first; span < (unsigned)a.tiling.spans; span += stride) {
         const crk_sums<columns> total = team.sum<columns>([&](int lane) {
-            crk_sums<columns> sums = {};
-            for (int64_t span = tile; span < a.tiling.spans; span += a.tiling.tiles) {
-                const crk_strand strand = {image, span, lane, crk_strand_first(span, lane, width)};
-                Measure::template add<width>(a, strand, shift, tallies, watch, sums.of);
-            }
+            crk_sums<columns> sums;
+            crk_finite_watch watch;
+            const auto strand = crk_strand_at<width>(image, span, lane);
+            Measure::take(a, strand, shift, watch, sums.of);
+            watch.report(a.work.records.of(strand.image));
             return sums;
         });
         if (team.rank == 0) {
-            total.store(totals + tile * columns);
+            keep(span, total);
         }
     }
-    crk_record *record = a.work.records.of(image);
-    tallies.first.flush(&record->pass[CRK_PASS_MEASURE]);
+    crk_measure_tally::flush(a.work, image);
     if (Measure::measures_twice) {
-        tallies.second.flush(&record->pass[CRK_PASS_MEASURE_MASK]);
+        crk_second_measure_tally::flush(a.work, image);
     }
-    watch.report(record);
 }
 
 /* Adds up `slots` and has the block's first thread settle the image. */
 template <class Measure>
 static inline __device__ void crk_settle(const crk_two_pass_arguments &a, crk_team team,
-                                         int64_t image, float shift, const double *slots,
+                                         unsigned image, float shift, const double *slots,
                                          crk_settings *settings) {
     constexpr int columns = Measure::columns;
     if (team.index != 0) {
@@ -149,39 +175,54 @@ static inline __device__ void crk_settle(const crk_two_pass_arguments &a, crk_te
 }
 
 template <class Apply, int width>
-static inline __device__ void crk_apply_tiles(const crk_two_pass_arguments &a, crk_team team,
-                                              int64_t image, int first, int stride,
+static inline __device__ void crk_apply_spans(const crk_two_pass_arguments &a, crk_team team,
+                                              unsigned image, int first, int stride,
                                               const crk_settings &settings) {
-    crk_thread_tally<uint32_t> tally;
-    crk_finite_watch watch;
-    for (int64_t span = first; span < a.tiling.spans; span += stride) {
+    crk_apply_tally::clear();
+    for (unsigned span = first; span < (unsigned)a.tiling.spans; span += stride) {
 #pragma unroll 1
         for (int lane = team.rank; lane < CRK_LANES; lane += team.size) {
-            const crk_strand strand = {image, span, lane, crk_strand_first(span, lane, width)};
-            Apply::template rewrite<width>(a, strand, settings, tally, watch);
+            crk_finite_watch watch;
+            const auto strand = crk_strand_at<width>(image, span, lane);
+            Apply::rewrite(a, strand, settings, watch);
+            watch.report(a.work.records.of(strand.image));
         }
     }
-    tally.flush(&a.work.records.of(image)->pass[CRK_PASS_APPLY]);
-    watch.report(a.work.records.of(image));
+    crk_apply_tally::flush(a.work, image);
 }
 
-/* Many small images: a block does both passes over one image, and what the second pass needs of the
- * first one's pixels is still in the cache. */
+/* Small images: a block does both passes over one image, and what the second pass needs of the
+ * first one's pixels is still in the cache. A few images would leave the GPU idle, so then several
+ * blocks share each, in a cooperative launch with one step for each block. */
 template <class Measure, class Apply, int width>
 __global__ void CRK_BOUNDS crk_both_passes_kernel(const crk_two_pass_arguments a) {
-    extern __shared__ double slots[];
+    constexpr int columns = Measure::columns;
+    extern __shared__ double own_slots[];
     __shared__ crk_settings settings;
     const crk_team team;
-    for (int64_t image = blockIdx.x; image < a.work.count; image += gridDim.x) {
+    const unsigned stride = team.count << a.parts_log2;
+    for (unsigned item = blockIdx.x; item < (unsigned)a.work.count << a.parts_log2;
+         item += gridDim.x) {
+        const unsigned image = item >> a.parts_log2;
+        const unsigned first = (item - (image << a.parts_log2)) * team.count + team.index;
+        const auto slots = [&] {
+            return a.parts_log2 > 0 ? a.tile_sums + image * a.tiling.tiles * columns : own_slots;
+        };
         const float shift = crk_shift_of(a, image);
         if (team.exists()) {
-            crk_measure_tiles<Measure, width>(a, team, image, team.index, team.count, shift, slots);
+            crk_measure_spans<Measure, width>(
+                a, team, image, first, stride, shift,
+                [&](unsigned span, const auto &sums) { sums.store(slots() + span * columns); });
         }
-        __syncthreads();
-        crk_settle<Measure>(a, team, image, shift, slots, &settings);
+        if (a.parts_log2 > 0) {
+            cooperative_groups::this_grid().sync();
+        } else {
+            __syncthreads();
+        }
+        crk_settle<Measure>(a, team, image, shift, slots(), &settings);
         __syncthreads();
         if (team.exists()) {
-            crk_apply_tiles<Apply, width>(a, team, image, team.index, team.count, settings);
+            crk_apply_spans<Apply, width>(a, team, image, first, stride, settings);
         }
     }
 }
@@ -197,12 +238,16 @@ __global__ void CRK_BOUNDS crk_measure_kernel(const crk_two_pass_arguments a) {
     const int tiles = a.tiling.tiles;
     const int parts = (tiles + team.count - 1) / team.count;
     for (int item = blockIdx.x; item < (int)a.work.count * parts; item += gridDim.x) {
-        const int image = item / parts;
+        const unsigned image = item / parts;
         const float shift = crk_shift_of(a, image);
         double *totals = a.tile_sums + (int64_t)image * tiles * columns;
-        if (team.exists()) {
-            const int tile = item % parts * team.count + team.index;
-            crk_measure_tiles<Measure, width>(a, team, image, tile, tiles, shift, totals);
+        const int tile = item % parts * team.count + team.index;
+        if (team.exists() && tile < tiles) {
+            crk_measure_spans<Measure, width>(
+                a, team, image, tile, tiles, shift, [&](unsigned span, const auto &sums) {
+                    span == (unsigned)tile ? sums.store(totals + tile * columns)
+                                           : sums.add_to(totals + tile * columns);
+                });
         }
         __syncthreads();
         if (threadIdx.x == 0) {
@@ -230,11 +275,13 @@ __global__ void CRK_BOUNDS crk_measure_kernel(const crk_two_pass_arguments a) {
 template <class Apply, int width>
 __global__ void CRK_BOUNDS crk_apply_kernel(const crk_two_pass_arguments a) {
     const crk_team team;
-    const int tiles = a.tiling.tiles;
-    const int items = team.exists() ? (int)a.work.count * tiles : 0;
-    for (int64_t item = (int64_t)blockIdx.x * team.count + team.index; item < items;
-         item += (int64_t)gridDim.x * team.count) {
-        const int image = (int)item / tiles;
+    const unsigned tiles = a.tiling.tiles;
+    const unsigned items = team.exists() ? (unsigned)a.work.count * tiles : 0;
+    /* Blocks beyond the items have none, so leaving them out keeps the indices within 32 bits. */
+    const unsigned blocks = min(gridDim.x, items);
+    for (unsigned item = min(blockIdx.x, blocks) * team.count + team.index; item < items;
+         item += blocks * team.count) {
+        const unsigned image = item / tiles;
         crk_settings settings = {};
         if (a.measures) {
             settings = a.settings[image];
@@ -242,7 +289,7 @@ __global__ void CRK_BOUNDS crk_apply_kernel(const crk_two_pass_arguments a) {
             settings.fill =
                 a.fill == CRK_FILL_VALUES ? *a.work.fill_values.of(image) : a.fill_value;
         }
-        crk_apply_tiles<Apply, width>(a, team, image, (int)item % tiles, tiles, settings);
+        crk_apply_spans<Apply, width>(a, team, image, item % tiles, tiles, settings);
     }
 }
 

@@ -11,23 +11,24 @@ enum { SCRATCH_TILES = 1 << 18 };
 struct crk_two_pass_state {
     crk_status launch(const crk_work &work, cudaStream_t stream) const;
     crk_status launch_part(const crk_two_pass_arguments &a, cudaStream_t stream) const;
-    bool prefers_both(int64_t images) const;
+    int parts_log2(int64_t images) const;
 
     crk_two_pass_arguments arguments;
     crk_zones tables[3];
     two_pass_kernel measure, apply, both;
     int64_t most_images;
-    bool scan_all, per_image;
+    bool scan_all, per_image, cooperates;
 };
 
-/* One block for each image needs enough images to fill the GPU, unless they are tiny. */
-bool crk_two_pass_state::prefers_both(int64_t images) const {
-    const crk_launcher &launcher = both.launcher;
-    if (launcher.function == nullptr) {
-        return false;
+/* As many blocks to an image as it has work for, and as the GPU holds at once. */
+int crk_two_pass_state::parts_log2(int64_t images) const {
+    const int64_t teams = crk_max(both.launcher.block / CRK_LANES, 1);
+    int log2 = 0;
+    while (cooperates && images <= most_images && teams << log2 < arguments.tiling.tiles &&
+           images << (log2 + 1) <= both.launcher.resident) {
+        log2++;
     }
-    const int grid = launcher.forced_grid > 0 ? launcher.forced_grid : launcher.resident;
-    return images * TUNE("BOTH", 1) >= grid || arguments.tiling.tiles * CRK_LANES <= launcher.block;
+    return log2;
 }
 
 static crk_status launch_tiles(const two_pass_kernel &kernel, const crk_two_pass_arguments &a,
@@ -41,8 +42,10 @@ crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
     for (const crk_zones &table : tables) {
         CRK_TRY(table.update(a.work, stream));
     }
-    if (prefers_both(a.work.count)) {
-        return both.launch(a.work.count, a, stream);
+    if (both.launcher.function != nullptr) {
+        two_pass_kernel kernel = both;
+        kernel.launcher.cooperative = a.parts_log2 > 0;
+        return kernel.launch(a.work.count << a.parts_log2, a, stream);
     }
     if (a.measures) {
         CRK_TRY(launch_tiles(measure, a, stream));
@@ -54,11 +57,13 @@ crk_status crk_two_pass_state::launch(const crk_work &work, cudaStream_t stream)
     crk_two_pass_arguments a = arguments;
     const bool copies = work.input.first != work.output.first;
     a.writes_inside = copies ? ~0U : 0;
-    a.apply_reads_inside = copies || scan_all ? ~0U : 0;
+    a.apply_reads_inside |= copies ? ~0U : 0;
     a.aligned = ((uintptr_t)work.input.first | (uintptr_t)work.output.first) % 16 == 0;
-    const int64_t most = prefers_both(work.count) && !per_image ? work.count : most_images;
+    const bool needs_scratch = per_image || both.launcher.function == nullptr;
+    const int64_t most = needs_scratch ? most_images : 1 << 30;
     for (int64_t start = 0; start < work.count; start += most) {
         a.work = work.part(start, most);
+        a.parts_log2 = parts_log2(a.work.count);
         CRK_TRY(launch_part(a, stream));
     }
     return CRK_OK;
@@ -123,15 +128,17 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
         return kernel->prepare(context, forms.function[form], forms.name[form], teams * CRK_LANES,
                                bytes);
     };
+    if (a.measures && a.writes && kernels.both.function[form] != nullptr && tiles <= CRK_SLOTS) {
+        state->cooperates = context->cooperates && context->program->options.grid_blocks == 0;
+        return prepare(&state->both, kernels.both, min(tiles, TUNE("TEAMS", kernels.teams)),
+                       slot_bytes);
+    }
     if (a.measures) {
         CRK_TRY(
             prepare(&state->measure, kernels.measure, min(tiles, TUNE("MTEAMS", 8)), slot_bytes));
     }
     if (a.writes) {
         CRK_TRY(prepare(&state->apply, kernels.apply, TUNE("ATEAMS", 8), 0));
-    }
-    if (a.measures && a.writes && kernels.both.function[form] != nullptr && tiles <= CRK_SLOTS) {
-        CRK_TRY(prepare(&state->both, kernels.both, min(tiles, TUNE("TEAMS", 16)), slot_bytes));
     }
     return CRK_OK;
 }
@@ -144,6 +151,7 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
     copy_settings(stage, &a);
     a.seed = context->program->options.seed;
     state->scan_all = context->program->options.scan_all != 0;
+    a.apply_reads_inside = state->scan_all ? ~0U : 0;
     a.measure_reads_inside = state->scan_all && !stage->writes ? ~0U : 0;
     state->per_image = stage->per_image >= 0;
     state->most_images = state->per_image ? crk_images_within(SCRATCH_TILES / 16, a.tiling.spans)
@@ -155,7 +163,7 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
     }
     if (stage->writes) {
         operation->method = state->both.launcher.function != nullptr
-                                ? "two passes, in a large batch by one block for each image"
+                                ? "two passes in one kernel"
                                 : "two passes, a warp for each tile";
     }
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.settings, state->most_images, "partial sums"));

@@ -2,7 +2,7 @@
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_HOST_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_HOST_CUH
 
-#include "kernels/cuda/strand.cuh"
+#include "kernels/cuda/strand_mask.cuh"
 
 /* Tiles' sums meet in this many slots of shared memory. An image with no more tiles than that, up
  * to 512 x 512 pixels, can be done by one block. */
@@ -28,7 +28,8 @@ struct crk_two_pass_arguments {
     /* Which zones are read and written though their values are not needed or not changed. Each is
      * 0 or all ones. */
     uint32_t measure_reads_inside, apply_reads_inside, apply_reads_outside, writes_inside;
-    bool aligned; /* the images start on 16-byte boundaries */
+    int parts_log2; /* of the blocks that share an image in the kernel of both passes */
+    bool aligned;   /* the images start on 16-byte boundaries */
 
     /* As in crk_stage. */
     bool measures, writes, ramp, negate;
@@ -47,6 +48,7 @@ struct crk_by_width {
 /* An operation's kernels. Those that its stage does not need, and `both` always, may be absent. */
 struct crk_two_pass_kernels {
     int columns;
+    int teams; /* warps in a block of `both` */
     crk_by_width measure, apply, both;
 };
 

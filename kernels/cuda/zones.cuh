@@ -1,13 +1,13 @@
-/* A mask's geometry as a table for strands (see kernels/shared/strands.h): two bits a pixel, and
- * weights only for the groups that need them. It is small enough to stay in cache, and it tells a
- * thread which pixels to leave unread before it has read any. */
+/* A mask's geometry as a table for strands (see kernels/shared/strands.h): two bits a pixel, which
+ * tell a thread what to leave unread before it has read anything, and an image of weights, of which
+ * only the edge is ever read. So what is used of it stays in cache. */
 #ifndef CRK_KERNELS_CUDA_ZONES_CUH
 #define CRK_KERNELS_CUDA_ZONES_CUH
 
 #include "kernels/cuda/operation.cuh"
 #include "kernels/shared/strands.h"
 
-/* An edge pixel has both bits, and one past the image's end neither. */
+/* A pixel past the image's end has neither bit. */
 struct alignas(8) crk_strand_zones {
     uint32_t weighted; /* w > 0 */
     uint32_t kept;     /* w < 1 */
@@ -15,21 +15,21 @@ struct alignas(8) crk_strand_zones {
     __device__ uint32_t all() const {
         return weighted | kept;
     }
-    /* The lowest bit of each group that is neither all inside nor all outside. */
-    __device__ uint32_t mixed(int width) const {
-        return crk_any_in_group(weighted, width) & crk_any_in_group(kept, width);
+    __device__ uint32_t inside() const {
+        return kept & ~weighted;
+    }
+    __device__ uint32_t edge() const {
+        return weighted & kept;
+    }
+    __device__ uint32_t outside() const {
+        return weighted & ~kept;
     }
 };
 
 struct crk_zone_table {
-    crk_strand_zones *zones;
-    unsigned long long *starts; /* where in `weights` each strand's mixed groups begin */
-    float *weights;
-    int64_t image_stride; /* in strands; 0 if all images share the table */
-
-    __device__ int64_t entry(int64_t image, int64_t span, int lane) const {
-        return image * image_stride + span * CRK_LANES + lane;
-    }
+    crk_strand_zones *zones; /* [image][span][lane] */
+    float *weights;          /* [image][span][pixel], unless it holds zones alone */
+    unsigned image_stride;   /* in spans; 0 if all images share the table */
 };
 
 struct crk_classify_arguments {
@@ -40,9 +40,8 @@ struct crk_classify_arguments {
     int64_t count;
     crk_region region;
     crk_strided<const crk_region> regions; /* if given, instead of `region` */
-    const float *given_weights;            /* likewise */
+    bool weights_given;                    /* the table's weights are a mask from the caller */
     bool measured_part;
-    unsigned long long *weight_count; /* if given, the strands claim their places with it */
 };
 
 /* What a table holds. */

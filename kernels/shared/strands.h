@@ -77,15 +77,29 @@ CRK_INLINE int crk_strand_length(int64_t first, int64_t pixels, int width) {
     return (int)crk_min(groups * width, CRK_STRAND_PIXELS);
 }
 
-/* The sum of the indices of those `length` pixels. */
-CRK_INLINE uint64_t crk_strand_checksum(int64_t first, int length, int width) {
-    const int offsets = length * (CRK_LANES * (length - width) + width - 1) / 2;
-    return (uint64_t)first * (uint64_t)length + (uint64_t)offsets;
+/* Bits 0 to length - 1. */
+CRK_INLINE uint32_t crk_low_bits(int length) {
+    return (uint32_t)((1ULL << length) - 1);
 }
 
-/* Spreads each group's bits to its lowest one, and clears the others. */
-CRK_INLINE uint32_t crk_any_in_group(uint32_t bits, int width) {
-    return width == 1 ? bits : (bits | bits >> 1 | bits >> 2 | bits >> 3) & 0x11111111U;
+CRK_INLINE int crk_count_bits(uint32_t bits) {
+#ifdef __CUDA_ARCH__
+    return __popc(bits);
+#else
+    return __builtin_popcount(bits);
+#endif
+}
+
+/* The sum of the offsets within their span of a strand's pixels `bits`, which are whole groups
+ * unless `width` is 1. The groups' numbers are added up one binary digit at a time. */
+CRK_INLINE int crk_strand_checksum(uint32_t bits, int lane, int width) {
+    const int pixels = crk_count_bits(bits);
+    const int fours = crk_count_bits(bits & 0xF0F0F0F0U) + 2 * crk_count_bits(bits & 0xFF00FF00U) +
+                      4 * crk_count_bits(bits & 0xFFFF0000U);
+    const int within_fours = width == 4 ? pixels + pixels / 2
+                                        : CRK_LANES * (crk_count_bits(bits & 0xAAAAAAAAU) +
+                                                       2 * crk_count_bits(bits & 0xCCCCCCCCU));
+    return pixels * lane * width + fours * 4 * CRK_LANES + within_fours;
 }
 
 #endif

@@ -270,7 +270,7 @@ ON_ALL(properties, check_properties(options))
 
 /* Normalising would raise whatever rounding the transforms left to a deviation of 1. */
 static void blank_survives_highpass(crk_options options) {
-    const crk_shape boxes[] = {{74, 74, 1}, {100, 100, 1}, {35, 29, 1}, {17, 17, 17}};
+    const crk_shape boxes[] = {{64, 64, 1}, {200, 200, 1}, {74, 74, 1}, {100, 100, 1}, {35, 29, 1}, {17, 17, 17}};
     for (size_t b = 0; b < COUNT_OF(boxes); b++) {
         fixture f = fixture_of(&(test_case){
             "blank", boxes[b], 1, {HIGHPASS(3, .edge = 2), NORMALIZE(6)}, .data = DATA_BLANK});
@@ -281,5 +281,4 @@ static void blank_survives_highpass(crk_options options) {
     }
 }
 
-ON_REFERENCE(blank_survives_highpass, blank_survives_highpass(options))
-ON_CPU(blank_survives_highpass, blank_survives_highpass(options))
+ON_ALL(blank_survives_highpass, blank_survives_highpass(options))

@@ -1,0 +1,65 @@
+/* Reads and writes of pixels that happen only if `bits` has one of `group`.
+ *
+ * They are predicated instructions, not `if`s: the compiler moves a copy of the address arithmetic
+ * into each branch, which makes five instructions of one and takes the registers of many more. */
+#ifndef CRK_KERNELS_CUDA_ACCESS_CUH
+#define CRK_KERNELS_CUDA_ACCESS_CUH
+
+#include <stdint.h>
+
+#define CRK_WHEN(bits, group, instruction)                                                         \
+    "{.reg .b32 both; .reg .pred p; and.b32 both, " bits ", " group ";"                            \
+    "setp.ne.u32 p, both, 0; @p " instruction ";}"
+
+#define CRK_READ_ONE(cache)                                                                        \
+    asm volatile(CRK_WHEN("%1", "%2", "ld.global." cache ".f32 %0, [%3]")                          \
+                 : "+f"(values[0])                                                                 \
+                 : "r"(bits), "r"(group), "l"(pixels))
+
+#define CRK_READ_FOUR(cache)                                                                       \
+    asm volatile(CRK_WHEN("%4", "%5", "ld.global." cache ".v4.f32 {%0, %1, %2, %3}, [%6]")         \
+                 : "+f"(values[0]), "+f"(values[1]), "+f"(values[2]), "+f"(values[3])              \
+                 : "r"(bits), "r"(group), "l"(pixels))
+
+/* Pixels that are read for the last time, and all that are written, are marked as the first to
+ * leave the L2 cache, which keeps it for those that a second pass will read. Tables may use L1. */
+enum crk_reuse { CRK_LAST_USE, CRK_USED_AGAIN, CRK_TABLE };
+
+#define CRK_READ(cache)                                                                            \
+    if constexpr (count == 1) {                                                                    \
+        CRK_READ_ONE(cache);                                                                       \
+    } else {                                                                                       \
+        CRK_READ_FOUR(cache);                                                                      \
+    }
+
+/* `count` is 1, or 4 at a 16-byte boundary. */
+template <int count, crk_reuse reuse>
+static inline __device__ void crk_read(uint32_t bits, uint32_t group, const float *pixels,
+                                       float *values) {
+    if constexpr (reuse == CRK_LAST_USE) {
+        CRK_READ("cs")
+    } else if constexpr (reuse == CRK_USED_AGAIN) {
+        CRK_READ("cg")
+    } else {
+        CRK_READ("nc")
+    }
+}
+
+template <int count>
+static inline __device__ void crk_write(uint32_t bits, uint32_t group, float *pixels,
+                                        const float *values) {
+    if constexpr (count == 1) {
+        asm volatile(CRK_WHEN("%0", "%1", "st.global.cs.f32 [%2], %3")
+                     :
+                     : "r"(bits), "r"(group), "l"(pixels), "f"(values[0])
+                     : "memory");
+    } else {
+        asm volatile(CRK_WHEN("%0", "%1", "st.global.cs.v4.f32 [%2], {%3, %4, %5, %6}")
+                     :
+                     : "r"(bits), "r"(group), "l"(pixels), "f"(values[0]), "f"(values[1]),
+                       "f"(values[2]), "f"(values[3])
+                     : "memory");
+    }
+}
+
+#endif
