@@ -2,7 +2,6 @@
 
 import ctypes
 import enum
-import os
 from ctypes import (
     POINTER,
     c_char,
@@ -189,11 +188,6 @@ def _load() -> ctypes.CDLL:
 
 
 lib = _load()
-
-# A forked child, such as a data loader's worker, would wait for ever for its parent's OpenMP
-# threads. So they are dismissed first; the next run starts new ones.
-_OMP_PAUSE_SOFT = 1
-os.register_at_fork(before=lambda: lib.omp_pause_resource_all(_OMP_PAUSE_SOFT))
 
 
 def set_integers(struct: ctypes.Structure, **values: int) -> None:

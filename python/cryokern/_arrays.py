@@ -100,7 +100,8 @@ class _Torch(View):
 
     def will_write(self, name: str) -> None:
         # Otherwise a backward pass that saved this tensor would use the new values unawares.
-        sys.modules["torch"].autograd.graph.increment_version(self.array)
+        # Writing no element tells every version of PyTorch so, and launches nothing.
+        self.array.view(-1)[:0].zero_()
 
 
 class _CuPy(View):

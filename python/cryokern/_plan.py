@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _abi
+from . import _abi, _fork
 from ._abi import Flag, Kind, Status, lib
 from ._arrays import Stream, View, companion, view_of
 from ._errors import ImageWarning, NonFiniteError, check
@@ -112,6 +112,9 @@ class Plan:
             )
         options = _abi.Options(sizeof(_abi.Options), _abi.BACKENDS[self._backend])
         _abi.set_integers(options, **self._options)
+        if _fork.threads_lost:
+            options.threads = 1
+        self._threaded = options.threads != 1
         box = _abi.shape_of(shape)
         structs, self._shapes = lay_out(self._steps, shape)
         check(lib.crk_plan_create(self._handle, box, structs, len(structs), options))
@@ -191,12 +194,13 @@ class Plan:
     ) -> Any:
         stack = self._stack_of(images)
         batch = _abi.Batch(*_HEAD, images.pointer, None, math.prod(stack))
-        if out is None and self._writes:
-            out = images.empty(stack + self._shapes[-1])
         if out is not None:
             output = companion(images, out, "out", stack + self._shapes[-1])
             output.will_write("out")
             batch.output = output.pointer
+        elif self._writes:
+            out = images.empty(stack + self._shapes[-1])
+            batch.output = view_of(out, "out").pointer
         if first_image:
             _abi.set_integers(batch, first_image=first_image)
         if extras or self._needs:
@@ -208,6 +212,9 @@ class Plan:
         out = images.array if out is None else out
         if batch.count > 0:
             with self._lock:
+                if _fork.threads_lost and self._threaded and self.backend != "cuda":
+                    lib.crk_plan_destroy(self._handle)
+                    self._create(self.shape, len(self.shape) == 3)
                 self._submit(batch, images, results, wait, out)
         return out
 

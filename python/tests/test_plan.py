@@ -87,9 +87,13 @@ def test_the_interpreter_lock_is_released():
     assert (True, False) in seen
 
 
-def test_a_forked_child_can_use_threads_after_its_parent():
-    program = """
+@pytest.mark.parametrize(
+    "runtime", ["", "cryokern._fork._dismiss = None"], ids=["this OpenMP", "an old OpenMP"]
+)
+def test_a_forked_child_can_work_after_its_parent(runtime):
+    program = f"""
 import os, signal, cryokern, numpy
+{runtime}
 images = numpy.ones((64, 128, 128), numpy.float32)
 plan = cryokern.Plan((128, 128), [cryokern.Lowpass(shell=9)], backend="cpu", threads=2)
 plan.run(images)
