@@ -19,10 +19,15 @@ setup-ci:
 	@scripts/install-packages.sh $(CI_PACKAGES)
 
 ifneq ($(filter demo test,$(MAKECMDGOALS)),)
-# Every object depends on one of these files, so nothing compiles before the packages are in.
-$(BUILD)/obj/COMPILE_C.flags $(BUILD)/obj/COMPILE_CUDA.flags: | setup
+ifeq ($(MAKE_RESTARTS)$(findstring n,$(firstword -$(MAKEFLAGS))),)
+# Remaking an included file has make start again, so that the packages are in before config.mk asks
+# nvcc, which needs gcc, for its folders. A dry run would remake it too, so it is left out there.
+$(file >$(BUILD)/obj/restart.mk)
+include $(BUILD)/obj/restart.mk
+$(BUILD)/obj/restart.mk: setup
+	@touch $@
+else ifeq ($(MAKELEVEL)$(filter-out demo test,$(MAKECMDGOALS)),0)
 # Use every core, unless other targets need their order. A -j on the command line still wins.
-ifeq ($(MAKELEVEL)$(filter-out demo test,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 endif
