@@ -44,11 +44,12 @@ GENERATIONS := $(shell $(NVCC) --list-gpu-code | sed -n 's/^sm_\([0-9]*\)$$/\1/p
 CUDA_ARCHS ?= $(GENERATIONS)
 CUDA_PTX ?= $(firstword $(GENERATIONS))
 BUILT_FOR := $(strip $(CUDA_ARCHS:%=sm_%) $(CUDA_PTX:%=compute_%))
-# The kernels use no instruction that the oldest generation lacks, so one pass of the compiler's
-# slow front end serves all targets.
-CUDA_BASE := $(firstword $(shell printf '%s\n' $(CUDA_ARCHS) $(CUDA_PTX) | sort -n))
+# The kernels have one form for sm_90, where they were tuned, and one for all other generations,
+# which therefore share one pass of the compiler's slow front end.
+CUDA_BASE := $(firstword $(shell printf '%s\n' $(filter-out 90,$(CUDA_ARCHS) $(CUDA_PTX)) | sort -n))
+gencode = -gencode arch=compute_$(if $(filter %_90,$(1)),90,$(CUDA_BASE)),code=$(1)
 CRK_CPPFLAGS += -DCRK_WITH_CUDA $(patsubst %,-isystem %,$(call toolkit_folders,-I))
-CRK_NVCCFLAGS := -std=c++17 $(BUILT_FOR:%=-gencode arch=compute_$(CUDA_BASE),code=%) \
+CRK_NVCCFLAGS := -std=c++17 $(foreach code,$(BUILT_FOR),$(call gencode,$(code))) \
     -DCRK_BUILT_FOR='"$(BUILT_FOR)"' -Xptxas -v -Xfatbin -compress-all \
     $(addprefix -Xcompiler ,-fPIC -fvisibility=hidden -ffp-contract=off \
     -fno-threadsafe-statics $(WARNINGS)) $(if $(WERROR),-Werror all-warnings)

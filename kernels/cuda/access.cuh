@@ -7,6 +7,13 @@
 
 #include <stdint.h>
 
+/* What follows from `value` is cheap to work out, and there are no registers to keep it in. This
+ * stops the compiler from doing it once, ahead of a loop. */
+static inline __device__ unsigned crk_afresh(unsigned value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 #define CRK_WHEN(bits, group, instruction)                                                         \
     "{.reg .b32 both; .reg .pred p; and.b32 both, " bits ", " group ";"                            \
     "setp.ne.u32 p, both, 0; @p " instruction ";}"

@@ -113,25 +113,26 @@ crk_status crk_upload_bytes(crk_context *context, const void **copy, const void 
     return crk_cuda_check(cudaStreamSynchronize(context->stream), "copying a table to the GPU");
 }
 
+/* A kernel that is prepared in several ways is listed with the last. */
 static crk_status list_kernel(crk_context *context, const crk_launcher &launcher,
                               const cudaFuncAttributes &compiled) {
-    for (size_t i = 0; i < context->kernel_count; i++) {
-        if (strcmp(context->kernels[i].name, launcher.name) == 0) {
-            return CRK_OK;
-        }
+    size_t place = 0;
+    while (place < context->kernel_count &&
+           strcmp(context->kernels[place].name, launcher.name) != 0) {
+        place++;
     }
+    context->kernel_count += place == context->kernel_count;
     int most_threads = 0;
     CRK_TRY(attribute(&most_threads, cudaDevAttrMaxThreadsPerMultiProcessor,
                       context->program->options.device));
     const int threads = launcher.resident / context->multiprocessors * launcher.block;
-    context->kernels[context->kernel_count++] = {
-        sizeof(crk_kernel_info),
-        launcher.name,
-        compiled.numRegs,
-        compiled.maxThreadsPerBlock,
-        launcher.block,
-        (int32_t)(compiled.sharedSizeBytes + launcher.shared_bytes),
-        (double)threads / most_threads};
+    context->kernels[place] = {sizeof(crk_kernel_info),
+                               launcher.name,
+                               compiled.numRegs,
+                               compiled.maxThreadsPerBlock,
+                               launcher.block,
+                               (int32_t)(compiled.sharedSizeBytes + launcher.shared_bytes),
+                               (double)threads / most_threads};
     return CRK_OK;
 }
 

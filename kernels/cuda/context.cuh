@@ -73,6 +73,14 @@ crk_status crk_upload(crk_context *context, const T **copy, const T *memory, int
     return crk_upload_bytes(context, (const void **)copy, memory, (size_t)count * sizeof(T), what);
 }
 
+/* A kernel's launch bound sets its registers. Some are cut to the last register on sm_90, where
+ * they were tuned, and would spill elsewhere. */
+#if __CUDA_ARCH__ == 900
+#define CRK_TUNED_OR(tuned, elsewhere) (tuned)
+#else
+#define CRK_TUNED_OR(tuned, elsewhere) (elsewhere)
+#endif
+
 /* A kernel, with a block size that it can be launched with on this device. */
 struct crk_launcher {
     const void *function;
@@ -119,9 +127,5 @@ static inline __device__ int64_t crk_thread_index() {
 static inline __device__ int64_t crk_thread_count() {
     return (int64_t)gridDim.x * blockDim.x;
 }
-
-#ifndef TUNE
-#define TUNE(name, value) (value)
-#endif
 
 #endif

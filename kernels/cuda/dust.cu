@@ -48,6 +48,7 @@ struct crk_dust {
 crk_status crk_cuda_dust(crk_context *context, crk_stage *stage, crk_operation *operation) {
     const crk_two_pass_kernels kernels = {crk_statistics::columns,
                                           0,
+                                          0,
                                           crk_statistics_kernel(),
                                           CRK_BY_WIDTH("dust", crk_apply_kernel, crk_dust),
                                           {}};

@@ -210,7 +210,7 @@ crk_status crk_cuda_cufft_fourier(crk_context *context, crk_stage *stage,
     state->resizes = stage->resizes;
     const int64_t largest = crk_max(crk_pixels(stage->input), crk_pixels(stage->output));
     /* A multiple of four images keeps the next batch aligned. */
-    state->batch = crk_min(crk_images_within(TUNE("CUFFT_MB", 32) << 20, largest * 4), 4096);
+    state->batch = crk_min(crk_images_within(32 << 20, largest * 4), 4096);
     state->batch -= state->batch > 4 ? state->batch % 4 : 0;
     state->complex = stage->input.nx % 2 == 1 && state->batch > 1;
     state->complex_back = stage->tallies_inverse = state->complex && !stage->resizes;

@@ -3,9 +3,6 @@
 
 #include "kernels/shared/random.h"
 
-#ifndef MEASURE_READ
-#define MEASURE_READ CRK_USED_AGAIN
-#endif
 /* With three columns it also finds the deviation, for a noise fill. */
 template <int column_count>
 struct crk_background {
@@ -19,16 +16,7 @@ struct crk_background {
         const uint32_t read = mask.zones.weighted | (mask.zones.kept & a.measure_reads_inside);
         const float *pixels = a.work.input.of(strand.image) + strand.first();
         float values[CRK_STRAND_PIXELS] = {};
-#ifdef SPLIT_READ
-        const uint32_t again =
-            width == 1 ? ~0U
-                       : crk_in_whole_groups<width>(crk_in_whole_units<width>(mask.zones.kept));
-        if (width == 4)
-            crk_read_strand<width, CRK_LAST_USE>(pixels, read & ~again, a.aligned, values);
-        crk_read_strand<width, CRK_USED_AGAIN>(pixels, read & again, a.aligned, values);
-#else
-        crk_read_strand<width, MEASURE_READ>(pixels, read, a.aligned, values);
-#endif
+        crk_read_strand<width, CRK_USED_AGAIN>(pixels, read, a.aligned, values);
         crk_take_weighted<columns>(mask, values, shift, sums);
         if (a.measure_reads_inside != 0) {
             crk_watch_all(watch, values);
@@ -80,7 +68,7 @@ struct crk_blending {
         if (settings.no_background) {
             mask.zones = {0, all};
         }
-        const uint32_t changed = crk_in_whole_units<width>(mask.zones.weighted);
+        const uint32_t changed = crk_in_whole_sectors<width>(mask.zones.weighted);
         written = (crk_in_whole_groups<width>(changed) | a.writes_inside) & all;
         read = (mask.zones.kept & (written | a.apply_reads_inside)) |
                (mask.zones.weighted & a.apply_reads_outside);
@@ -170,11 +158,15 @@ crk_status crk_cuda_mask(crk_context *context, crk_stage *stage, crk_operation *
     using mean = crk_background<2>;
     using spread = crk_background<3>;
     const crk_two_pass_kernels to_value = {
-        mean::columns, 8, CRK_BY_WIDTH("background", crk_measure_kernel, mean),
+        mean::columns,
+        16,
+        32,
+        CRK_BY_WIDTH("background", crk_measure_kernel, mean),
         CRK_BY_WIDTH("blend", crk_apply_kernel, crk_blend_to_value),
         CRK_BY_WIDTH("soft_mask", crk_both_passes_kernel, mean, crk_blend_to_value)};
     const crk_two_pass_kernels to_pixels = {
         spread::columns,
+        0,
         0,
         CRK_BY_WIDTH("background_spread", crk_measure_kernel, spread),
         CRK_BY_WIDTH("blend_to_pixels", crk_apply_kernel, crk_blend_to_pixels),

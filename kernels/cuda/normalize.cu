@@ -23,7 +23,10 @@ crk_by_width crk_statistics_kernel() {
 
 crk_status crk_cuda_normalize(crk_context *context, crk_stage *stage, crk_operation *operation) {
     const crk_two_pass_kernels kernels = {
-        crk_statistics::columns, 32, crk_statistics_kernel(),
+        crk_statistics::columns,
+        32,
+        32,
+        crk_statistics_kernel(),
         CRK_BY_WIDTH("level", crk_apply_kernel, crk_normalize),
         CRK_BY_WIDTH("normalize", crk_both_passes_kernel, crk_statistics, crk_normalize)};
     return crk_make_two_pass(context, stage, kernels, operation);

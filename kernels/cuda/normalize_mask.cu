@@ -65,7 +65,9 @@ crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
                                    crk_operation *operation) {
     using measure = crk_statistics_and_background;
     const crk_two_pass_kernels kernels = {
-        measure::columns, 16,
+        measure::columns,
+        16,
+        16,
         CRK_BY_WIDTH("statistics_and_background", crk_measure_kernel, measure),
         CRK_BY_WIDTH("level_and_blend", crk_apply_kernel, crk_level_and_blend),
         CRK_BY_WIDTH("normalize_mask", crk_both_passes_kernel, measure, crk_level_and_blend)};

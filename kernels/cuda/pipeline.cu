@@ -13,9 +13,8 @@ struct crk_pipeline {
         a.delay[CRK_INVERSE_ROWS] = a.delay[CRK_COLUMNS] + behind;
         a.tickets = (unsigned)(work.count + a.delay[CRK_INVERSE_ROWS]) * a.tasks_per_image;
         CRK_CUDA(cudaMemsetAsync(a.counters, 0, counter_bytes(), stream), "clearing counters");
-        return kernel.launch(crk_min(work.count * a.tasks_per_image,
-                                     kernel.launcher.resident * TUNE("RES", 100) / 100),
-                             a, stream);
+        return kernel.launch(crk_min(work.count * a.tasks_per_image, kernel.launcher.resident), a,
+                             stream);
     }
 
     size_t counter_bytes() const {
@@ -105,20 +104,18 @@ static crk_status schedule(crk_context *context, bool forward, bool inverse,
                            crk_pipeline *pipeline) {
     const crk_pipeline_size &size = *pipeline->size;
     crk_pipeline_arguments &a = pipeline->arguments;
-    a.lines = TUNE("LINES", size.lines);
+    a.lines = size.lines;
     const size_t exchange_bytes = (size_t)a.lines * size.r1 * (size.r2 + 1) * sizeof(float2);
-    CRK_TRY(pipeline->kernel.prepare(context, size.function, size.name, TUNE("PBLOCK", size.block),
-                                     exchange_bytes));
+    CRK_TRY(
+        pipeline->kernel.prepare(context, size.function, size.name, size.block, exchange_bytes));
     const int row_tasks = (int)crk_ceil_div(pipeline->side / 2, a.lines);
     a.tasks[CRK_ROWS] = forward ? row_tasks : 0;
     a.tasks[CRK_COLUMNS] = (int)crk_ceil_div(a.columns, a.lines);
     a.tasks[CRK_INVERSE_ROWS] = inverse ? row_tasks : 0;
     a.tasks_per_image = a.tasks[CRK_ROWS] + a.tasks[CRK_COLUMNS] + a.tasks[CRK_INVERSE_ROWS];
-    /* A step should be finished by the time that the next is handed out, so it runs ahead by more
-     * tasks than the GPU holds at once; by no more, or the ring would leave the cache. */
-    pipeline->lag = pipeline->kernel.launcher.resident * TUNE("RES", 100) / 100 * TUNE("LAG", 200) /
-                        100 / a.tasks_per_image +
-                    1;
+    /* A step should be finished by the time that the next is handed out, so it runs ahead by twice
+     * the tasks that the GPU holds at once; by no more, or the ring would leave the cache. */
+    pipeline->lag = 2 * pipeline->kernel.launcher.resident / a.tasks_per_image + 1;
     a.slots = (1 + forward + inverse) * pipeline->lag;
     a.slot_length = (int)bundled(a.columns) * pipeline->side;
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.ring, (int64_t)a.slots * a.slot_length, "spectra"));

@@ -43,8 +43,8 @@ static __device__ crk_ticket take_ticket(const crk_pipeline_arguments &a) {
     }
 }
 
-template <int r1, int r2, int most_threads>
-__global__ void __launch_bounds__(most_threads, 1)
+template <int r1, int r2, int tuned, int elsewhere>
+__global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
     crk_pipeline_kernel(const crk_pipeline_arguments a) {
     extern __shared__ float2 exchange[];
     __shared__ float2 turns[r1 * r2];
@@ -86,16 +86,17 @@ __global__ void __launch_bounds__(most_threads, 1)
     }
 }
 
-/* The most threads that a block may have set the registers, and so how many blocks run at once. */
-#define SIZE(side, r1, r2, lines, block, most)                                                     \
-    { r1, r2, lines, block, crk_pipeline_kernel<r1, r2, most>, "pipeline<" #side ">" }
+/* The last two are the launch bounds, which set the registers and so how many blocks run at once.
+ */
+#define SIZE(side, r1, r2, lines, block, ...)                                                      \
+    { r1, r2, lines, block, crk_pipeline_kernel<r1, r2, __VA_ARGS__>, "pipeline<" #side ">" }
 
 const crk_pipeline_size *crk_pipeline_size_for(int64_t side) {
     static const crk_pipeline_size sizes[] = {
-        SIZE(64, 8, 8, 32, 128, 768),    SIZE(128, 8, 16, 16, 128, 768),
-        SIZE(200, 10, 20, 16, 160, 768), SIZE(256, 16, 16, 8, 128, 768),
-        SIZE(360, 18, 20, 8, 160, 640),  SIZE(384, 16, 24, 8, 192, 640),
-        SIZE(440, 22, 20, 8, 192, 640),  SIZE(512, 16, 32, 8, 128, 512)};
+        SIZE(64, 8, 8, 32, 128, 768, 640),    SIZE(128, 8, 16, 16, 128, 768, 640),
+        SIZE(200, 10, 20, 16, 160, 768, 512), SIZE(256, 16, 16, 8, 128, 768, 640),
+        SIZE(360, 18, 20, 8, 160, 640, 512),  SIZE(384, 16, 24, 8, 192, 640, 512),
+        SIZE(440, 22, 20, 8, 192, 640, 512),  SIZE(512, 16, 32, 8, 128, 512, 384)};
     for (const crk_pipeline_size &size : sizes) {
         if (size.r1 * size.r2 == side) {
             return &size;

@@ -12,8 +12,10 @@
 #include "kernels/cuda/pipeline.cuh"
 #include "kernels/cuda/tally.cuh"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `thread` is declared here */
 #define CRK_FOR_EACH_THREAD(thread, count)                                                         \
     _Pragma("unroll 1") for (unsigned thread = threadIdx.x; thread < (count); thread += blockDim.x)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 template <int r1, int r2>
 struct crk_task {
@@ -95,9 +97,9 @@ struct crk_task {
 
     __device__ __forceinline__ void tally_pixels(crk_thread_tally<uint32_t> &tally, int pass,
                                                  int first) const {
-        constexpr uint32_t all = (1ULL << r1) - 1;
-        tally_strided<r1, r2>(tally, pass, first, {all, all}, n * n);
-        tally_strided<r1, r2>(tally, pass, first + n * n / 2, {all, all}, n * n);
+        const crk_column_zones inside = {(1U << r1) - 1, (1U << r1) - 1};
+        tally_strided<r1, r2>(tally, pass, first, inside, n * n);
+        tally_strided<r1, r2>(tally, pass, first + n * n / 2, inside, n * n);
     }
 
     __device__ __forceinline__ crk_column_zones tally_column(crk_thread_tally<uint32_t> &tally,

@@ -69,17 +69,12 @@ static inline __device__ void crk_write_strand(float *pixels, uint32_t bits, boo
     }
 }
 
-/* Memory is written in units of 64 bytes, and it is slow to write a part of one. This adds to
- * `bits` the groups that share a unit with them. All lanes call it together. */
+/* It is slow to write a part of a 32-byte sector. This adds to `bits` the groups that share one
+ * with them. All lanes call it together. */
 template <int width>
-static inline __device__ uint32_t crk_in_whole_units(uint32_t bits) {
-    if (width == 4 && blockDim.x >= CRK_LANES) {
-        bits |= __shfl_xor_sync(crk_whole_warp, bits, 1);
-#ifndef HALF_UNIT
-        bits |= __shfl_xor_sync(crk_whole_warp, bits, 2);
-#endif
-    }
-    return bits;
+static inline __device__ uint32_t crk_in_whole_sectors(uint32_t bits) {
+    const bool paired = width == 4 && crk_afresh(blockDim.x) >= CRK_LANES;
+    return paired ? bits | __shfl_xor_sync(crk_whole_warp, bits, 1) : bits;
 }
 
 /* Every bit of the groups that have one of `bits`. */

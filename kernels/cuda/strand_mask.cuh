@@ -36,7 +36,7 @@ struct crk_warp_tally {
     static constexpr int pass = pass_number;
 
     static __device__ bool keeps_word() {
-        return threadIdx.x % CRK_LANES < 4;
+        return crk_afresh(threadIdx.x) % CRK_LANES < 4;
     }
 
     static __device__ uint64_t &word() {
@@ -58,7 +58,7 @@ struct crk_warp_tally {
     template <int width>
     static __device__ void add(const crk_work &work, const crk_strand<width> &strand,
                                crk_span_counts counts) {
-        if (blockDim.x < CRK_LANES) {
+        if (crk_afresh(blockDim.x) < CRK_LANES) {
 #pragma unroll 1
             for (int which = 0; which < 4; which++) {
                 atomicAdd(words(work, strand.image) + which, counts.word(which, strand.start()));

@@ -16,9 +16,7 @@
 #include "kernels/cuda/two_pass_host.cuh"
 
 /* Hiding the memory's latency takes 32 warps on a multiprocessor, which leaves 64 registers. */
-#ifndef CRK_BOUNDS
-#define CRK_BOUNDS __launch_bounds__(1024, 1)
-#endif
+#define CRK_BOUNDS(tuned, elsewhere) __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
 
 template <int columns>
 struct crk_sums {
@@ -48,33 +46,42 @@ struct crk_sums {
 /* The threads that work on one tile: a warp, or all of a smaller block, whose threads then stand in
  * for several lanes each. The threads after a block's last whole warp belong to no team. */
 struct crk_team {
-    int size, rank;   /* threads, and this one's place among them */
-    int count, index; /* teams in the block, and this one's place among them */
+    /* Its threads, and this one's place among them. */
+    static __device__ unsigned size() {
+        return min(crk_afresh(blockDim.x), (unsigned)CRK_LANES);
+    }
+    static __device__ unsigned rank() {
+        return crk_afresh(threadIdx.x) % CRK_LANES;
+    }
 
-    __device__ crk_team()
-        : size(min((int)blockDim.x, CRK_LANES)), rank(threadIdx.x % CRK_LANES),
-          count(max(blockDim.x / CRK_LANES, 1U)), index(threadIdx.x / CRK_LANES) {}
+    /* The teams in the block, and this one's place among them. */
+    static __device__ unsigned count() {
+        return max(crk_afresh(blockDim.x) / CRK_LANES, 1U);
+    }
+    static __device__ unsigned index() {
+        return crk_afresh(threadIdx.x) / CRK_LANES;
+    }
 
-    __device__ bool exists() const {
-        return index < count;
+    static __device__ bool exists() {
+        return index() < count();
     }
 
     /* The sum of of_lane(0) ... of_lane(31), by the same tree for any size of team. It is left in
      * the team's first thread. */
     template <int columns, class OfLane>
-    __device__ crk_sums<columns> sum(OfLane of_lane) const {
+    static __device__ crk_sums<columns> sum(OfLane of_lane) {
         __shared__ crk_sums<columns> lanes[CRK_LANES];
         crk_sums<columns> sums;
-        int lane = rank;
+        unsigned lane = rank();
 #pragma unroll 1
         do {
             sums = of_lane(lane);
-            if (size < CRK_LANES) {
+            if (size() < CRK_LANES) {
                 lanes[lane] = sums;
             }
-            lane += size;
+            lane += size();
         } while (lane < CRK_LANES);
-        if (size == CRK_LANES) {
+        if (size() == CRK_LANES) {
 #pragma unroll
             for (int column = 0; column < columns; column++) {
                 sums.of[column] = crk_warp_sum(sums.of[column]);
@@ -82,7 +89,7 @@ struct crk_team {
             return sums;
         }
         __syncthreads();
-        if (rank == 0) {
+        if (rank() == 0) {
             for (int distance = CRK_LANES / 2; distance > 0; distance /= 2) {
 #pragma unroll 1
                 for (int low = 0; low < distance; low++) {
@@ -107,13 +114,10 @@ static inline __device__ crk_strand_mask<width> crk_look_up(const crk_two_pass_a
     return crk_look_up<Tally>(a.work, a.tiling.pixels, table, strand);
 }
 
-/* What follows from a strand's place is cheap to work out, and there are no registers to keep it
- * in. This stops the compiler from moving it out of the loops. */
 template <int width>
 static inline __device__ crk_strand<width> crk_strand_at(unsigned image, unsigned span,
                                                          unsigned lane) {
-    asm volatile("" : "+r"(image), "+r"(span), "+r"(lane));
-    return {image, span, lane};
+    return {crk_afresh(image), crk_afresh(span), crk_afresh(lane)};
 }
 
 /* Sums are taken about the first pixel, so that a large mean costs them no precision. */
@@ -125,16 +129,15 @@ static inline __device__ float crk_shift_of(const crk_two_pass_arguments &a, uns
 /* Measures spans `first`, `first + stride` and so on. The team's first thread hands each one's sums
  * to keep(span, sums). */
 template <class Measure, int width, class Keep>
-static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a, crk_team team,
-                                                unsigned image, int first, int stride, float shift,
-                                                Keep keep) {
+static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a, unsigned image,
+                                                int first, int stride, float shift, Keep keep) {
     constexpr int columns = Measure::columns;
     crk_measure_tally::clear();
     if (Measure::measures_twice) {
         crk_second_measure_tally::clear();
     }
     for (unsigned span = first; span < (unsigned)a.tiling.spans; span += stride) {
-        const crk_sums<columns> total = team.sum<columns>([&](int lane) {
+        const crk_sums<columns> total = crk_team::sum<columns>([&](int lane) {
             crk_sums<columns> sums;
             crk_finite_watch watch;
             const auto strand = crk_strand_at<width>(image, span, lane);
@@ -142,7 +145,7 @@ static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a,
             watch.report(a.work.records.of(strand.image));
             return sums;
         });
-        if (team.rank == 0) {
+        if (crk_team::rank() == 0) {
             keep(span, total);
         }
     }
@@ -154,14 +157,13 @@ static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a,
 
 /* Adds up `slots` and has the block's first thread settle the image. */
 template <class Measure>
-static inline __device__ void crk_settle(const crk_two_pass_arguments &a, crk_team team,
-                                         unsigned image, float shift, const double *slots,
-                                         crk_settings *settings) {
+static inline __device__ void crk_settle(const crk_two_pass_arguments &a, unsigned image,
+                                         float shift, const double *slots, crk_settings *settings) {
     constexpr int columns = Measure::columns;
-    if (team.index != 0) {
+    if (crk_team::index() != 0) {
         return;
     }
-    const crk_sums<columns> total = team.sum<columns>([&](int lane) {
+    const crk_sums<columns> total = crk_team::sum<columns>([&](int lane) {
         crk_sums<columns> sums = {};
 #pragma unroll 1
         for (int slot = lane; slot < min(a.tiling.tiles, (int)CRK_SLOTS); slot += CRK_LANES) {
@@ -169,19 +171,18 @@ static inline __device__ void crk_settle(const crk_two_pass_arguments &a, crk_te
         }
         return sums;
     });
-    if (team.rank == 0) {
+    if (crk_team::rank() == 0) {
         *settings = Measure::settle(a, image, shift, total.of);
     }
 }
 
 template <class Apply, int width>
-static inline __device__ void crk_apply_spans(const crk_two_pass_arguments &a, crk_team team,
-                                              unsigned image, int first, int stride,
-                                              const crk_settings &settings) {
+static inline __device__ void crk_apply_spans(const crk_two_pass_arguments &a, unsigned image,
+                                              int first, int stride, const crk_settings &settings) {
     crk_apply_tally::clear();
     for (unsigned span = first; span < (unsigned)a.tiling.spans; span += stride) {
 #pragma unroll 1
-        for (int lane = team.rank; lane < CRK_LANES; lane += team.size) {
+        for (int lane = crk_team::rank(); lane < CRK_LANES; lane += crk_team::size()) {
             crk_finite_watch watch;
             const auto strand = crk_strand_at<width>(image, span, lane);
             Apply::rewrite(a, strand, settings, watch);
@@ -195,23 +196,23 @@ static inline __device__ void crk_apply_spans(const crk_two_pass_arguments &a, c
  * first one's pixels is still in the cache. A few images would leave the GPU idle, so then several
  * blocks share each, in a cooperative launch with one step for each block. */
 template <class Measure, class Apply, int width>
-__global__ void CRK_BOUNDS crk_both_passes_kernel(const crk_two_pass_arguments a) {
+__global__ void CRK_BOUNDS(1024, 512) crk_both_passes_kernel(const crk_two_pass_arguments a) {
     constexpr int columns = Measure::columns;
     extern __shared__ double own_slots[];
     __shared__ crk_settings settings;
-    const crk_team team;
-    const unsigned stride = team.count << a.parts_log2;
+    const unsigned stride = crk_team::count() << a.parts_log2;
     for (unsigned item = blockIdx.x; item < (unsigned)a.work.count << a.parts_log2;
          item += gridDim.x) {
         const unsigned image = item >> a.parts_log2;
-        const unsigned first = (item - (image << a.parts_log2)) * team.count + team.index;
+        const unsigned first =
+            (item - (image << a.parts_log2)) * crk_team::count() + crk_team::index();
         const auto slots = [&] {
             return a.parts_log2 > 0 ? a.tile_sums + image * a.tiling.tiles * columns : own_slots;
         };
         const float shift = crk_shift_of(a, image);
-        if (team.exists()) {
+        if (crk_team::exists()) {
             crk_measure_spans<Measure, width>(
-                a, team, image, first, stride, shift,
+                a, image, first, stride, shift,
                 [&](unsigned span, const auto &sums) { sums.store(slots() + span * columns); });
         }
         if (a.parts_log2 > 0) {
@@ -219,10 +220,10 @@ __global__ void CRK_BOUNDS crk_both_passes_kernel(const crk_two_pass_arguments a
         } else {
             __syncthreads();
         }
-        crk_settle<Measure>(a, team, image, shift, slots(), &settings);
+        crk_settle<Measure>(a, image, shift, slots(), &settings);
         __syncthreads();
-        if (team.exists()) {
-            crk_apply_spans<Apply, width>(a, team, image, first, stride, settings);
+        if (crk_team::exists()) {
+            crk_apply_spans<Apply, width>(a, image, first, stride, settings);
         }
     }
 }
@@ -230,21 +231,21 @@ __global__ void CRK_BOUNDS crk_both_passes_kernel(const crk_two_pass_arguments a
 /* Otherwise the two passes are two kernels, and many blocks share an image. The last of them to
  * arrive adds up the tiles, so no block ever waits for another. */
 template <class Measure, int width>
-__global__ void CRK_BOUNDS crk_measure_kernel(const crk_two_pass_arguments a) {
+__global__ void CRK_BOUNDS(width == 4 ? 1024 : 768, width == 4 ? 512 : 384)
+    crk_measure_kernel(const crk_two_pass_arguments a) {
     constexpr int columns = Measure::columns;
     extern __shared__ double slots[];
     __shared__ bool is_last;
-    const crk_team team;
     const int tiles = a.tiling.tiles;
-    const int parts = (tiles + team.count - 1) / team.count;
+    const int parts = (tiles + crk_team::count() - 1) / crk_team::count();
     for (int item = blockIdx.x; item < (int)a.work.count * parts; item += gridDim.x) {
         const unsigned image = item / parts;
         const float shift = crk_shift_of(a, image);
         double *totals = a.tile_sums + (int64_t)image * tiles * columns;
-        const int tile = item % parts * team.count + team.index;
-        if (team.exists() && tile < tiles) {
+        const int tile = item % parts * crk_team::count() + crk_team::index();
+        if (crk_team::exists() && tile < tiles) {
             crk_measure_spans<Measure, width>(
-                a, team, image, tile, tiles, shift, [&](unsigned span, const auto &sums) {
+                a, image, tile, tiles, shift, [&](unsigned span, const auto &sums) {
                     span == (unsigned)tile ? sums.store(totals + tile * columns)
                                            : sums.add_to(totals + tile * columns);
                 });
@@ -267,20 +268,19 @@ __global__ void CRK_BOUNDS crk_measure_kernel(const crk_two_pass_arguments a) {
                 slots[entry] = sum;
             }
             __syncthreads();
-            crk_settle<Measure>(a, team, image, shift, slots, a.settings + image);
+            crk_settle<Measure>(a, image, shift, slots, a.settings + image);
         }
     }
 }
 
 template <class Apply, int width>
-__global__ void CRK_BOUNDS crk_apply_kernel(const crk_two_pass_arguments a) {
-    const crk_team team;
-    const unsigned tiles = a.tiling.tiles;
-    const unsigned items = team.exists() ? (unsigned)a.work.count * tiles : 0;
+__global__ void CRK_BOUNDS(1024, 512) crk_apply_kernel(const crk_two_pass_arguments a) {
+    const unsigned tiles = a.apply_tiles;
+    const unsigned items = crk_team::exists() ? (unsigned)a.work.count * tiles : 0;
     /* Blocks beyond the items have none, so leaving them out keeps the indices within 32 bits. */
     const unsigned blocks = min(gridDim.x, items);
-    for (unsigned item = min(blockIdx.x, blocks) * team.count + team.index; item < items;
-         item += blocks * team.count) {
+    for (unsigned item = min(blockIdx.x, blocks) * crk_team::count() + crk_team::index();
+         item < items; item += blocks * crk_team::count()) {
         const unsigned image = item / tiles;
         crk_settings settings = {};
         if (a.measures) {
@@ -289,7 +289,7 @@ __global__ void CRK_BOUNDS crk_apply_kernel(const crk_two_pass_arguments a) {
             settings.fill =
                 a.fill == CRK_FILL_VALUES ? *a.work.fill_values.of(image) : a.fill_value;
         }
-        crk_apply_spans<Apply, width>(a, team, image, item % tiles, tiles, settings);
+        crk_apply_spans<Apply, width>(a, image, item % tiles, tiles, settings);
     }
 }
 

@@ -11,30 +11,39 @@ enum { SCRATCH_TILES = 1 << 18 };
 struct crk_two_pass_state {
     crk_status launch(const crk_work &work, cudaStream_t stream) const;
     crk_status launch_part(const crk_two_pass_arguments &a, cudaStream_t stream) const;
-    int parts_log2(int64_t images) const;
+    crk_status launch_both(crk_two_pass_arguments a, cudaStream_t stream) const;
 
     crk_two_pass_arguments arguments;
     crk_zones tables[3];
-    two_pass_kernel measure, apply, both;
+    two_pass_kernel measure, apply;
+    two_pass_kernel both_in_place, both_copying,
+        both_shared; /* one kernel, in blocks of three sizes */
     int64_t most_images;
-    bool scan_all, per_image, cooperates;
+    bool scan_all, per_image, has_both;
 };
 
-/* As many blocks to an image as it has work for, and as the GPU holds at once. */
-int crk_two_pass_state::parts_log2(int64_t images) const {
-    const int64_t teams = crk_max(both.launcher.block / CRK_LANES, 1);
-    int log2 = 0;
-    while (cooperates && images <= most_images && teams << log2 < arguments.tiling.tiles &&
-           images << (log2 + 1) <= both.launcher.resident) {
-        log2++;
+static int64_t teams_of(const two_pass_kernel &kernel) {
+    return crk_max(kernel.launcher.block / CRK_LANES, 1);
+}
+
+/* Images too few to fill half of the GPU are each shared among as many small blocks as they have
+ * work for, and as the GPU holds at once. */
+crk_status crk_two_pass_state::launch_both(crk_two_pass_arguments a, cudaStream_t stream) const {
+    const int64_t images = a.work.count;
+    const two_pass_kernel &whole = a.writes_inside != 0 ? both_copying : both_in_place;
+    if (both_shared.launcher.cooperative && images <= most_images &&
+        2 * images <= whole.launcher.resident) {
+        while (teams_of(both_shared) << a.parts_log2 < a.tiling.tiles &&
+               images << (a.parts_log2 + 1) <= both_shared.launcher.resident) {
+            a.parts_log2++;
+        }
     }
-    return log2;
+    return (a.parts_log2 > 0 ? both_shared : whole).launch(images << a.parts_log2, a, stream);
 }
 
 static crk_status launch_tiles(const two_pass_kernel &kernel, const crk_two_pass_arguments &a,
-                               cudaStream_t stream) {
-    const int64_t teams = crk_max(kernel.launcher.block / CRK_LANES, 1);
-    return kernel.launch(a.work.count * crk_ceil_div(a.tiling.tiles, teams), a, stream);
+                               int64_t tiles, cudaStream_t stream) {
+    return kernel.launch(a.work.count * crk_ceil_div(tiles, teams_of(kernel)), a, stream);
 }
 
 crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
@@ -42,15 +51,13 @@ crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
     for (const crk_zones &table : tables) {
         CRK_TRY(table.update(a.work, stream));
     }
-    if (both.launcher.function != nullptr) {
-        two_pass_kernel kernel = both;
-        kernel.launcher.cooperative = a.parts_log2 > 0;
-        return kernel.launch(a.work.count << a.parts_log2, a, stream);
+    if (has_both) {
+        return launch_both(a, stream);
     }
     if (a.measures) {
-        CRK_TRY(launch_tiles(measure, a, stream));
+        CRK_TRY(launch_tiles(measure, a, a.tiling.tiles, stream));
     }
-    return a.writes ? launch_tiles(apply, a, stream) : CRK_OK;
+    return a.writes ? launch_tiles(apply, a, a.apply_tiles, stream) : CRK_OK;
 }
 
 crk_status crk_two_pass_state::launch(const crk_work &work, cudaStream_t stream) const {
@@ -59,11 +66,10 @@ crk_status crk_two_pass_state::launch(const crk_work &work, cudaStream_t stream)
     a.writes_inside = copies ? ~0U : 0;
     a.apply_reads_inside |= copies ? ~0U : 0;
     a.aligned = ((uintptr_t)work.input.first | (uintptr_t)work.output.first) % 16 == 0;
-    const bool needs_scratch = per_image || both.launcher.function == nullptr;
+    const bool needs_scratch = per_image || !has_both;
     const int64_t most = needs_scratch ? most_images : 1 << 30;
     for (int64_t start = 0; start < work.count; start += most) {
         a.work = work.part(start, most);
-        a.parts_log2 = parts_log2(a.work.count);
         CRK_TRY(launch_part(a, stream));
     }
     return CRK_OK;
@@ -72,6 +78,8 @@ crk_status crk_two_pass_state::launch(const crk_work &work, cudaStream_t stream)
 static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
     a->tiling = crk_tiling_of(stage->input);
     a->rows = crk_rows::of(stage->input);
+    /* Short tasks even out the load. An odd count keeps a tile off the same rows of each slice. */
+    a->apply_tiles = (unsigned)crk_max(a->tiling.tiles, a->tiling.spans / 4 | 1);
     a->measures = stage->measures;
     a->writes = stage->writes;
     a->ramp = stage->ramp;
@@ -128,17 +136,30 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
         return kernel->prepare(context, forms.function[form], forms.name[form], teams * CRK_LANES,
                                bytes);
     };
-    if (a.measures && a.writes && kernels.both.function[form] != nullptr && tiles <= CRK_SLOTS) {
-        state->cooperates = context->cooperates && context->program->options.grid_blocks == 0;
-        return prepare(&state->both, kernels.both, min(tiles, TUNE("TEAMS", kernels.teams)),
-                       slot_bytes);
+    state->has_both =
+        a.measures && a.writes && kernels.both.function[form] != nullptr && tiles <= CRK_SLOTS;
+    if (state->has_both) {
+        /* Larger blocks keep fewer images in the cache at once, but a warp needs two spans to make
+         * up for its waiting between the passes. */
+        int useful = tiles >= 64 ? 32 : tiles >= 32 ? 16 : min(tiles, 8);
+        CRK_TRY(prepare(&state->both_copying, kernels.both, 32, slot_bytes));
+        if (state->both_copying.launcher.block < 32 * CRK_LANES) {
+            useful = min(useful, 8); /* with more registers, only small blocks fill the GPU */
+        }
+        CRK_TRY(prepare(&state->both_shared, kernels.both, min(tiles, 4), slot_bytes));
+        state->both_shared.launcher.cooperative =
+            context->cooperates && context->program->options.grid_blocks == 0;
+        CRK_TRY(prepare(&state->both_copying, kernels.both, min(useful, kernels.teams_copying),
+                        slot_bytes));
+        CRK_TRY(prepare(&state->both_in_place, kernels.both, min(useful, kernels.teams_in_place),
+                        slot_bytes));
+        return CRK_OK;
     }
     if (a.measures) {
-        CRK_TRY(
-            prepare(&state->measure, kernels.measure, min(tiles, TUNE("MTEAMS", 8)), slot_bytes));
+        CRK_TRY(prepare(&state->measure, kernels.measure, min(tiles, 8), slot_bytes));
     }
     if (a.writes) {
-        CRK_TRY(prepare(&state->apply, kernels.apply, TUNE("ATEAMS", 8), 0));
+        CRK_TRY(prepare(&state->apply, kernels.apply, 8, 0));
     }
     return CRK_OK;
 }
@@ -162,9 +183,8 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
         return CRK_OK;
     }
     if (stage->writes) {
-        operation->method = state->both.launcher.function != nullptr
-                                ? "two passes in one kernel"
-                                : "two passes, a warp for each tile";
+        operation->method =
+            state->has_both ? "two passes in one kernel" : "two passes, a warp for each tile";
     }
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.settings, state->most_images, "partial sums"));
     return crk_own(context, CRK_ON_DEVICE, &a.tile_sums,

@@ -28,8 +28,9 @@ struct crk_two_pass_arguments {
     /* Which zones are read and written though their values are not needed or not changed. Each is
      * 0 or all ones. */
     uint32_t measure_reads_inside, apply_reads_inside, apply_reads_outside, writes_inside;
-    int parts_log2; /* of the blocks that share an image in the kernel of both passes */
-    bool aligned;   /* the images start on 16-byte boundaries */
+    int parts_log2;       /* of the blocks that share an image in the kernel of both passes */
+    unsigned apply_tiles; /* the second pass adds nothing up, so it is free to have more */
+    bool aligned;         /* the images start on 16-byte boundaries */
 
     /* As in crk_stage. */
     bool measures, writes, ramp, negate;
@@ -48,7 +49,7 @@ struct crk_by_width {
 /* An operation's kernels. Those that its stage does not need, and `both` always, may be absent. */
 struct crk_two_pass_kernels {
     int columns;
-    int teams; /* warps in a block of `both` */
+    int teams_in_place, teams_copying; /* the most warps in a block of `both`, as measured */
     crk_by_width measure, apply, both;
 };
 

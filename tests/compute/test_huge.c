@@ -188,9 +188,9 @@ static void volume(crk_options options) {
     options.max_pending = options.expected_images = 1;
     options.expected_memory = CRK_MEMORY_DEVICE;
     check_volume(options, crk_step_normalize(radius), input, output);
+    CUDA(cudaFree(output)); /* a mask's weights take as much */
     check_volume(options, crk_step_mask(radius, 4), input, input);
     CUDA(cudaFree(input));
-    CUDA(cudaFree(output));
 }
 
 /* ---- A full card ---- */

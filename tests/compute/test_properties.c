@@ -270,7 +270,8 @@ ON_ALL(properties, check_properties(options))
 
 /* Normalising would raise whatever rounding the transforms left to a deviation of 1. */
 static void blank_survives_highpass(crk_options options) {
-    const crk_shape boxes[] = {{64, 64, 1}, {200, 200, 1}, {74, 74, 1}, {100, 100, 1}, {35, 29, 1}, {17, 17, 17}};
+    const crk_shape boxes[] = {{64, 64, 1},   {200, 200, 1}, {74, 74, 1},
+                               {100, 100, 1}, {35, 29, 1},   {17, 17, 17}};
     for (size_t b = 0; b < COUNT_OF(boxes); b++) {
         fixture f = fixture_of(&(test_case){
             "blank", boxes[b], 1, {HIGHPASS(3, .edge = 2), NORMALIZE(6)}, .data = DATA_BLANK});
