@@ -127,8 +127,8 @@ typedef enum crk_fill {
 /* Bits of crk_step.per_image: the settings that a step takes from crk_batch.geometry. */
 enum { CRK_PER_IMAGE_CENTER = 1, CRK_PER_IMAGE_RADIUS = 2, CRK_PER_IMAGE_ANGLES = 4 };
 
-/* One step of a plan. A kind ignores the fields that it does not name. Start from crk_step_of() or
- * one of the constructors after it. */
+/* One step of a plan. Leave at zero the fields that its kind does not name, as a later release may
+ * give them a meaning. Start from crk_step_of() or one of the constructors after it. */
 typedef struct crk_step {
     size_t size;
     crk_step_kind kind;
@@ -259,7 +259,8 @@ typedef struct crk_plan crk_plan;
 CRK_API crk_status crk_plan_create(crk_plan **plan, crk_shape shape, const crk_step *steps,
                                    size_t step_count, const crk_options *options);
 
-/* Waits for the plan's work on the GPU and frees it. NULL is allowed. */
+/* Waits for the plan's work on the GPU and frees it. Runs that crk_finish() has not checked stay
+ * unchecked. NULL is allowed. */
 CRK_API void crk_plan_destroy(crk_plan *plan);
 
 /* The back end in use, which is CRK_BACKEND_AUTO only for a NULL plan. */
@@ -335,11 +336,11 @@ typedef struct crk_batch {
     /* In the same memory as the images. */
     const float *fill_values; /* count, for CRK_FILL_VALUES */
     const float *fill_images; /* count images of the step's shape, for CRK_FILL_IMAGES */
-    float *background_values; /* optional: count, written by CRK_STEP_BACKGROUND */
+    float *background_values; /* optional: count, from the last CRK_STEP_BACKGROUND */
 
-    /* Always in host memory. */
+    /* Always in host memory. On device memory, `results` is filled by crk_finish(). */
     const crk_geometry *geometry; /* count; read before crk_run() returns */
-    crk_result *results;          /* optional: [image][step]; on device memory, by crk_finish() */
+    crk_result *results;          /* optional: [image][step] */
 
     crk_result *device_results; /* optional, for device memory: the same, left on the device */
 
@@ -366,8 +367,9 @@ CRK_API crk_status crk_run(crk_plan *plan, const crk_batch *batch);
 
 /* Waits for every run on device memory since the last call, checks their coverage and fills their
  * `results`. Runs that were captured in a graph are checked again by each call, until the plan's
- * next run: call it after a replay, with `stream` the stream of that replay. Otherwise `stream` is
- * that of the runs. With nothing to wait for it returns CRK_OK. */
+ * next run: call it once after a replay, with `stream` the stream of that replay; a call with no
+ * replay before it finds no coverage. Otherwise `stream` is that of the runs, and with nothing to
+ * wait for it returns CRK_OK. */
 CRK_API crk_status crk_finish(crk_plan *plan, void *stream);
 
 /* A step over all the checked runs of its plan. The caller sets `size`. */

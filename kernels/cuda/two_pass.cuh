@@ -34,13 +34,6 @@ struct crk_sums {
             into[column] = of[column];
         }
     }
-    /* One thread alone adds to a total, so the order is fixed. An atomic spares it the wait. */
-    __device__ void add_to(double *total) const {
-#pragma unroll
-        for (int column = 0; column < columns; column++) {
-            atomicAdd(total + column, of[column]);
-        }
-    }
 };
 
 /* The threads that work on one tile: a warp, or all of a smaller block, whose threads then stand in
@@ -235,6 +228,7 @@ __global__ void CRK_BOUNDS(width == 4 ? 1024 : 768, width == 4 ? 512 : 384)
     crk_measure_kernel(const crk_two_pass_arguments a) {
     constexpr int columns = Measure::columns;
     extern __shared__ double slots[];
+    __shared__ crk_sums<columns> so_far[CRK_LANES]; /* of each team's tile */
     __shared__ bool is_last;
     const int tiles = a.tiling.tiles;
     const int parts = (tiles + crk_team::count() - 1) / crk_team::count();
@@ -244,11 +238,16 @@ __global__ void CRK_BOUNDS(width == 4 ? 1024 : 768, width == 4 ? 512 : 384)
         double *totals = a.tile_sums + (int64_t)image * tiles * columns;
         const int tile = item % parts * crk_team::count() + crk_team::index();
         if (crk_team::exists() && tile < tiles) {
-            crk_measure_spans<Measure, width>(
-                a, image, tile, tiles, shift, [&](unsigned span, const auto &sums) {
-                    span == (unsigned)tile ? sums.store(totals + tile * columns)
-                                           : sums.add_to(totals + tile * columns);
-                });
+            crk_measure_spans<Measure, width>(a, image, tile, tiles, shift,
+                                              [&](unsigned span, crk_sums<columns> sums) {
+                                                  if (span >= (unsigned)tiles) {
+                                                      sums.add(so_far[crk_team::index()].of);
+                                                  }
+                                                  so_far[crk_team::index()] = sums;
+                                              });
+            if (crk_team::rank() == 0) {
+                so_far[crk_team::index()].store(totals + tile * columns);
+            }
         }
         __syncthreads();
         if (threadIdx.x == 0) {
