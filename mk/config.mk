@@ -28,9 +28,10 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
     -fno-omit-frame-pointer)
 CRK_CPPFLAGS := -I. -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
 # Zones are defined to the bit, so no compiler may contract a multiply and an add on its own.
+# An `omp simd` that clang declines is no fault.
 CRK_CFLAGS := -std=c11 -fPIC -fvisibility=hidden -fopenmp -pthread -ffp-contract=off \
     -fno-math-errno $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-prototypes \
-    $(SANITIZER_FLAGS)
+    -Wno-pass-failed $(SANITIZER_FLAGS)
 
 ifeq ($(CUDA),1)
 # NVIDIA, conda and Debian each lay the toolkit out differently, and its nvcc knows how.
@@ -49,8 +50,9 @@ BUILT_FOR := $(strip $(CUDA_ARCHS:%=sm_%) $(CUDA_PTX:%=compute_%))
 CUDA_BASE := $(firstword $(shell printf '%s\n' $(filter-out 90,$(CUDA_ARCHS) $(CUDA_PTX)) | sort -n))
 gencode = -gencode arch=compute_$(if $(filter %_90,$(1)),90,$(CUDA_BASE)),code=$(1)
 CRK_CPPFLAGS += -DCRK_WITH_CUDA $(patsubst %,-isystem %,$(call toolkit_folders,-I))
+# Random123's SSE types bring in gcc's intrinsics, which CUDA 12.1 cannot parse beside __half.
 CRK_NVCCFLAGS := -std=c++17 $(foreach code,$(BUILT_FOR),$(call gencode,$(code))) \
-    -DCRK_BUILT_FOR='"$(BUILT_FOR)"' -Xptxas -v -Xfatbin -compress-all \
+    -DCRK_BUILT_FOR='"$(BUILT_FOR)"' -DR123_USE_SSE=0 -Xptxas -v -Xfatbin -compress-all \
     $(addprefix -Xcompiler ,-fPIC -fvisibility=hidden -ffp-contract=off \
     -fno-threadsafe-statics $(WARNINGS)) $(if $(WERROR),-Werror all-warnings)
 CUDA_LIBS := $(if $(CUDA_LIBDIR),-L$(CUDA_LIBDIR) -Xlinker -rpath=$(CUDA_LIBDIR)) -lcufft \
