@@ -12,6 +12,9 @@
 #define CIRCLE .radius = 20, .edge = 5
 #define OWN (CRK_PER_IMAGE_CENTER | CRK_PER_IMAGE_RADIUS | CRK_PER_IMAGE_ANGLES)
 #define ODD_STACK {67, 61, 1}, 3
+/* Rows of whole vectors have kernels of their own, as have images beyond 512 x 512 pixels. */
+#define EVEN_STACK {68, 60, 1}, 3
+#define LARGE(nx) {nx, 520, 1}, 2
 #define MAPS {33, 32, 35}, 2
 #define LOWPASS_OF(side)                                                                           \
     {                                                                                              \
@@ -41,6 +44,17 @@ static const selftest_case cases[] = {
      {16, 16, 1},
      700,
      {STEP(NORMALIZE, .radius = 6), STEP(MASK, .radius = 5, .edge = 2)}},
+    {"dust and noise, even rows",
+     EVEN_STACK,
+     {STEP(NORMALIZE, .radius = 22, .white_dust = 4), STEP(MASK, CIRCLE, .fill = CRK_FILL_NOISE)}},
+    {"large images, odd rows",
+     LARGE(521),
+     {STEP(MASK, .radius = 240, .edge = 5), STEP(NORMALIZE, .radius = 200)}},
+    {"large images, even rows",
+     LARGE(520),
+     {STEP(MASK, .radius = 240, .edge = 5), STEP(NORMALIZE, .radius = 200)}},
+    {"the same fused, odd rows", LARGE(521), {STEP(NORMALIZE, .radius = 22), STEP(MASK, CIRCLE)}},
+    {"the same fused, even rows", LARGE(520), {STEP(NORMALIZE, .radius = 22), STEP(MASK, CIRCLE)}},
     {"invert, window", MAPS, {{.kind = CRK_STEP_INVERT}, STEP(WINDOW, .box = {36, 20, 31})}},
     {"band-pass, B-factor",
      ODD_STACK,

@@ -81,7 +81,7 @@ crk_status crk_begin_operation(crk_context *context, crk_operation *operation, c
 
 /* How many images of `image_bytes` fit in `budget`; at least one. */
 static inline int64_t crk_images_within(int64_t budget, int64_t image_bytes) {
-    return crk_max(1, budget / crk_max(1, image_bytes));
+    return image_bytes > 0 && image_bytes < budget ? budget / image_bytes : 1;
 }
 
 #endif

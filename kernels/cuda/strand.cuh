@@ -93,13 +93,17 @@ struct crk_rows {
     static crk_rows of(crk_shape shape) {
         const int64_t step = CRK_LANES * crk_tiling_of(shape).width;
         const int64_t nx = shape.nx;
+        const int64_t left = -(nx / 2);
+        const int64_t bottom = -(shape.ny / 2);
+        const int64_t step_x = step % nx;
+        const int64_t step_y = step / nx;
         return {1.0 / (double)nx,
                 (float)nx,
-                (float)-(nx / 2),
-                (float)-(shape.ny / 2),
-                (float)(step % nx),
-                (float)(step / nx),
-                (float)(nx - nx / 2 - step % nx)};
+                (float)left,
+                (float)bottom,
+                (float)step_x,
+                (float)step_y,
+                (float)(left + nx - step_x)};
     }
 };
 

@@ -15,7 +15,7 @@ static __device__ crk_strand_zones classify_strand(const crk_classify_arguments 
         for (int i = 0; i < width; i++) {
             const int offset = bit * CRK_LANES + i;
             const float w =
-                a.weights_given
+                weights != nullptr && a.weights_given
                     ? weights[offset]
                     : crk_weight(&region, crk_distances_at(&region, a.shape, at.x + i, at.y, at.z));
             zones.weighted |= (uint32_t)(w > 0) << (bit + i);

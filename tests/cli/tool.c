@@ -48,6 +48,7 @@ void enter_scratch(void) {
     cr_assert(!hooked || symlink(hooked, "hooked") == 0);
     cr_assert(mkdir("work", 0700) == 0 && chdir("work") == 0);
     setenv("PATH", text_of("%s:%s", scratch, getenv("PATH")), 1);
+    setenv("LC_ALL", "C", 1); /* for the order of ls */
     parsed = json_array();
 }
 

@@ -25,12 +25,18 @@ static void run(const fixture *f, crk_options options) {
     crk_plan_destroy(plan);
 }
 
+static void show_progress(const char *part) {
+    printf("%s: %d of %d checks failed\n", part, checks_failed(), checks_made());
+    (void)fflush(stdout);
+}
+
 static void run_everything(crk_options options) {
     all_cases(&(case_walk){run, options, {21, 21, 1}, 2, .core_only = options.audit});
     all_cases(&(case_walk){run, options, {34, 34, 34}, 1, .core_only = true});
     mask_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
     normalize_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
     chain_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
+    show_progress("small boxes");
     for (int i = 0; i < FAST_BOX_COUNT; i++) {
         const int64_t side = fast_boxes[i];
         const case_walk walk = {run, options, {side, side, 1}, 1, false};
@@ -38,6 +44,13 @@ static void run_everything(crk_options options) {
         visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3),
                                                         RESIZE(fast_boxes[i > 0 ? i - 1 : 0])}});
     }
+    const crk_shape large[] = {{520, 520, 1}, {521, 520, 1}};
+    for (size_t i = 0; i < COUNT_OF(large); i++) {
+        const case_walk walk = {run, options, large[i], 1, false};
+        visit_case(&walk, (test_case){"large", .steps = {NORMALIZE(200), MASK(240, .edge = 5),
+                                                         MASK(230, .edge = 5), NORMALIZE(200)}});
+    }
+    show_progress("large boxes");
 }
 
 int main(void) {
@@ -56,6 +69,6 @@ int main(void) {
     options.grid_blocks = 3;
     options.block_threads = 45;
     all_cases(&(case_walk){run, options, {64, 64, 1}, 1, .core_only = true});
-    printf("%d of %d checks failed\n", checks_failed(), checks_made());
+    show_progress("odd blocks");
     return checks_failed() == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
