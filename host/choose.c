@@ -20,14 +20,17 @@ const char *crk_backend_name(crk_backend backend) {
     return (unsigned)backend <= CRK_BACKEND_REFERENCE ? names[backend] : "unknown";
 }
 
-/* Rough costs, in seconds. Near the point where two back ends tie it matters little which wins. */
+/* Rough costs, in seconds, from an H100 and its host's cores. Near the point where two back ends
+ * tie it matters little which wins. */
 static const double gpu_start = 0.6;         /* a CUDA context, buffers, and taking them down */
 static const double pinned_pixel = 0.1e-9;   /* there and back at the speed of the bus */
 static const double pageable_pixel = 0.7e-9; /* the same through the driver's own buffer */
 static const double cpu_pixel[CRK_STAGE_KINDS] = {
-    [CRK_STAGE_MASK] = 0.6e-9,           [CRK_STAGE_DUST] = 1.2e-9,  [CRK_STAGE_NORMALIZE] = 0.8e-9,
-    [CRK_STAGE_NORMALIZE_MASK] = 0.9e-9, [CRK_STAGE_FOURIER] = 3e-9, [CRK_STAGE_WINDOW] = 0.5e-9,
-    [CRK_STAGE_INVERT] = 0.5e-9,         [CRK_STAGE_EXTEND] = 8e-9,  [CRK_STAGE_SOFTEN] = 8e-9};
+    [CRK_STAGE_MASK] = 0.4e-9,      [CRK_STAGE_DUST] = 0.8e-9,
+    [CRK_STAGE_NORMALIZE] = 0.5e-9, [CRK_STAGE_NORMALIZE_MASK] = 0.6e-9,
+    [CRK_STAGE_FOURIER] = 1.8e-9,   [CRK_STAGE_WINDOW] = 0.3e-9,
+    [CRK_STAGE_INVERT] = 0.3e-9,    [CRK_STAGE_EXTEND] = 8e-9,
+    [CRK_STAGE_SOFTEN] = 8e-9};
 static const double cpu_noise_pixel = 5e-9;
 static const double cpu_own_geometry_pixel = 3e-9;
 

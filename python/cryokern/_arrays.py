@@ -100,8 +100,8 @@ class _Torch(View):
 
     def will_write(self, name: str) -> None:
         # Otherwise a backward pass that saved this tensor would use the new values unawares.
-        # Writing no element tells every version of PyTorch so, and launches nothing.
-        self.array.view(-1)[:0].zero_()
+        # Swapping an axis with itself tells every version of PyTorch so, and launches nothing.
+        self.array.transpose_(0, 0)
 
 
 class _CuPy(View):
