@@ -215,7 +215,7 @@ typedef enum crk_memory {
 typedef struct crk_options {
     size_t size;
     crk_backend backend;
-    int32_t device;  /* the GPU's number */
+    int32_t device;  /* the GPU's number; calls leave the thread's current device as it was */
     int32_t threads; /* CPU threads; 0 for OpenMP's default */
 
     /* What CRK_BACKEND_AUTO goes by: where the images will be, and how many in all (0: many). */
@@ -223,7 +223,8 @@ typedef struct crk_options {
     int64_t expected_images;
 
     /* The most images that runs on device memory take between two calls of crk_finish();
-     * 0 for 65536. Runs on host memory have no limit. */
+     * 0 for 65536. Runs on host memory have no limit. It also bounds the images with per-image
+     * geometry that are captured in graphs over the plan's life, since each graph keeps its own. */
     int64_t max_pending;
 
     uint64_t seed; /* of noise fill and dust replacement */
@@ -260,7 +261,8 @@ CRK_API crk_status crk_plan_create(crk_plan **plan, crk_shape shape, const crk_s
                                    size_t step_count, const crk_options *options);
 
 /* Waits for the plan's work on the GPU and frees it. Runs that crk_finish() has not checked stay
- * unchecked. NULL is allowed. */
+ * unchecked. NULL is allowed. Like cudaMalloc() and cudaFree(), making or destroying a CUDA plan
+ * must not meet a graph capture on any thread. */
 CRK_API void crk_plan_destroy(crk_plan *plan);
 
 /* The back end in use, which is CRK_BACKEND_AUTO only for a NULL plan. */
@@ -333,7 +335,8 @@ typedef struct crk_batch {
 
     void *stream; /* for device memory, the cudaStream_t to work on */
 
-    /* In the same memory as the images. */
+    /* In the same memory as the images. With one array as fill_values and background_values, a
+     * background step feeds a later mask. */
     const float *fill_values; /* count, for CRK_FILL_VALUES */
     const float *fill_images; /* count images of the step's shape, for CRK_FILL_IMAGES */
     float *background_values; /* optional: count, from the last CRK_STEP_BACKGROUND */
