@@ -25,6 +25,7 @@ typedef struct crk_job {
 
     /* For device memory. */
     bool on_device;
+    bool captured; /* the stream is recording a graph */
     void *stream;
     char *device_results;
     size_t result_size;

@@ -58,6 +58,12 @@ static crk_status check_fills(const crk_program *program, const crk_batch *batch
             return CRK_FAIL(CRK_ERROR_ARGUMENT,
                             "a mask needs the batch's fill_values, which is NULL");
         }
+        if (stage->fill == CRK_FILL_VALUES && batch->background_values != batch->fill_values &&
+            overlap(batch->fill_values, batch->count, batch->background_values, batch->count)) {
+            return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                            "the batch's fill_values and background_values overlap; give the same "
+                            "pointer or separate arrays");
+        }
         if (stage->fill != CRK_FILL_IMAGES) {
             continue;
         }

@@ -124,6 +124,7 @@ static crk_status enqueue(crk_plan *plan, const crk_batch *batch, bool capturing
     CRK_TRY(check_room(plan, batch, capturing));
     const int64_t slot = pending_images(plan);
     crk_job job = job_of(batch);
+    job.captured = capturing;
     if (plan->regions != NULL) {
         crk_region *regions = plan->regions + slot * plan->program.regions_per_image;
         CRK_TRY(crk_read_geometry(plan, batch, 0, batch->count, regions));

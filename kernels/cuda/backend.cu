@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/ferry.cuh"
 #include "kernels/cuda/log.cuh"
+#include "kernels/cuda/scope.cuh"
 
 struct crk_cuda_state {
     int device;

@@ -14,25 +14,6 @@ crk_status crk_cuda_check(cudaError_t error, const char *doing);
 /* Refuses a device that is missing, or for which this build has no code, and says why. */
 crk_status crk_cuda_check_device(int device);
 
-/* Makes a device current until the end of the scope. */
-struct crk_device_scope {
-    crk_status enter(int device) {
-        int current = 0;
-        CRK_CUDA(cudaGetDevice(&current), "asking for the current device");
-        if (current != device) {
-            CRK_CUDA(cudaSetDevice(device), "selecting the device");
-            previous = current;
-        }
-        return CRK_OK;
-    }
-    ~crk_device_scope() {
-        if (previous >= 0) {
-            (void)cudaSetDevice(previous);
-        }
-    }
-    int previous = -1;
-};
-
 enum crk_place { CRK_ON_HOST, CRK_PINNED, CRK_ON_DEVICE };
 
 /* More than there are kernels. */

@@ -1,5 +1,8 @@
 /* Finding a GPU, and saying why there is none. */
+#include <atomic>
+
 #include "kernels/cuda/context.cuh"
+#include "kernels/cuda/scope.cuh"
 
 extern "C" {
 #include "common/sized.h"
@@ -108,6 +111,9 @@ crk_status crk_cuda_check_device(int device) {
                     device, info.name, architecture, CRK_BUILT_FOR, architecture);
 }
 
+/* Freeing pinned memory takes a GPU, any GPU. This one is already open. */
+static std::atomic<int> last_to_pin;
+
 crk_status crk_pinned_alloc(void **memory, size_t bytes, int32_t device) {
     if (memory == nullptr) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the pointer that is to receive the memory is NULL");
@@ -119,6 +125,7 @@ crk_status crk_pinned_alloc(void **memory, size_t bytes, int32_t device) {
     CRK_TRY(check_number(device));
     crk_device_scope scope;
     CRK_TRY(scope.enter(device));
+    last_to_pin = device;
     const cudaError_t error = cudaHostAlloc(memory, bytes, cudaHostAllocPortable);
     if (error == cudaErrorMemoryAllocation) {
         (void)cudaGetLastError();
@@ -128,7 +135,8 @@ crk_status crk_pinned_alloc(void **memory, size_t bytes, int32_t device) {
 }
 
 void crk_pinned_free(void *memory) {
-    if (memory != nullptr) {
+    crk_device_scope scope;
+    if (memory != nullptr && scope.enter(last_to_pin) == CRK_OK) {
         (void)cudaFreeHost(memory);
     }
 }

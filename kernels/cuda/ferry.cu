@@ -109,10 +109,14 @@ static crk_job aboard(const crk_program *program, crk_job job, const crk_berth_l
     const bool gives_values = has_stage(program, [](const crk_stage &stage) {
         return stage.kind == CRK_STAGE_MASK && !stage.writes;
     });
+    /* Through one array, a background step hands its values to a later mask. */
+    const bool one_array = job.fill_values == job.background_values;
     job.input = berth;
     job.output = job.output != nullptr ? berth + layout.output : nullptr;
     job.fill_images = berth + layout.fill_images;
-    job.fill_values = takes_values ? berth + layout.fill_values : nullptr;
+    job.fill_values = takes_values
+                          ? berth + (one_array ? layout.background_values : layout.fill_values)
+                          : nullptr;
     job.background_values = gives_values ? berth + layout.background_values : nullptr;
     return job;
 }

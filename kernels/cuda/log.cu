@@ -35,13 +35,22 @@ crk_status crk_log::prepare(crk_context *context) {
         const int64_t count = slots * program->regions_per_image;
         CRK_TRY(crk_own(context, CRK_ON_DEVICE, &regions, count, "per-image geometry"));
         CRK_TRY(crk_own(context, CRK_PINNED, &pinned_regions, count, "per-image geometry"));
+        CRK_TRY(crk_own(context, CRK_PINNED, &graph_regions, count, "per-image geometry"));
     }
     CRK_TRY(crk_upload(context, &views, program->views, CRK_MAX_STEPS, "a plan"));
     CRK_TRY(drain.prepare(context, crk_drain_kernel, "drain"));
     return publisher.prepare(context, crk_publish_kernel, "publish");
 }
 
-crk_status crk_log::open(crk_job *job, int64_t slot, cudaStream_t stream) const {
+crk_status crk_log::open(crk_job *job, int64_t slot, cudaStream_t stream) {
+    const bool keeps_regions = regions != nullptr && job->captured;
+    if (keeps_regions && graph_images + job->count > program->options.max_pending) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "the plan keeps the geometry of %lld images for graphs, and %lld more are "
+                        "beyond its max_pending of %lld; raise that option or make a new plan",
+                        (long long)graph_images, (long long)job->count,
+                        (long long)program->options.max_pending);
+    }
     job->records = records + slot * program->stage_count;
     if (may_be_stale && program->stage_count > 0) {
         const size_t bytes = (size_t)(job->count * program->stage_count) * sizeof(crk_record);
@@ -50,9 +59,13 @@ crk_status crk_log::open(crk_job *job, int64_t slot, cudaStream_t stream) const 
     if (regions != nullptr) {
         const int64_t first = slot * program->regions_per_image;
         const size_t bytes = (size_t)(job->count * program->regions_per_image) * sizeof(crk_region);
-        memcpy(pinned_regions + first, job->regions, bytes);
-        CRK_CUDA(cudaMemcpyAsync(regions + first, pinned_regions + first, bytes,
-                                 cudaMemcpyHostToDevice, stream),
+        crk_region *source = pinned_regions + first;
+        if (keeps_regions) {
+            source = graph_regions + graph_images * program->regions_per_image;
+            graph_images += job->count;
+        }
+        memcpy(source, job->regions, bytes);
+        CRK_CUDA(cudaMemcpyAsync(regions + first, source, bytes, cudaMemcpyHostToDevice, stream),
                  "sending per-image geometry");
         job->regions = regions + first;
     }

@@ -23,7 +23,7 @@ struct crk_log {
     crk_status prepare(crk_context *context);
 
     /* Points a job at the slots from `slot` on, and sends its regions there. */
-    crk_status open(crk_job *job, int64_t slot, cudaStream_t stream) const;
+    crk_status open(crk_job *job, int64_t slot, cudaStream_t stream);
 
     /* Queues the job's device_results. */
     crk_status publish(const crk_job &job, cudaStream_t stream) const;
@@ -34,6 +34,10 @@ struct crk_log {
     const crk_program *program;
     crk_record *records, *collected;
     crk_region *regions, *pinned_regions;
+    /* A graph fetches its regions at every replay, so they have a place that is never used again.
+     */
+    crk_region *graph_regions;
+    int64_t graph_images;
     const crk_view *views;
     /* A graph may be replayed, and a run may fail half way, with no collection after it. From then
      * on each run clears its slots itself. */

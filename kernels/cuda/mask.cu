@@ -81,7 +81,9 @@ struct crk_blending {
         float values[length] = {};
         crk_read_strand<width, CRK_LAST_USE>(input, read, a.aligned, values);
         if ((a.apply_reads_inside | a.apply_reads_outside) != 0) {
-            crk_watch_all(watch, values);
+            crk_watch_only(watch, values,
+                           (mask.zones.kept & a.apply_reads_inside) |
+                               (mask.zones.weighted & a.apply_reads_outside));
         }
         crk_blend(mask, values, watch, fill);
         crk_write_strand<width>(output, written, a.aligned, values);

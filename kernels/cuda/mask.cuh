@@ -81,4 +81,19 @@ static inline __device__ void crk_watch_all(crk_finite_watch &watch,
     }
 }
 
+/* Pixels are loaded in whole groups, so `values` may hold some that the step does not read. They
+ * are told apart only if there is something to find. */
+template <int length>
+static inline __device__ void crk_watch_only(crk_finite_watch &watch, const float (&values)[length],
+                                             uint32_t bits) {
+    crk_finite_watch any;
+    crk_watch_all(any, values);
+    if (any.residue != 0) {
+#pragma unroll
+        for (int i = 0; i < length; i++) {
+            watch.see(crk_has(bits, i) ? values[i] : 0);
+        }
+    }
+}
+
 #endif

@@ -232,11 +232,11 @@ __global__ void CRK_BOUNDS(width == 4 ? 1024 : 768, width == 4 ? 512 : 384)
     __shared__ bool is_last;
     const int tiles = a.tiling.tiles;
     const int parts = (tiles + crk_team::count() - 1) / crk_team::count();
-    for (int item = blockIdx.x; item < (int)a.work.count * parts; item += gridDim.x) {
-        const unsigned image = item / parts;
+    for (unsigned item = blockIdx.x; item < (unsigned)a.work.count * parts; item += gridDim.x) {
+        const unsigned image = (int)item / parts;
         const float shift = crk_shift_of(a, image);
         double *totals = a.tile_sums + (int64_t)image * tiles * columns;
-        const int tile = item % parts * crk_team::count() + crk_team::index();
+        const int tile = (int)item % parts * crk_team::count() + crk_team::index();
         if (crk_team::exists() && tile < tiles) {
             crk_measure_spans<Measure, width>(a, image, tile, tiles, shift,
                                               [&](unsigned span, crk_sums<columns> sums) {

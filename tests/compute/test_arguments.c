@@ -178,6 +178,12 @@ Test(arguments, fills_and_geometry) {
     BAD_BATCH(own, geometry, NULL, "geometry");
     BAD_BATCH(own, geometry, geometry, "image 1: the radius is nan");
     BAD_BATCH(crk_step_mask(4, 2), geometry, geometry, "per_image");
+
+    float fills[3] = {0};
+    crk_batch shifted = crk_batch_of(arena, arena, 2);
+    shifted.fill_values = fills;
+    shifted.background_values = fills + 1;
+    BAD(try_batch(values, &shifted), "background_values overlap");
     conclude();
 }
 

@@ -1,4 +1,6 @@
 /* Runs on device memory: streams, graphs, and the checks that wait for crk_finish(). */
+#include <dlfcn.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -131,6 +133,47 @@ static void graphs(crk_options options) {
     walk_core(options, check_graph);
 }
 
+/* A graph keeps the geometry that it was captured with, whatever the plan runs after it. */
+static void graph_geometry(crk_options options) {
+    fixture f = fixture_of(&(test_case){
+        "own radii", {32, 32, 1}, 3, .steps = {MASK(9, .per_image = CRK_PER_IMAGE_RADIUS)}});
+    const crk_geometry others[] = {{.radius = 2}, {.radius = 3}, {.radius = 4}};
+    options.max_pending = 6;
+    crk_plan *plan = must_plan(&f, options);
+    outcome usual = run_plan(plan, &f, native_mode(options.backend));
+    staged s = stage_case(&f, (run_mode){.name = "first graph", .memory = CRK_MEMORY_DEVICE});
+    cudaStream_t stream = s.batch.stream;
+    cudaGraphExec_t graphs[2];
+    for (int i = 0; i < 2; i++) {
+        graphs[i] = capture(plan, &s);
+        CUDA(cudaGraphLaunch(graphs[i], stream));
+        SUCCEEDS(crk_finish(plan, stream));
+        s.batch.geometry = others;
+    }
+    SUCCEEDS(crk_run(plan, &s.batch));
+    SUCCEEDS(crk_finish(plan, stream));
+
+    buffer_write(&s.output, NULL);
+    CUDA(cudaGraphLaunch(graphs[0], stream));
+    CUDA(cudaStreamSynchronize(stream));
+    outcome replayed = outcome_of(&s, CRK_BACKEND_CUDA, CRK_OK);
+    check(memcmp((void *)replayed.pixels, (void *)usual.pixels, s.output.bytes) == 0, f.name,
+          "the first graph took a later run's geometry");
+
+    cudaGraph_t refused = NULL;
+    CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    REFUSES(crk_run(plan, &s.batch), CRK_ERROR_ARGUMENT, "geometry of 6 images");
+    CUDA(cudaStreamEndCapture(stream, &refused));
+    CUDA(cudaGraphDestroy(refused));
+    CUDA(cudaGraphExecDestroy(graphs[0]));
+    CUDA(cudaGraphExecDestroy(graphs[1]));
+    unstage(&s, f.name);
+    outcome_free(&replayed);
+    outcome_free(&usual);
+    crk_plan_destroy(plan);
+    fixture_free(&f);
+}
+
 /* ---- Runs that are not yet checked ---- */
 
 static void pending_runs(crk_options options) {
@@ -219,10 +262,39 @@ static void devices(crk_options options) {
     cr_expect_str_not_empty(crk_built_for());
 }
 
+/* A thread that had no context must be left with none, or work on any GPU would also open GPU 0. */
+static void *work_on_fresh_thread(void *options) {
+    fixture f = fixture_of(&(test_case){"fresh", {30, 30, 1}, 2, .steps = {MASK(9), LOWPASS(5)}});
+    void *memory = NULL;
+    SUCCEEDS(crk_pinned_alloc(&memory, 64, 0));
+    crk_pinned_free(memory);
+    crk_plan *plan = must_plan(&f, *(crk_options *)options);
+    const crk_batch batch = crk_batch_of(f.pixels, f.pixels, 2);
+    SUCCEEDS(crk_run(plan, &batch));
+    crk_plan_destroy(plan);
+
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    int (*get_context)(void **) = NULL;
+    *(void **)&get_context = dlsym(driver, "cuCtxGetCurrent");
+    void *context = NULL;
+    check(get_context(&context) == 0 && context == NULL, f.name, "the thread has a context");
+    dlclose(driver);
+    fixture_free(&f);
+    return NULL;
+}
+
+static void no_context_left(crk_options options) {
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, work_on_fresh_thread, &options), 0);
+    cr_assert_eq(pthread_join(thread, NULL), 0);
+}
+
 #endif
 
 ON_CUDA_RUNTIME(streams)
 ON_CUDA_RUNTIME(graphs)
+ON_CUDA_RUNTIME(graph_geometry)
 ON_CUDA_RUNTIME(pending_runs)
 ON_CUDA_RUNTIME(earlier_errors)
 ON_CUDA_RUNTIME(devices)
+ON_CUDA_RUNTIME(no_context_left)

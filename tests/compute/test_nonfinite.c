@@ -88,6 +88,30 @@ static void isolate(crk_options options) {
 
 ON_FAST(nonfinite_isolation, isolate(options))
 
+/* A row through the middle crosses every border between what is read and what is not, and a vector
+ * load reaches over those. */
+static void check_row(const fixture *f, crk_options options) {
+    const crk_shape s = f->spec.shape;
+    crk_plan *plan = must_plan(f, options);
+    if (plan == NULL) {
+        return;
+    }
+    outcome clean = run_plan(plan, f, native_mode(options.backend));
+    for (int64_t x = 0; x < s.nx && check_pixel(plan, &clean, 0, s.ny / 2 * s.nx + x, NAN);) {
+        x++;
+    }
+    outcome_free(&clean);
+    crk_plan_destroy(plan);
+}
+
+static void borders(crk_options options) {
+    const case_walk walk = {check_row, options, {20, 20, 1}, IMAGES, false};
+    mask_cases(&walk);
+    normalize_cases(&walk);
+}
+
+ON_FAST(nonfinite_borders, borders(options))
+
 /* Which pixels count as read, stated outright. */
 static void check_reading(crk_options options) {
     enum { CORNER = 0, MIDDLE = 8 * 16 + 8 };
@@ -103,6 +127,7 @@ static void check_reading(crk_options options) {
         {MASK(4, .edge = 2), MIDDLE, true, true, true},
         {MASK(4, .edge = 2, .fill = CRK_FILL_CONSTANT), CORNER, false, false, false},
         {MASK(4, .edge = 2, .fill = CRK_FILL_CONSTANT), CORNER, false, true, true},
+        {MASK(4, .edge = 2, .fill = CRK_FILL_CONSTANT), MIDDLE + 6, false, false, false},
         {BACKGROUND(4), MIDDLE, true, false, false},
         {STATISTICS(4), MIDDLE, true, false, false},
         {STATISTICS(4), CORNER, true, false, true},

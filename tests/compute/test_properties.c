@@ -283,3 +283,26 @@ static void blank_survives_highpass(crk_options options) {
 }
 
 ON_ALL(blank_survives_highpass, blank_survives_highpass(options))
+
+/* With one array for both, a background step feeds a later mask, in any memory. */
+static void background_feeds_a_mask(crk_options options, crk_memory memory) {
+    fixture f = fixture_of(&(test_case){
+        "fed", shapes[0], 3,
+        .steps = {BACKGROUND(6, .edge = 2), MASK(6, .edge = 2, .fill = CRK_FILL_VALUES)}});
+    crk_plan *plan = must_plan(&f, options);
+    staged s = stage_case(&f, (run_mode){.name = "one array", .memory = memory});
+    s.batch.fill_values = s.batch.background_values;
+    SUCCEEDS(crk_run(plan, &s.batch));
+    outcome fed = outcome_of(&s, options.backend, crk_finish(plan, s.batch.stream));
+    unstage(&s, fed.label);
+    crk_plan_destroy(plan);
+
+    f.spec.steps[1].fill = CRK_FILL_BACKGROUND;
+    outcome whole = run_native(&f, options);
+    EVERYWHERE(whole, 3 * pixels_of(shapes[0]), near(whole.pixels[i], fed.pixels[i]));
+    outcome_free(&fed);
+    finish(&whole, &f);
+}
+
+ON_ALL(background_feeds_a_mask, background_feeds_a_mask(options, CRK_MEMORY_HOST))
+ON_CUDA(background_feeds_a_mask_on_the_device, background_feeds_a_mask(options, CRK_MEMORY_DEVICE))

@@ -1,0 +1,54 @@
+/* The runtime's way back, cudaSetDevice(0), would open GPU 0 for every thread that has only used
+ * another one. That takes hundreds of megabytes there, or in exclusive mode the whole GPU. The
+ * driver can give a thread back what it had, even if that was no context at all. */
+#include "kernels/cuda/scope.cuh"
+
+#include <dlfcn.h>
+
+#include "kernels/cuda/context.cuh"
+
+/* Looked up rather than linked, so that programs start on machines without a driver. */
+#define CRK_DRIVER_CALL(member, symbol)                                                            \
+    decltype(&symbol) member = (decltype(&symbol))dlsym(library, #symbol)
+
+struct crk_driver {
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY);
+    CRK_DRIVER_CALL(get_device, cuDeviceGet);
+    CRK_DRIVER_CALL(get_context, cuCtxGetCurrent);
+    CRK_DRIVER_CALL(set_context, cuCtxSetCurrent);
+    CRK_DRIVER_CALL(retain, cuDevicePrimaryCtxRetain);
+    CRK_DRIVER_CALL(release, cuDevicePrimaryCtxRelease_v2);
+};
+
+static const crk_driver &driver() {
+    static const crk_driver calls;
+    return calls;
+}
+
+/* The driver and the runtime number their errors alike. */
+static crk_status selected(CUresult result) {
+    return crk_cuda_check((cudaError_t)result, "selecting the device");
+}
+
+crk_status crk_device_scope::enter(int device) {
+    CRK_TRY(selected(driver().get_context(&previous)));
+    if (previous != nullptr) {
+        int current = 0;
+        CRK_CUDA(cudaGetDevice(&current), "asking for the current device");
+        if (current == device) {
+            return CRK_OK;
+        }
+    }
+    /* The runtime holds on to the context from here on, so it outlives the scope. */
+    CRK_CUDA(cudaInitDevice(device, 0, 0), "starting on the GPU");
+    CRK_TRY(selected(driver().get_device(&handle, device)));
+    CRK_TRY(selected(driver().retain(&entered, handle)));
+    return selected(driver().set_context(entered));
+}
+
+crk_device_scope::~crk_device_scope() {
+    if (entered != nullptr) {
+        (void)driver().set_context(previous);
+        (void)driver().release(handle);
+    }
+}
