@@ -8,16 +8,15 @@
 #include "kernels/cuda/context.cuh"
 
 /* Looked up rather than linked, so that programs start on machines without a driver. */
-#define CRK_DRIVER_CALL(member, symbol)                                                            \
-    decltype(&symbol) member = (decltype(&symbol))dlsym(library, #symbol)
+#define CRK_FIND(symbol) ((decltype(&(symbol)))dlsym(library, #symbol))
 
 struct crk_driver {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY);
-    CRK_DRIVER_CALL(get_device, cuDeviceGet);
-    CRK_DRIVER_CALL(get_context, cuCtxGetCurrent);
-    CRK_DRIVER_CALL(set_context, cuCtxSetCurrent);
-    CRK_DRIVER_CALL(retain, cuDevicePrimaryCtxRetain);
-    CRK_DRIVER_CALL(release, cuDevicePrimaryCtxRelease_v2);
+    decltype(&cuDeviceGet) get_device = CRK_FIND(cuDeviceGet);
+    decltype(&cuCtxGetCurrent) get_context = CRK_FIND(cuCtxGetCurrent);
+    decltype(&cuCtxSetCurrent) set_context = CRK_FIND(cuCtxSetCurrent);
+    decltype(&cuDevicePrimaryCtxRetain) retain = CRK_FIND(cuDevicePrimaryCtxRetain);
+    decltype(&cuDevicePrimaryCtxRelease_v2) release = CRK_FIND(cuDevicePrimaryCtxRelease_v2);
 };
 
 static const crk_driver &driver() {
