@@ -89,7 +89,8 @@ static double fourier_target(const bench_operation *op, int64_t box, double cuff
     if (box == 128 || box == 256 || box == 512) {
         return op->copies;
     }
-    const bool usual_box = box == 64 || box == 200 || box == 360 || box == 384 || box == 440;
+    const bool usual_box =
+        box == 64 || box == 200 || box == 255 || box == 360 || box == 384 || box == 440;
     return op->steps == STEP_LOWPASS && usual_box ? cufft_copies / 1.8 : 0;
 }
 

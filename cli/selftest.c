@@ -14,6 +14,8 @@
 #define ODD_STACK {67, 61, 1}, 3
 /* Rows of whole vectors have kernels of their own, as have images beyond 512 x 512 pixels. */
 #define EVEN_STACK {68, 60, 1}, 3
+/* On the H100 several blocks hold such an image, except on the small grid. */
+#define CLUSTERS {140, 140, 1}, 3
 #define LARGE(nx) {nx, 520, 1}, 2
 #define MAPS {33, 32, 35}, 2
 #define LOWPASS_OF(side)                                                                           \
@@ -44,6 +46,9 @@ static const selftest_case cases[] = {
      {16, 16, 1},
      700,
      {STEP(NORMALIZE, .radius = 6), STEP(MASK, .radius = 5, .edge = 2)}},
+    {"mask, normalise, box 140",
+     CLUSTERS,
+     {STEP(MASK, .radius = 60, .edge = 5), STEP(NORMALIZE, .radius = 50)}},
     {"dust and noise, even rows",
      EVEN_STACK,
      {STEP(NORMALIZE, .radius = 22, .white_dust = 4), STEP(MASK, CIRCLE, .fill = CRK_FILL_NOISE)}},
@@ -63,12 +68,24 @@ static const selftest_case cases[] = {
     {"resize, 3D", {30, 30, 30}, 2, {STEP(RESIZE, .box = {.nx = 20})}},
     {"resize, box 256 to 128", {256, 256, 1}, 2, {STEP(RESIZE, .box = {.nx = 128})}},
     LOWPASS_OF(64),
+    LOWPASS_OF(96),
+    LOWPASS_OF(100),
     LOWPASS_OF(128),
+    LOWPASS_OF(160),
+    LOWPASS_OF(180),
+    LOWPASS_OF(192),
     LOWPASS_OF(200),
+    LOWPASS_OF(220),
+    LOWPASS_OF(240),
+    LOWPASS_OF(255),
     LOWPASS_OF(256),
+    LOWPASS_OF(300),
+    LOWPASS_OF(320),
     LOWPASS_OF(360),
     LOWPASS_OF(384),
+    LOWPASS_OF(400),
     LOWPASS_OF(440),
+    LOWPASS_OF(480),
     LOWPASS_OF(512),
     {"make mask", MAPS, {STEP(MAKE_MASK, .threshold = 10.5, .extend = 2, .edge = 4)}},
 };

@@ -69,4 +69,49 @@ static inline __device__ void crk_write(uint32_t bits, uint32_t group, float *pi
     }
 }
 
+#define CRK_PREFETCH(cache)                                                                        \
+    asm volatile(CRK_WHEN("%0", "%1", "prefetch.global." cache " [%2]")                            \
+                 :                                                                                 \
+                 : "r"(bits), "r"(group), "l"(pixels))
+
+/* A table goes to the L1 cache. Pixels go to L2, where this also lifts a mark of last use. */
+template <crk_reuse reuse>
+static inline __device__ void crk_prefetch(uint32_t bits, uint32_t group, const float *pixels) {
+    if constexpr (reuse == CRK_TABLE) {
+        CRK_PREFETCH("L1");
+    } else {
+#if __CUDA_ARCH__ >= 800
+        CRK_PREFETCH("L2::evict_normal");
+#else
+        CRK_PREFETCH("L2");
+#endif
+    }
+}
+
+/* ---- By way of shared memory, in groups of four ---------------------------------------------- */
+
+static inline __device__ unsigned crk_shared_address(const void *pointer) {
+    return (unsigned)__cvta_generic_to_shared(pointer);
+}
+
+/* Starts a copy that takes no registers. */
+static inline __device__ void crk_fetch_four(bool wanted, unsigned place, const float *pixels) {
+    asm volatile(CRK_WHEN("%0", "1", "cp.async.cg.shared.global [%1], [%2], 16")
+                 :
+                 : "r"((uint32_t)wanted), "r"(place), "l"(pixels)
+                 : "memory");
+}
+
+/* For this thread's own. */
+static inline __device__ void crk_wait_for_fetches() {
+    asm volatile("cp.async.wait_all;" : : : "memory");
+}
+
+static inline __device__ void crk_read_shared_four(uint32_t bits, uint32_t group, unsigned place,
+                                                   float *values) {
+    asm volatile(CRK_WHEN("%4", "%5", "ld.shared.v4.f32 {%0, %1, %2, %3}, [%6]")
+                 : "+f"(values[0]), "+f"(values[1]), "+f"(values[2]), "+f"(values[3])
+                 : "r"(bits), "r"(group), "r"(place));
+}
+
 #endif

@@ -18,7 +18,13 @@ crk_status crk_context_open(crk_context *context, const crk_program *program) {
     int cooperates = 0;
     CRK_TRY(attribute(&context->multiprocessors, cudaDevAttrMultiProcessorCount, device));
     CRK_TRY(attribute(&cooperates, cudaDevAttrCooperativeLaunch, device));
+    CRK_TRY(
+        attribute(&context->most_shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+    CRK_TRY(attribute(&context->most_threads, cudaDevAttrMaxThreadsPerMultiProcessor, device));
     context->cooperates = cooperates != 0;
+    cudaFuncAttributes compiled;
+    CRK_CUDA(cudaFuncGetAttributes(&compiled, crk_probe_kernel), "loading a kernel");
+    context->on_hopper = compiled.ptxVersion == CRK_HOPPER && compiled.binaryVersion == CRK_HOPPER;
     return crk_cuda_check(cudaStreamCreateWithFlags(&context->stream, cudaStreamNonBlocking),
                           "creating a stream");
 }
@@ -111,79 +117,4 @@ crk_status crk_upload_bytes(crk_context *context, const void **copy, const void 
     CRK_CUDA(cudaMemcpyAsync(target, memory, bytes, cudaMemcpyHostToDevice, context->stream),
              "copying a table to the GPU");
     return crk_cuda_check(cudaStreamSynchronize(context->stream), "copying a table to the GPU");
-}
-
-/* A kernel that is prepared in several ways is listed with the last. */
-static crk_status list_kernel(crk_context *context, const crk_launcher &launcher,
-                              const cudaFuncAttributes &compiled) {
-    size_t place = 0;
-    while (place < context->kernel_count &&
-           strcmp(context->kernels[place].name, launcher.name) != 0) {
-        place++;
-    }
-    context->kernel_count += place == context->kernel_count;
-    int most_threads = 0;
-    CRK_TRY(attribute(&most_threads, cudaDevAttrMaxThreadsPerMultiProcessor,
-                      context->program->options.device));
-    const int threads = launcher.resident / context->multiprocessors * launcher.block;
-    context->kernels[place] = {sizeof(crk_kernel_info),
-                               launcher.name,
-                               compiled.numRegs,
-                               compiled.maxThreadsPerBlock,
-                               launcher.block,
-                               (int32_t)(compiled.sharedSizeBytes + launcher.shared_bytes),
-                               (double)threads / most_threads};
-    return CRK_OK;
-}
-
-crk_status crk_prepare_launcher(crk_context *context, crk_launcher *launcher, const void *function,
-                                const char *name, int wanted_block, size_t shared_bytes) {
-    const crk_options &options = context->program->options;
-    cudaFuncAttributes compiled;
-    CRK_CUDA(cudaFuncGetAttributes(&compiled, function), "loading a kernel");
-    const int most = compiled.maxThreadsPerBlock;
-    if (options.block_threads > most) {
-        return CRK_FAIL(CRK_ERROR_LAUNCH,
-                        "a block of %d threads is beyond the limit of %d for the kernel %s, which "
-                        "has %d registers a thread; force a smaller block, or none",
-                        options.block_threads, most, name, compiled.numRegs);
-    }
-    const int block =
-        options.block_threads > 0 ? options.block_threads : (int)crk_min(wanted_block, most);
-    int blocks = 0;
-    CRK_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, block, shared_bytes),
-             "asking for a kernel's occupancy");
-    if (blocks == 0) {
-        return CRK_FAIL(CRK_ERROR_LAUNCH,
-                        "the kernel %s, with %d threads and %zu bytes of shared memory, is beyond "
-                        "the limit of this GPU",
-                        name, block, compiled.sharedSizeBytes + shared_bytes);
-    }
-    const int resident = blocks * context->multiprocessors;
-    *launcher = {function, name, block, resident, options.grid_blocks, shared_bytes, false};
-    return list_kernel(context, *launcher, compiled);
-}
-
-int crk_grid_for(const crk_launcher &launcher, int64_t blocks) {
-    /* Blocks that wait their turn even out the load; past this many turns they add nothing. */
-    const int64_t most = (int64_t)launcher.resident * 256;
-    return launcher.forced_grid > 0 ? launcher.forced_grid : (int)crk_min(blocks, most);
-}
-
-crk_status crk_launch_raw(const crk_launcher &launcher, int64_t blocks, const void *arguments,
-                          cudaStream_t stream) {
-    void *pointers[] = {const_cast<void *>(arguments)};
-    const int grid = crk_grid_for(launcher, blocks);
-    const cudaError_t error =
-        launcher.cooperative
-            ? cudaLaunchCooperativeKernel(launcher.function, dim3(grid), dim3(launcher.block),
-                                          pointers, launcher.shared_bytes, stream)
-            : cudaLaunchKernel(launcher.function, dim3(grid), dim3(launcher.block), pointers,
-                               launcher.shared_bytes, stream);
-    const crk_status status = crk_cuda_check(error, "launching a kernel");
-    if (status != CRK_OK) {
-        crk_set_error("%s (%s, %d blocks of %d threads)", crk_last_error(), launcher.name, grid,
-                      launcher.block);
-    }
-    return status;
 }

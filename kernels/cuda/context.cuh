@@ -1,4 +1,4 @@
-/* What the operations of one plan share: its device, its memory and its checked launches. */
+/* What the operations of one plan share: its device, its memory and its list of kernels. */
 #ifndef CRK_KERNELS_CUDA_CONTEXT_CUH
 #define CRK_KERNELS_CUDA_CONTEXT_CUH
 
@@ -11,6 +11,9 @@
 crk_status crk_cuda_check(cudaError_t error, const char *doing);
 #define CRK_CUDA(call, doing) CRK_TRY(crk_cuda_check((call), (doing)))
 
+/* Loading it shows what code this build has for a device. */
+__global__ void crk_probe_kernel();
+
 /* Refuses a device that is missing, or for which this build has no code, and says why. */
 crk_status crk_cuda_check_device(int device);
 
@@ -22,8 +25,11 @@ enum { CRK_MAX_KERNELS = 96 };
 struct crk_context {
     const crk_program *program;
     int multiprocessors;
-    bool cooperates;     /* the device takes cooperative launches */
-    cudaStream_t stream; /* for set-up, and for the kernels of runs on host memory */
+    int most_threads;      /* on one multiprocessor */
+    int most_shared_bytes; /* of one block */
+    bool cooperates;       /* the device takes cooperative launches */
+    bool on_hopper;        /* the device is one, and its code has CRK_ON_HOPPER */
+    cudaStream_t stream;   /* for set-up, and for the kernels of runs on host memory */
     struct crk_owned *owned;
     crk_kernel_info kernels[CRK_MAX_KERNELS];
     size_t kernel_count;
@@ -54,59 +60,9 @@ crk_status crk_upload(crk_context *context, const T **copy, const T *memory, int
     return crk_upload_bytes(context, (const void **)copy, memory, (size_t)count * sizeof(T), what);
 }
 
-/* A kernel's launch bound sets its registers. Some are cut to the last register on sm_90, where
- * they were tuned, and would spill elsewhere. */
-#if __CUDA_ARCH__ == 900
-#define CRK_TUNED_OR(tuned, elsewhere) (tuned)
-#else
-#define CRK_TUNED_OR(tuned, elsewhere) (elsewhere)
-#endif
-
-/* A kernel, with a block size that it can be launched with on this device. */
-struct crk_launcher {
-    const void *function;
-    const char *name;
-    int block;
-    int resident; /* blocks that the whole device holds at once */
-    int forced_grid;
-    size_t shared_bytes;
-    bool cooperative; /* all blocks run at once, and may wait for each other */
-};
-
-/* The block is the caller's forced one, or as near `wanted_block` as the compiled kernel allows. */
-crk_status crk_prepare_launcher(crk_context *context, crk_launcher *launcher, const void *function,
-                                const char *name, int wanted_block, size_t shared_bytes);
-
-/* The grid for work that `blocks` blocks would do in one step each. */
-int crk_grid_for(const crk_launcher &launcher, int64_t blocks);
-
-crk_status crk_launch_raw(const crk_launcher &launcher, int64_t blocks, const void *arguments,
-                          cudaStream_t stream);
-
-/* Every kernel takes one struct of arguments, and strides over whatever its grid leaves. */
-template <class Arguments>
-struct crk_kernel {
-    crk_status prepare(crk_context *context, void (*function)(Arguments), const char *name,
-                       int wanted_block = 256, size_t shared_bytes = 0) {
-        return crk_prepare_launcher(context, &launcher, (const void *)function, name, wanted_block,
-                                    shared_bytes);
-    }
-    crk_status launch(int64_t blocks, const Arguments &arguments, cudaStream_t stream) const {
-        return crk_launch_raw(launcher, blocks, &arguments, stream);
-    }
-    crk_status launch_threads(int64_t threads, const Arguments &arguments,
-                              cudaStream_t stream) const {
-        return launch(crk_ceil_div(threads, launcher.block), arguments, stream);
-    }
-    crk_launcher launcher;
-};
-
-static inline __device__ int64_t crk_thread_index() {
-    return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
-}
-
-static inline __device__ int64_t crk_thread_count() {
-    return (int64_t)gridDim.x * blockDim.x;
-}
+/* Thread-block clusters and L2 hints are used where they were measured, given a
+ * toolkit with the instructions of exchange.cuh. */
+#define CRK_HOPPER (CUDART_VERSION >= 12080 ? 90 : -1)
+#define CRK_ON_HOPPER (__CUDA_ARCH__ == 10 * CRK_HOPPER)
 
 #endif

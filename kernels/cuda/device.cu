@@ -8,7 +8,6 @@ extern "C" {
 #include "common/sized.h"
 }
 
-/* Loading it shows whether this build has code for a device. */
 __global__ void crk_probe_kernel() {}
 
 const char *crk_built_for(void) {

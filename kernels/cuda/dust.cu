@@ -51,6 +51,7 @@ crk_status crk_cuda_dust(crk_context *context, crk_stage *stage, crk_operation *
                                           0,
                                           crk_statistics_kernel(),
                                           CRK_BY_WIDTH("dust", crk_apply_kernel, crk_dust),
+                                          {},
                                           {}};
     return crk_make_two_pass(context, stage, kernels, operation);
 }

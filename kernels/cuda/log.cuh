@@ -3,7 +3,7 @@
 #ifndef CRK_KERNELS_CUDA_LOG_CUH
 #define CRK_KERNELS_CUDA_LOG_CUH
 
-#include "kernels/cuda/context.cuh"
+#include "kernels/cuda/launcher.cuh"
 
 struct crk_drain_arguments {
     uint64_t *log, *host;

@@ -9,15 +9,14 @@ struct crk_background {
     static constexpr int columns = column_count;
     static constexpr bool measures_twice = false;
 
-    template <int width>
-    static __device__ void take(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
-                                float shift, crk_finite_watch &watch, double *sums) {
+    template <class Strand>
+    static __device__ void take(const crk_two_pass_arguments &a, const Strand &strand,
+                                crk_finite_watch &watch, double *sums) {
         const auto mask = crk_look_up<crk_measure_tally>(a, a.measured, strand);
         const uint32_t read = mask.zones.weighted | (mask.zones.kept & a.measure_reads_inside);
-        const float *pixels = a.work.input.of(strand.image) + strand.first();
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, CRK_USED_AGAIN>(pixels, read, a.aligned, values);
-        crk_take_weighted<columns>(mask, values, shift, sums);
+        crk_read_first(a, strand, read, mask.zones.kept, values);
+        crk_take_weighted<columns>(mask, values, crk_shift_of(a, strand), sums);
         if (a.measure_reads_inside != 0) {
             crk_watch_all(watch, values);
         }
@@ -50,20 +49,20 @@ struct crk_background {
     }
 };
 
+template <>
+inline constexpr bool crk_needs_registers<crk_background<3>> = true;
+
 /* The second pass over one strand. The inside is neither read nor written in place, and the outside
  * is not read, so each pixel crosses the memory bus at most once each way. */
 template <int width>
 struct crk_blending {
     crk_strand_mask<width> mask;
     uint32_t read, written;
-    const float *input;
-    float *output;
 
-    __device__ crk_blending(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+    template <class Strand>
+    __device__ crk_blending(const crk_two_pass_arguments &a, const Strand &strand,
                             const crk_settings &settings)
-        : mask(crk_look_up<crk_apply_tally>(a, a.applied, strand)),
-          input(a.work.input.of(strand.image) + strand.first()),
-          output(a.work.output.of(strand.image) + strand.first()) {
+        : mask(crk_look_up<crk_apply_tally>(a, a.applied, strand)) {
         const uint32_t all = mask.zones.all();
         if (settings.no_background) {
             mask.zones = {0, all};
@@ -74,38 +73,36 @@ struct crk_blending {
                (mask.zones.weighted & a.apply_reads_outside);
     }
 
-    /* Blends the next `length` pixels. */
+    /* Blends the next `length` pixels, of which `values` holds those in `read`. */
     template <int length, class Fill>
-    __device__ void blend(const crk_two_pass_arguments &a, crk_finite_watch &watch,
-                          Fill fill) const {
-        float values[length] = {};
-        crk_read_strand<width, CRK_LAST_USE>(input, read, a.aligned, values);
+    __device__ void blend(const crk_two_pass_arguments &a, float (&values)[length],
+                          crk_finite_watch &watch, Fill fill) const {
         if ((a.apply_reads_inside | a.apply_reads_outside) != 0) {
             crk_watch_only(watch, values,
                            (mask.zones.kept & a.apply_reads_inside) |
                                (mask.zones.weighted & a.apply_reads_outside));
         }
         crk_blend(mask, values, watch, fill);
-        crk_write_strand<width>(output, written, a.aligned, values);
     }
 
     __device__ void skip(int bits) {
         mask.skip(bits);
         read >>= bits;
         written >>= bits;
-        input += crk_strand_offset(bits, width);
-        output += crk_strand_offset(bits, width);
     }
 };
 
 struct crk_blend_to_value {
-    template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+    template <class Strand>
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const Strand &strand,
                                    const crk_settings &settings, crk_finite_watch &watch) {
-        const crk_blending<width> blending(a, strand, settings);
+        const crk_blending<Strand::width> blending(a, strand, settings);
+        float values[CRK_STRAND_PIXELS] = {};
+        crk_read_last(a, strand, blending.read, values);
         const float fill = settings.fill;
         watch.see(blending.mask.zones.weighted != 0 ? fill : 0);
-        blending.template blend<CRK_STRAND_PIXELS>(a, watch, [=](int) { return fill; });
+        blending.blend(a, values, watch, [=](int) { return fill; });
+        crk_write_output(a, strand, blending.written, values);
     }
 };
 
@@ -144,14 +141,19 @@ struct crk_blend_to_pixels {
 #pragma unroll 1
         for (int start = 0; start < CRK_STRAND_PIXELS; start += 4, blending.skip(4)) {
             const uint32_t wanted = blending.mask.zones.weighted;
+            const int64_t first = strand.first() + start * CRK_LANES;
             float fills[4] = {};
-            fetch<width>(a, strand.image, strand.first() + start * CRK_LANES, wanted, settings,
-                         fills);
+            fetch<width>(a, strand.image, first, wanted, settings, fills);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
                 watch.see(crk_has(wanted, i) ? fills[i] : 0);
             }
-            blending.template blend<4>(a, watch, [&](int i) { return fills[i]; });
+            float values[4] = {};
+            crk_read_strand<width, CRK_LAST_USE>(a.work.input.of(strand.image) + first,
+                                                 blending.read, a.aligned, values);
+            blending.blend(a, values, watch, [&](int i) { return fills[i]; });
+            crk_write_strand<width>(a.work.output.of(strand.image) + first, blending.written,
+                                    a.aligned, values);
         }
     }
 };
@@ -165,13 +167,15 @@ crk_status crk_cuda_mask(crk_context *context, crk_stage *stage, crk_operation *
         32,
         CRK_BY_WIDTH("background", crk_measure_kernel, mean),
         CRK_BY_WIDTH("blend", crk_apply_kernel, crk_blend_to_value),
-        CRK_BY_WIDTH("soft_mask", crk_both_passes_kernel, mean, crk_blend_to_value)};
+        CRK_BY_WIDTH("soft_mask", crk_both_passes_kernel, mean, crk_blend_to_value),
+        {crk_held_kernel<mean, crk_blend_to_value>, "soft_mask<held>", 0, 128}};
     const crk_two_pass_kernels to_pixels = {
         spread::columns,
         0,
         0,
         CRK_BY_WIDTH("background_spread", crk_measure_kernel, spread),
         CRK_BY_WIDTH("blend_to_pixels", crk_apply_kernel, crk_blend_to_pixels),
+        {},
         {}};
     const bool varies = stage->fill == CRK_FILL_IMAGES || stage->fill == CRK_FILL_NOISE;
     return crk_make_two_pass(context, stage, varies ? to_pixels : to_value, operation);

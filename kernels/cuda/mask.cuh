@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "kernels/cuda/two_pass.cuh"
+#include "kernels/cuda/held.cuh"
 
 /* Calls each(i, w) for the pixels on the edge among the first `length` of a strand. */
 template <int length, int width, class Each>
@@ -68,7 +68,7 @@ static inline __device__ void crk_blend(const crk_strand_mask<width> &mask, floa
     });
 #pragma unroll
     for (int i = 0; i < length; i++) {
-        values[i] = crk_has(mask.zones.outside(), i) ? fill(i) : values[i];
+        values[i] = crk_has(mask.zones.kept, i) ? values[i] : fill(i);
     }
 }
 
@@ -88,7 +88,7 @@ static inline __device__ void crk_watch_only(crk_finite_watch &watch, const floa
                                              uint32_t bits) {
     crk_finite_watch any;
     crk_watch_all(any, values);
-    if (any.residue != 0) {
+    if (any.found()) {
 #pragma unroll
         for (int i = 0; i < length; i++) {
             watch.see(crk_has(bits, i) ? values[i] : 0);

@@ -40,10 +40,9 @@ crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
     sums[0] = __popc(background);
     sums[1] = total;
     sums[2] = squares;
-    sums[3] =
-        fma((double)at.x, total,
-            fma((double)-rows.step_x, at_steps, fma((double)rows.nx, at_wraps, within_groups)));
-    sums[4] = fma((double)at.y, total, fma((double)-rows.step_y, at_steps, -at_wraps));
+    sums[3] = fma((double)at.x, total,
+                  fma(-rows.wide_step_x, at_steps, fma(rows.wide_nx, at_wraps, within_groups)));
+    sums[4] = fma((double)at.y, total, fma(-rows.wide_step_y, at_steps, -at_wraps));
 }
 
 /* Fills the image's record, and returns the flags that it added. */
@@ -108,15 +107,15 @@ struct crk_statistics {
     static constexpr int columns = CRK_MOMENT_COLUMNS;
     static constexpr bool measures_twice = false;
 
-    template <int width>
-    static __device__ void take(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
-                                float shift, crk_finite_watch &, double *sums) {
+    template <class Strand>
+    static __device__ void take(const crk_two_pass_arguments &a, const Strand &strand,
+                                crk_finite_watch &, double *sums) {
         const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, strand);
         const uint32_t background = particle.zones.weighted;
+        const float shift = crk_shift_of(a, strand);
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, CRK_USED_AGAIN>(a.work.input.of(strand.image) + strand.first(),
-                                               background, a.aligned, values);
-        crk_take_moments<width>(a.rows, strand.first(), background, values, shift, sums);
+        crk_read_first(a, strand, background, values);
+        crk_take_moments<Strand::width>(a.rows, strand.first(), background, values, shift, sums);
     }
 
     static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,

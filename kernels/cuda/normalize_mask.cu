@@ -6,18 +6,18 @@ struct crk_statistics_and_background {
     static constexpr int columns = CRK_MOMENT_COLUMNS + 2;
     static constexpr bool measures_twice = true;
 
-    template <int width>
-    static __device__ void take(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
-                                float shift, crk_finite_watch &, double *sums) {
+    template <class Strand>
+    static __device__ void take(const crk_two_pass_arguments &a, const Strand &strand,
+                                crk_finite_watch &, double *sums) {
         const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, strand);
         const auto mask = crk_look_up<crk_second_measure_tally>(a, a.measured, strand);
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, CRK_USED_AGAIN>(a.work.input.of(strand.image) + strand.first(),
-                                               particle.zones.weighted | mask.zones.weighted,
-                                               a.aligned, values);
+        crk_read_first(a, strand, particle.zones.weighted | mask.zones.weighted, mask.zones.kept,
+                       values);
+        const float shift = crk_shift_of(a, strand);
         crk_take_weighted<2>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
-        crk_take_moments<width>(a.rows, strand.first(), particle.zones.weighted, values, shift,
-                                sums);
+        crk_take_moments<Strand::width>(a.rows, strand.first(), particle.zones.weighted, values,
+                                        shift, sums);
     }
 
     static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
@@ -43,23 +43,24 @@ struct crk_statistics_and_background {
 };
 
 struct crk_level_and_blend {
-    template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+    template <class Strand>
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const Strand &strand,
                                    const crk_settings &settings, crk_finite_watch &watch) {
         const auto mask = crk_look_up<crk_apply_tally>(a, a.applied, strand);
         const uint32_t read = mask.zones.kept | (mask.zones.weighted & a.apply_reads_outside);
         float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, CRK_LAST_USE>(a.work.input.of(strand.image) + strand.first(), read,
-                                             a.aligned, values);
-        crk_level<width>(a.rows, strand.first(), settings, values);
+        crk_read_last(a, strand, read, values);
+        crk_level<Strand::width>(a.rows, strand.first(), settings, values);
         crk_watch_all(watch, values);
         const float fill = settings.fill;
         watch.see(mask.zones.weighted != 0 ? fill : 0);
         crk_blend(mask, values, watch, [=](int) { return fill; });
-        crk_write_strand<width>(a.work.output.of(strand.image) + strand.first(), mask.zones.all(),
-                                a.aligned, values);
+        crk_write_output(a, strand, mask.zones.all(), values);
     }
 };
+
+template <>
+inline constexpr bool crk_needs_registers<crk_level_and_blend> = true;
 
 crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
                                    crk_operation *operation) {
@@ -70,6 +71,7 @@ crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
         16,
         CRK_BY_WIDTH("statistics_and_background", crk_measure_kernel, measure),
         CRK_BY_WIDTH("level_and_blend", crk_apply_kernel, crk_level_and_blend),
-        CRK_BY_WIDTH("normalize_mask", crk_both_passes_kernel, measure, crk_level_and_blend)};
+        CRK_BY_WIDTH("normalize_mask", crk_both_passes_kernel, measure, crk_level_and_blend),
+        {}};
     return crk_make_two_pass(context, stage, kernels, operation);
 }

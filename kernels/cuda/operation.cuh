@@ -3,7 +3,7 @@
 #define CRK_KERNELS_CUDA_OPERATION_CUH
 
 #include "common/fault.h"
-#include "kernels/cuda/context.cuh"
+#include "kernels/cuda/launcher.cuh"
 
 /* One array for each image, a fixed distance apart. */
 template <class T>

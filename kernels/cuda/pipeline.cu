@@ -104,11 +104,15 @@ static crk_status schedule(crk_context *context, bool forward, bool inverse,
                            crk_pipeline *pipeline) {
     const crk_pipeline_size &size = *pipeline->size;
     crk_pipeline_arguments &a = pipeline->arguments;
-    a.lines = size.lines;
-    const size_t exchange_bytes = (size_t)a.lines * size.r1 * (size.r2 + 1) * sizeof(float2);
-    CRK_TRY(
-        pipeline->kernel.prepare(context, size.function, size.name, size.block, exchange_bytes));
-    const int row_tasks = (int)crk_ceil_div(pipeline->side / 2, a.lines);
+    const int line_bytes = size.r1 * crk_pitch_of(size.r2) * (int)sizeof(float2);
+    /* Long tasks are faster, but only if a multiprocessor has room for several. */
+    const int cut =
+        size.lines > CRK_BUNDLE && 3 * size.lines * line_bytes > context->most_shared_bytes ? 2 : 1;
+    a.lines = size.lines / cut;
+    CRK_TRY(pipeline->kernel.prepare(context, size.function, size.name, size.block / cut,
+                                     (size_t)a.lines * line_bytes));
+    const int pairs = crk_pairs_of(size.r1, size.r2);
+    const int row_tasks = (int)crk_ceil_div(pairs, a.lines);
     a.tasks[CRK_ROWS] = forward ? row_tasks : 0;
     a.tasks[CRK_COLUMNS] = (int)crk_ceil_div(a.columns, a.lines);
     a.tasks[CRK_INVERSE_ROWS] = inverse ? row_tasks : 0;
@@ -117,7 +121,7 @@ static crk_status schedule(crk_context *context, bool forward, bool inverse,
      * the tasks that the GPU holds at once; by no more, or the ring would leave the cache. */
     pipeline->lag = 2 * pipeline->kernel.launcher.resident / a.tasks_per_image + 1;
     a.slots = (1 + forward + inverse) * pipeline->lag;
-    a.slot_length = (int)bundled(a.columns) * pipeline->side;
+    a.slot_length = (int)bundled(a.columns) * 2 * pairs;
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.ring, (int64_t)a.slots * a.slot_length, "spectra"));
     return crk_own_bytes(context, CRK_ON_DEVICE, (void **)&a.counters, pipeline->counter_bytes(),
                          "counters");

@@ -5,7 +5,7 @@
  * lies between the steps stays in the L2 cache, because one kernel works on all three steps at
  * once, each a few images behind the one before:
  *
- *     rows            rows y and y + n/2 of an image, as one complex line
+ *     rows            two rows of an image, about n/2 apart, as one complex line
  *     columns         parts the two again, transforms, applies the gain, transforms back, joins
  *     inverse rows
  *
@@ -58,7 +58,19 @@ struct crk_pipeline_arguments {
 
 enum { CRK_COUNTER_STRIDE = 8 };
 
-/* A box of side r1 r2, both even. */
+/* Row y shares its line with row y + this, which the same thread holds of a column. If r1 is odd,
+ * the last r2 lines have only one row. */
+static inline __host__ __device__ constexpr int crk_pairs_of(int r1, int r2) {
+    return (r1 + 1) / 2 * r2;
+}
+
+/* The distance between two threads' points in the exchange. It is odd, so that neither half of a
+ * transform meets a bank conflict. */
+static inline __host__ __device__ constexpr int crk_pitch_of(int r2) {
+    return r2 | 1;
+}
+
+/* A box of side r1 r2. */
 struct crk_pipeline_size {
     int r1, r2;
     int lines, block;

@@ -86,17 +86,22 @@ __global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
     }
 }
 
-/* The last two are the launch bounds, which set the registers and so how many blocks run at once.
- */
+/* The last two are the launch bounds, which set the registers and so the blocks at once. */
 #define SIZE(side, r1, r2, lines, block, ...)                                                      \
     { r1, r2, lines, block, crk_pipeline_kernel<r1, r2, __VA_ARGS__>, "pipeline<" #side ">" }
 
 const crk_pipeline_size *crk_pipeline_size_for(int64_t side) {
     static const crk_pipeline_size sizes[] = {
-        SIZE(64, 8, 8, 32, 128, 768, 640),    SIZE(128, 8, 16, 16, 128, 768, 640),
-        SIZE(200, 10, 20, 16, 160, 768, 512), SIZE(256, 16, 16, 8, 128, 768, 640),
-        SIZE(360, 18, 20, 8, 160, 640, 512),  SIZE(384, 16, 24, 8, 192, 640, 512),
-        SIZE(440, 22, 20, 8, 192, 640, 512),  SIZE(512, 16, 32, 8, 128, 512, 384)};
+        SIZE(64, 8, 8, 32, 128, 768, 640),    SIZE(96, 8, 12, 16, 128, 768, 640),
+        SIZE(100, 10, 10, 32, 160, 768, 640), SIZE(128, 8, 16, 16, 128, 768, 640),
+        SIZE(160, 10, 16, 16, 160, 768, 640), SIZE(180, 10, 18, 16, 160, 768, 640),
+        SIZE(192, 12, 16, 16, 192, 768, 640), SIZE(200, 10, 20, 16, 160, 768, 512),
+        SIZE(220, 11, 20, 16, 192, 640, 512), SIZE(240, 12, 20, 16, 192, 768, 640),
+        SIZE(255, 17, 15, 16, 256, 768, 512), SIZE(256, 16, 16, 8, 128, 768, 640),
+        SIZE(300, 20, 15, 16, 256, 768, 512), SIZE(320, 16, 20, 16, 256, 768, 512),
+        SIZE(360, 18, 20, 8, 160, 640, 512),  SIZE(384, 16, 24, 16, 320, 640, 512),
+        SIZE(400, 20, 20, 8, 160, 640, 512),  SIZE(440, 22, 20, 16, 320, 640, 512),
+        SIZE(480, 24, 20, 8, 192, 640, 512),  SIZE(512, 16, 32, 16, 256, 512, 384)};
     for (const crk_pipeline_size &size : sizes) {
         if (size.r1 * size.r2 == side) {
             return &size;

@@ -21,10 +21,12 @@ template <int r1, int r2>
 struct crk_task {
     static constexpr int n = r1 * r2;
     static constexpr int stored_columns = n / 2 + 1;
-    static constexpr int pitch = r2 + 1; /* odd, so that neither half meets a bank conflict */
+    static constexpr int all_pairs = crk_pairs_of(r1, r2);
+    static constexpr int half = all_pairs / r2; /* the pairs that a thread holds of a column */
+    static constexpr int pitch = crk_pitch_of(r2);
     static constexpr int line_length = r1 * pitch;
-    static constexpr int bundle_length = n * CRK_BUNDLE;
-    static constexpr int mirror = bundle_length / 2; /* from kx to -kx in a slot */
+    static constexpr int mirror = all_pairs * CRK_BUNDLE; /* from kx to -kx in a slot */
+    static constexpr int bundle_length = 2 * mirror;
 
     const crk_pipeline_arguments &a;
     const float2 *turns;
@@ -99,7 +101,9 @@ struct crk_task {
                                                  int first) const {
         const crk_column_zones inside = {(1U << r1) - 1, (1U << r1) - 1};
         tally_strided<r1, r2>(tally, pass, first, inside, n * n);
-        tally_strided<r1, r2>(tally, pass, first + n * n / 2, inside, n * n);
+        if (has_partner(first)) {
+            tally_strided<r1, r2>(tally, pass, first + all_pairs * n, inside, n * n);
+        }
     }
 
     __device__ __forceinline__ crk_column_zones tally_column(crk_thread_tally<uint32_t> &tally,
@@ -120,7 +124,12 @@ struct crk_task {
     /* ---- Rows -------------------------------------------------------------------------------- */
 
     __device__ unsigned pairs() const {
-        return min(a.lines, n / 2 - first_line);
+        return min(a.lines, all_pairs - first_line);
+    }
+
+    /* Whether the row of this pixel shares its line. */
+    static __device__ bool has_partner(int pixel) {
+        return r1 % 2 == 0 || pixel < (n - all_pairs) * n;
     }
 
     /* Where column first + r1 m lies in a slot, for pair 0. */
@@ -135,7 +144,7 @@ struct crk_task {
     __device__ __forceinline__ void store_row(const float2 (&z)[r2], float2 *pair, int k) const {
         const int opposite = k == 0 ? 0 : r1 - k;
 #pragma unroll
-        for (int m = 0; m < r2 / 2; m++) {
+        for (int m = 0; m < (r2 + 1) / 2; m++) {
             if (k + r1 * m < a.columns) {
                 __stcg(pair + place(k, m), z[m]);
             }
@@ -144,7 +153,7 @@ struct crk_task {
                        k == 0 ? z[(r2 - m) % r2] : z[r2 - 1 - m]);
             }
         }
-        if (k == 0 && a.columns == stored_columns) {
+        if (r2 % 2 == 0 && k == 0 && a.columns == stored_columns) {
             __stcg(pair + place(0, r2 / 2), z[r2 / 2]);
             __stcg(pair + place(0, r2 / 2) + mirror, z[r2 / 2]);
         }
@@ -152,10 +161,13 @@ struct crk_task {
 
     __device__ __forceinline__ void load_row(float2 (&z)[r2], const float2 *pair, int k) const {
 #pragma unroll
-        for (int m = 0; m < r2 / 2; m++) {
+        for (int m = 0; m < (r2 + 1) / 2; m++) {
             z[m] = k + r1 * m < a.columns ? __ldcg(pair + place(k, m)) : float2{0, 0};
-            z[r2 - 1 - m] = r1 - k + r1 * m < a.columns ? __ldcg(pair + place(r1 - k, m) + mirror)
-                                                        : float2{0, 0};
+            /* The middle one of an odd number is positive for some threads and negative for others.
+             */
+            const float2 otherwise = 2 * m + 1 == r2 ? z[m] : float2{0, 0};
+            z[r2 - 1 - m] =
+                r1 - k + r1 * m < a.columns ? __ldcg(pair + place(r1 - k, m) + mirror) : otherwise;
         }
     }
 
@@ -166,10 +178,12 @@ struct crk_task {
             const int t = thread % r2;
             const int first = (first_line + line) * n + t;
             const float *pixels = a.work.input.of(image) + first;
+            /* A single row is taken twice, and the columns leave the second aside. */
+            const float *partner = pixels + (has_partner(first) ? all_pairs * n : 0);
             float2 points[r1];
 #pragma unroll
             for (int j = 0; j < r1; j++) {
-                points[j] = {__ldcs(pixels + r2 * j), __ldcs(pixels + r2 * j + n * n / 2)};
+                points[j] = {__ldcs(pixels + r2 * j), __ldcs(partner + r2 * j)};
             }
             if (a.takes_level) {
                 const float level = crk_level_of(a.work.input.of(image), n * n);
@@ -211,7 +225,9 @@ struct crk_task {
 #pragma unroll
             for (int j = 0; j < r1; j++) {
                 __stcs(pixels + r2 * j, points[j].x);
-                __stcs(pixels + r2 * j + n * n / 2, points[j].y);
+                if (has_partner(first)) {
+                    __stcs(pixels + r2 * j + all_pairs * n, points[j].y);
+                }
                 watch.see(points[j].x);
                 watch.see(points[j].y);
             }
@@ -238,17 +254,19 @@ struct crk_task {
         }
     }
 
-    /* With Z = A + i B, Z(k) + conj Z(-k) is 2 A(k), and Z(k) - conj Z(-k) is 2 i B(k). Rows y and
-     * y + n/2 belong to one thread, so parting and joining them needs no exchange. */
+    /* With Z = A + i B, Z(k) + conj Z(-k) is 2 A(k), and Z(k) - conj Z(-k) is 2 i B(k). Both rows
+     * of a pair belong to one thread, so parting and joining them needs no exchange. */
     __device__ __forceinline__ void begin_column(int column, int t, float2 *line) const {
         const float2 *pair = slot + place(column, 0) + t * CRK_BUNDLE;
         float2 points[r1];
 #pragma unroll
-        for (int j = 0; j < r1 / 2; j++) {
+        for (int j = 0; j < half; j++) {
             const float2 here = __ldcg(pair + j * r2 * CRK_BUNDLE);
             const float2 opposite = crk_conjugate(__ldcg(pair + j * r2 * CRK_BUNDLE + mirror));
             points[j] = here + opposite;
-            points[j + r1 / 2] = crk_times_minus_i(here - opposite);
+            if (j + half < r1) {
+                points[j + half] = crk_times_minus_i(here - opposite);
+            }
         }
         leave_space<CRK_BUNDLE>(points, line, t);
     }
@@ -257,13 +275,13 @@ struct crk_task {
      */
     __device__ __forceinline__ void end_column(int column, int t, const float2 *line) const {
         float2 *pair = slot + place(column, 0) + t * CRK_BUNDLE;
-        const float imaginary = column == 0 || column == n / 2 ? 0 : 1;
+        const float imaginary = column == 0 || 2 * column == n ? 0 : 1;
         float2 points[r1];
         reach_space<CRK_BUNDLE>(points, line, t);
 #pragma unroll
-        for (int j = 0; j < r1 / 2; j++) {
+        for (int j = 0; j < half; j++) {
             const float2 low = points[j];
-            const float2 high = points[j + r1 / 2];
+            const float2 high = j + half < r1 ? points[j + half] : float2{0, 0};
             const float2 real = {low.x, high.x};
             const float2 rest = float2{-high.y, low.y} * imaginary;
             __stcg(pair + j * r2 * CRK_BUNDLE, real + rest);
@@ -294,7 +312,7 @@ struct crk_task {
         float2 *rows = cropped_column(column) + k * CRK_BUNDLE;
 #pragma unroll
         for (int m = 0; m < r2; m++) {
-            if (m < r2 / 2 && k + r1 * m <= a.cropped_side / 2) {
+            if (2 * m < r2 && k + r1 * m <= a.cropped_side / 2) {
                 rows[r1 * m * CRK_BUNDLE] = z[m];
             } else if (m >= r2 / 2 && k + r1 * m - n > -a.cropped_side / 2) {
                 rows[(r1 * m - n + a.cropped_side) * CRK_BUNDLE] = z[m];

@@ -6,8 +6,11 @@
 #include "kernels/cuda/tally.cuh"
 #include "kernels/shared/strands.h"
 
-template <int width>
+template <int group_width>
 struct crk_strand {
+    static constexpr int width = group_width;
+    static constexpr bool is_held = false;      /* see held.cuh */
+    static constexpr bool may_be_large = false; /* its image, whose tables then leave the cache */
     unsigned image, span, lane;
 
     /* The index of the span's first pixel, and how far beyond it the strand's first lies. */
@@ -20,6 +23,11 @@ struct crk_strand {
     __device__ int64_t first() const {
         return start() + offset();
     }
+};
+
+template <int width>
+struct crk_large_strand : crk_strand<width> {
+    static constexpr bool may_be_large = true;
 };
 
 /* The bits of the group that `bit` is in. */
@@ -48,6 +56,15 @@ static inline __device__ void crk_read_strand(const float *pixels, uint32_t bits
     for (int bit = 0; bit < length; bit++) {
         crk_read<1, reuse>(bits, crk_group_of<width>(bit), pixels + crk_strand_offset(bit, width),
                            values + bit);
+    }
+}
+
+/* For groups of four. */
+template <crk_reuse reuse>
+static inline __device__ void crk_prefetch_strand(const float *pixels, uint32_t bits) {
+#pragma unroll
+    for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += 4) {
+        crk_prefetch<reuse>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4));
     }
 }
 
@@ -85,7 +102,9 @@ static inline __device__ uint32_t crk_in_whole_groups(uint32_t bits) {
 
 /* What it takes to follow x and y, from the image's origin, along a strand. */
 struct crk_rows {
-    double per_pixel; /* 1 / nx */
+    /* Whatever a kernel worked out from these would take registers. */
+    double per_pixel, per_half_pixel; /* 1 / nx, and half of that */
+    double wide_nx, wide_step_x, wide_step_y;
     float nx, left, bottom;
     float step_x, step_y; /* from group to group */
     float last_x;         /* from here on a step reaches one more row */
@@ -98,6 +117,10 @@ struct crk_rows {
         const int64_t step_x = step % nx;
         const int64_t step_y = step / nx;
         return {1.0 / (double)nx,
+                0.5 / (double)nx,
+                (double)nx,
+                (double)step_x,
+                (double)step_y,
                 (float)nx,
                 (float)left,
                 (float)bottom,
@@ -112,8 +135,8 @@ struct crk_position {
 
     /* The half keeps the rounded quotient on the right side of every integer. */
     __device__ crk_position(const crk_rows &rows, int64_t index) {
-        const double row = floor(((double)index + 0.5) * rows.per_pixel);
-        x = (float)((double)index - row * rows.nx) + rows.left;
+        const double row = floor(fma((double)index, rows.per_pixel, rows.per_half_pixel));
+        x = (float)((double)index - row * rows.wide_nx) + rows.left;
         y = (float)row + rows.bottom;
     }
 

@@ -55,10 +55,9 @@ struct crk_warp_tally {
     }
 
     /* All lanes call this together, unless the block is smaller than a warp. */
-    template <int width>
-    static __device__ void add(const crk_work &work, const crk_strand<width> &strand,
-                               crk_span_counts counts) {
-        if (crk_afresh(blockDim.x) < CRK_LANES) {
+    template <class Strand>
+    static __device__ void add(const crk_work &work, const Strand &strand, crk_span_counts counts) {
+        if (!Strand::is_held && crk_afresh(blockDim.x) < CRK_LANES) {
 #pragma unroll 1
             for (int which = 0; which < 4; which++) {
                 atomicAdd(words(work, strand.image) + which, counts.word(which, strand.start()));
@@ -66,8 +65,15 @@ struct crk_warp_tally {
             return;
         }
         counts = {crk_warp_sum(counts.inside_and_edge), crk_warp_sum(counts.offsets_and_outside)};
-        if (keeps_word()) {
-            word() += counts.word(strand.lane, strand.start());
+        if (!keeps_word()) {
+            return;
+        }
+        const uint64_t counted = counts.word(strand.lane, strand.start());
+        /* A warp that holds its span has no other in the image, so nothing to clear or flush. */
+        if constexpr (Strand::is_held) {
+            atomicAdd(words(work, strand.image) + strand.lane, counted);
+        } else {
+            word() += counted;
         }
     }
 
@@ -117,15 +123,24 @@ static inline __device__ crk_span_counts crk_count_strand(const crk_work &work, 
 }
 
 /* All lanes call this together. */
-template <class Tally, int width>
+template <class Tally, class Strand, int width = Strand::width>
 static inline __device__ crk_strand_mask<width> crk_look_up(const crk_work &work, int64_t pixels,
                                                             const crk_zone_table &table,
-                                                            const crk_strand<width> &strand) {
+                                                            const Strand &strand) {
     const int64_t span = strand.image * table.image_stride + strand.span;
-    const uint2 words = __ldg((const uint2 *)table.zones + span * CRK_LANES + strand.lane);
-    const crk_strand_zones zones = {words.x, words.y};
-    Tally::add(work, strand, crk_count_strand(work, Tally::pass, pixels, strand, zones));
-    return {zones, table.weights + span * CRK_SPAN_PIXELS + strand.offset()};
+    const bool large = Strand::may_be_large && table.varied != nullptr;
+    uint2 words = {~0U, 0};
+    if (!large || crk_has(__ldg(table.varied + strand.span / 32), strand.span % 32)) {
+        words = __ldg((const uint2 *)table.zones + span * CRK_LANES + strand.lane);
+    }
+    const crk_strand_mask<width> mask = {{words.x, words.y},
+                                         table.weights + span * CRK_SPAN_PIXELS + strand.offset()};
+    if (large && width == 4) {
+        /* There are registers for only a few groups' weights, which would each wait for memory. */
+        crk_prefetch_strand<CRK_TABLE>(mask.weights, mask.zones.edge());
+    }
+    Tally::add(work, strand, crk_count_strand(work, Tally::pass, pixels, strand, mask.zones));
+    return mask;
 }
 
 #endif

@@ -105,8 +105,11 @@ struct crk_finite_watch {
     __device__ void see(float value) {
         residue = fmaf(value, 0, residue);
     }
+    __device__ bool found() const {
+        return residue != 0;
+    }
     __device__ void report(crk_record *record) const {
-        if (residue != 0) {
+        if (found()) {
             atomicOr(&record->flags, CRK_FLAG_NONFINITE);
         }
     }

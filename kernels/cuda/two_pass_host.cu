@@ -12,12 +12,16 @@ struct crk_two_pass_state {
     crk_status launch(const crk_work &work, cudaStream_t stream) const;
     crk_status launch_part(const crk_two_pass_arguments &a, cudaStream_t stream) const;
     crk_status launch_both(crk_two_pass_arguments a, cudaStream_t stream) const;
+    crk_status launch_held(crk_two_pass_arguments a, cudaStream_t stream) const;
+    bool holds(const crk_two_pass_arguments &a) const;
 
     crk_two_pass_arguments arguments;
     crk_zones tables[3];
     two_pass_kernel measure, apply;
     two_pass_kernel both_in_place, both_copying,
         both_shared; /* one kernel, in blocks of three sizes */
+    two_pass_kernel held;
+    crk_held_form held_form;
     int64_t most_images;
     bool scan_all, per_image, has_both;
 };
@@ -41,6 +45,27 @@ crk_status crk_two_pass_state::launch_both(crk_two_pass_arguments a, cudaStream_
     return (a.parts_log2 > 0 ? both_shared : whole).launch(images << a.parts_log2, a, stream);
 }
 
+/* It is taken for the sizes where it is faster, and for any batch that the GPU holds all at once:
+ * that is bound by latency, of which this kernel has least. */
+bool crk_two_pass_state::holds(const crk_two_pass_arguments &a) const {
+    const int most = a.writes_inside != 0 ? held_form.spans_copying : held_form.spans_in_place;
+    return held.launcher.resident > 0 && a.aligned &&
+           (a.tiling.spans <= most ||
+            a.work.count * held.launcher.cluster <= held.launcher.resident);
+}
+
+/* A few images pay for a cluster's start. With more, the slowest clusters would end alone. */
+crk_status crk_two_pass_state::launch_held(crk_two_pass_arguments a, cudaStream_t stream) const {
+    const crk_launcher &launcher = held.launcher;
+    const int64_t at_once = launcher.resident / launcher.cluster;
+    const int turns = a.tiling.spans <= 64 ? 2 : 4;
+    const int64_t waves = crk_ceil_div(a.work.count, at_once * turns);
+    const int grid =
+        crk_grid_for(launcher, crk_min(a.work.count, waves * at_once) * launcher.cluster);
+    a.clusters = grid / launcher.cluster;
+    return held.launch(grid, a, stream);
+}
+
 static crk_status launch_tiles(const two_pass_kernel &kernel, const crk_two_pass_arguments &a,
                                int64_t tiles, cudaStream_t stream) {
     return kernel.launch(a.work.count * crk_ceil_div(tiles, teams_of(kernel)), a, stream);
@@ -50,6 +75,9 @@ crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
                                            cudaStream_t stream) const {
     for (const crk_zones &table : tables) {
         CRK_TRY(table.update(a.work, stream));
+    }
+    if (holds(a)) {
+        return launch_held(a, stream);
     }
     if (has_both) {
         return launch_both(a, stream);
@@ -66,6 +94,7 @@ crk_status crk_two_pass_state::launch(const crk_work &work, cudaStream_t stream)
     a.writes_inside = copies ? ~0U : 0;
     a.apply_reads_inside |= copies ? ~0U : 0;
     a.aligned = ((uintptr_t)work.input.first | (uintptr_t)work.output.first) % 16 == 0;
+    a.crowds_cache &= a.aligned;
     const bool needs_scratch = per_image || !has_both;
     const int64_t most = needs_scratch ? most_images : 1 << 30;
     for (int64_t start = 0; start < work.count; start += most) {
@@ -79,7 +108,7 @@ static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
     a->tiling = crk_tiling_of(stage->input);
     a->rows = crk_rows::of(stage->input);
     /* Short tasks even out the load. An odd count keeps a tile off the same rows of each slice. */
-    a->apply_tiles = (unsigned)crk_max(a->tiling.tiles, a->tiling.spans / 4 | 1);
+    a->apply_tiles = (unsigned)crk_max(a->tiling.tiles, a->tiling.spans / 2 | 1);
     a->measures = stage->measures;
     a->writes = stage->writes;
     a->ramp = stage->ramp;
@@ -125,6 +154,26 @@ static crk_status prepare_tables(crk_context *context, const crk_stage *stage,
     return CRK_OK;
 }
 
+/* Leaves the kernel out if the GPU, the shape or a forced launch does not suit it. */
+static crk_status prepare_held(crk_context *context, const crk_two_pass_kernels &kernels,
+                               crk_two_pass_state *state) {
+    const crk_options &options = context->program->options;
+    const crk_tiling &tiling = state->arguments.tiling;
+    const int wanted = tiling.tiles <= 16 ? min(tiling.tiles, 4) : tiling.tiles <= 64 ? 8 : 16;
+    const int block = options.block_threads > 0 ? options.block_threads : wanted * CRK_LANES;
+    const int cluster = (int)crk_ceil_div(tiling.tiles * CRK_LANES, block);
+    if (kernels.held.function == nullptr || !context->on_hopper || tiling.width != 4 ||
+        block % CRK_LANES != 0 || cluster > CRK_LARGEST_CLUSTER ||
+        options.grid_blocks % cluster != 0) {
+        return CRK_OK;
+    }
+    const size_t bytes = (size_t)block * CRK_STRAND_PIXELS * sizeof(float) +
+                         (size_t)2 * tiling.tiles * kernels.columns * sizeof(double);
+    state->held_form = kernels.held;
+    return state->held.prepare(context, kernels.held.function, kernels.held.name, block, bytes,
+                               cluster);
+}
+
 static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kernels &kernels,
                                   crk_two_pass_state *state) {
     const crk_two_pass_arguments &a = state->arguments;
@@ -153,7 +202,7 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
                         slot_bytes));
         CRK_TRY(prepare(&state->both_in_place, kernels.both, min(useful, kernels.teams_in_place),
                         slot_bytes));
-        return CRK_OK;
+        return prepare_held(context, kernels, state);
     }
     if (a.measures) {
         CRK_TRY(prepare(&state->measure, kernels.measure, min(tiles, 8), slot_bytes));
@@ -174,6 +223,7 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
     state->scan_all = context->program->options.scan_all != 0;
     a.apply_reads_inside = state->scan_all ? ~0U : 0;
     a.measure_reads_inside = state->scan_all && !stage->writes ? ~0U : 0;
+    a.crowds_cache = context->on_hopper && a.tiling.spans >= 64;
     state->per_image = stage->per_image >= 0;
     state->most_images = state->per_image ? crk_images_within(SCRATCH_TILES / 16, a.tiling.spans)
                                           : crk_images_within(SCRATCH_TILES, a.tiling.tiles);

@@ -28,8 +28,10 @@ struct crk_two_pass_arguments {
     /* Which zones are read and written though their values are not needed or not changed. Each is
      * 0 or all ones. */
     uint32_t measure_reads_inside, apply_reads_inside, apply_reads_outside, writes_inside;
+    unsigned clusters;    /* in the grid of held.cuh */
     int parts_log2;       /* of the blocks that share an image in the kernel of both passes */
     unsigned apply_tiles; /* the second pass adds nothing up, so it is free to have more */
+    bool crowds_cache;    /* the images in progress overflow the L2 cache, and are aligned */
     bool aligned;         /* the images start on 16-byte boundaries */
 
     /* As in crk_stage. */
@@ -46,11 +48,22 @@ struct crk_by_width {
     const char *name[2];
 };
 
-/* An operation's kernels. Those that its stage does not need, and `both` always, may be absent. */
+/* The kernel of held.cuh, and the largest images, in spans, of which it does a full batch faster
+ * than the kernel of both passes. That one has less to do for each span, and a mask in place needs
+ * only half of the pixels. */
+struct crk_held_form {
+    void (*function)(crk_two_pass_arguments);
+    const char *name;
+    int spans_in_place, spans_copying;
+};
+
+/* An operation's kernels. Those that its stage does not need, and the last two always, may be
+ * absent. */
 struct crk_two_pass_kernels {
     int columns;
     int teams_in_place, teams_copying; /* the most warps in a block of `both`, as measured */
     crk_by_width measure, apply, both;
+    crk_held_form held;
 };
 
 crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,

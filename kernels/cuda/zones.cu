@@ -2,6 +2,9 @@
 
 #include "kernels/shared/geometry.h"
 
+/* The table of up to 512 x 512 pixels stays in cache. */
+enum { CACHED_SPANS = 256 };
+
 /* `weights` is at the strand's pixel 0. */
 static __device__ crk_strand_zones classify_strand(const crk_classify_arguments &a,
                                                    const crk_region &region, int64_t first,
@@ -41,8 +44,12 @@ __global__ void crk_classify_kernel(const crk_classify_arguments a) {
             crk_keep_measured_part(&region);
         }
         const crk_strided<float> weights = {a.table.weights, a.tiling.spans * CRK_SPAN_PIXELS};
-        a.table.zones[entry] = classify_strand(
+        const crk_strand_zones zones = classify_strand(
             a, region, first, weights.first != nullptr ? weights.of(image) + first : nullptr);
+        a.table.zones[entry] = zones;
+        if (a.table.varied != nullptr && zones.outside() != ~0U) {
+            atomicOr(a.table.varied + span / 32, 1U << span % 32);
+        }
     }
 }
 
@@ -67,6 +74,10 @@ crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
     const int64_t spans = (own ? most_images : 1) * a.tiling.spans;
     a.table.image_stride = own ? (unsigned)a.tiling.spans : 0;
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.table.zones, spans * CRK_LANES, "a mask's table"));
+    if (!own && spans > CACHED_SPANS) {
+        CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.table.varied, crk_ceil_div(spans, 32),
+                        "a mask's table"));
+    }
     if (a.weights_given) {
         CRK_TRY(crk_upload(context, (const float **)&a.table.weights, stage->weights,
                            a.tiling.pixels, "a mask"));

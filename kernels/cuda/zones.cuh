@@ -30,6 +30,9 @@ struct crk_zone_table {
     crk_strand_zones *zones; /* [image][span][lane] */
     float *weights;          /* [image][span][pixel], unless it holds zones alone */
     unsigned image_stride;   /* in spans; 0 if all images share the table */
+    /* A map's table does not stay in cache. Then a bit for each span tells if it needs looking up,
+     * or is all outside. */
+    uint32_t *varied;
 };
 
 struct crk_classify_arguments {

@@ -56,6 +56,8 @@ static void check_case(const fixture *f, crk_options options) {
 
 static void fail_each(crk_options options) {
     all_cases(&(case_walk){check_case, options, {64, 64, 1}, 2, .core_only = true});
+    visit_case(&(case_walk){check_case, options, {520, 520, 1}, 1, false},
+               (test_case){"large", .steps = {MASK(200, .edge = 5)}});
     options.audit = 1;
     options.threads = 2;
     all_cases(&(case_walk){check_case, options, {11, 11, 11}, 2, .core_only = true});

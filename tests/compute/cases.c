@@ -11,7 +11,8 @@ enum {
     OWN_ALL = OWN_CIRCLE | CRK_PER_IMAGE_ANGLES
 };
 
-const int64_t fast_boxes[FAST_BOX_COUNT] = {64, 128, 200, 256, 360, 384, 440, 512};
+const int64_t fast_boxes[FAST_BOX_COUNT] = {64,  96,  100, 128, 160, 180, 192, 200, 220, 240,
+                                            255, 256, 300, 320, 360, 384, 400, 440, 480, 512};
 
 void visit_case(const case_walk *walk, test_case spec) {
     const char *only = getenv("CRYOKERN_CASE");
@@ -207,6 +208,9 @@ void fourier_cases(const case_walk *walk) {
 void crop_cases(const case_walk *walk) {
     for (int i = 0; i < FAST_BOX_COUNT && fast_boxes[i] <= walk->shape.nx; i++) {
         const int64_t side = fast_boxes[i];
+        if (side % 2 != 0) {
+            continue;
+        }
         char name[32];
         (void)snprintf(name, sizeof name, "crop/%lld", (long long)side);
         CASE(name, .steps = {RESIZE(side)}, .core = side == 64);

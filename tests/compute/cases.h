@@ -25,10 +25,10 @@ void visit_case(const case_walk *walk, test_case spec);
 void walk_shapes(case_walk walk, case_family *family, const crk_shape *shapes, size_t count);
 
 /* The boxes that have a transform of their own on the GPU. */
-enum { FAST_BOX_COUNT = 8 };
+enum { FAST_BOX_COUNT = 20 };
 extern const int64_t fast_boxes[FAST_BOX_COUNT];
 
-/* Fourier crops of a square to each of those boxes that is no larger. */
+/* Fourier crops of a square to each of those boxes that is even and no larger. */
 case_family crop_cases;
 
 /* Steps, as initializers that take further fields. */

@@ -112,6 +112,13 @@ static void check_against_cufft(const fixture *f, crk_options options) {
     }
 }
 
+static void check_own_kernel(const fixture *f, crk_options options) {
+    crk_plan *plan = must_plan(f, options);
+    const char *how = crk_plan_describe(plan);
+    check(strstr(how, "our own transforms") != NULL, f->name, "it is planned as %s", how);
+    crk_plan_destroy(plan);
+}
+
 static void check_fast_boxes(crk_options options) {
     case_walk walk = {check_against_cufft, options, .count = 3,
                       .core_only = options.backend != CRK_BACKEND_CUDA};
@@ -126,6 +133,8 @@ static void check_fast_crops(crk_options options) {
     for (int i = 0; i < FAST_BOX_COUNT; i++) {
         walk.shape = (crk_shape){fast_boxes[i], fast_boxes[i], 1};
         crop_cases(&walk);
+        visit_case(&(case_walk){check_own_kernel, options, walk.shape, 1, false},
+                   (test_case){"lowpass", .steps = {LOWPASS(9)}});
     }
 }
 

@@ -12,6 +12,7 @@ static void check_large(const fixture *f, crk_options options) {
          .in_place = true,
          .input_shift = 1,
          .device_results = true},
+        {.name = "in place", .memory = CRK_MEMORY_DEVICE, .in_place = true},
         {.name = "in small batches", .memory = CRK_MEMORY_DEVICE, .split = 50},
     };
     outcome reference = run_reference(f);
@@ -49,6 +50,7 @@ static void check_main_job(crk_options options, crk_shape shape, int64_t count) 
     const case_walk walk = {check_large, options, shape, count, false};
     const double r = 0.375 * (double)shape.nx;
     visit_case(&walk, (test_case){"mask", .steps = {MASK(r, .edge = 5)}});
+    visit_case(&walk, (test_case){"normalize", .steps = {NORMALIZE(r)}});
     visit_case(&walk, (test_case){"prepare", .data = DATA_COUNTS,
                                   .steps = {LOWPASS(r, .edge = 2), NORMALIZE(r), INVERT,
                                             MASK(r, .edge = 5)}});
@@ -58,6 +60,7 @@ ON_CUDA(large_batch_128, check_main_job(options, (crk_shape){128, 128, 1}, MANY)
 ON_CUDA(large_batch_201, check_main_job(options, (crk_shape){201, 201, 1}, MANY))
 ON_CUDA(large_batch_256, check_main_job(options, (crk_shape){256, 256, 1}, MANY))
 ON_CUDA(large_batch_360, check_main_job(options, (crk_shape){360, 360, 1}, MANY))
+ON_CUDA(large_batch_512, check_main_job(options, (crk_shape){512, 512, 1}, MANY / 4))
 ON_CUDA(large_volume_256, check_main_job(options, (crk_shape){256, 256, 256}, 1))
 
 /* cuFFT treats odd rows beyond 127 px differently, and must still keep the images apart. */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/compute/gpu.h"
 #include "tests/compute/suite.h"
 
 typedef struct launch {
@@ -175,7 +176,62 @@ static void sweep_transform_blocks(crk_options options) {
                (test_case){"lowpass", .steps = {LOWPASS(16, .edge = 2)}});
 }
 
+/* ---- Clusters of blocks, which hold an image between them on the H100 ---- */
+
+static bool has_clusters(void) {
+#if defined CUDART_VERSION && CUDART_VERSION >= 12080
+    crk_device_info info = {.size = sizeof info};
+    SUCCEEDS(crk_device_query(0, &info));
+    return info.major == 9 && strstr(crk_built_for(), "_90") != NULL;
+#else
+    return false;
+#endif
+}
+
+static bool holds_images(const fixture *f, crk_options options) {
+    crk_plan *plan = must_plan(f, options);
+    bool found = false;
+    for (size_t i = 0; i < crk_plan_kernel_count(plan); i++) {
+        crk_kernel_info info = {.size = sizeof info};
+        SUCCEEDS(crk_plan_kernel(plan, i, &info));
+        found |= strstr(info.name, "<held>") != NULL;
+    }
+    crk_plan_destroy(plan);
+    return found;
+}
+
+/* Clusters of 1 to 16 blocks, on grids from one cluster to more than there are images. Each must
+ * give the bits of the plain kernel, which a block of 33 threads forces. */
+static void check_clusters(const fixture *f, crk_options options) {
+    const int32_t spans = (int32_t)((pixels_of(f->spec.shape) + 1023) / 1024);
+    const int32_t clusters[] = {0, 1, 2, 9};
+    const int32_t limit = block_limit(f, options);
+    const bool usually = has_clusters();
+    const crk_options unclustered = forced(options, (launch){0, 33});
+    check(!holds_images(f, unclustered), f->name, "part of a warp holds a span");
+    outcome plain = run_case(f, unclustered, native_mode(options.backend));
+    for (int32_t warps = (spans + 15) / 16; 32 * warps <= limit; warps++) {
+        for (size_t i = 0; i < COUNT_OF(clusters); i++) {
+            const launch l = {clusters[i] * ((spans + warps - 1) / warps), 32 * warps};
+            options.audit = (warps + (int32_t)i) % 2;
+            check(holds_images(f, forced(options, l)) == usually, f->name,
+                  "%d blocks of %d take another kernel", l.blocks, l.threads);
+            check_launch(&plain, options, l, limit);
+        }
+    }
+    outcome_free(&plain);
+}
+
+static void sweep_clusters(crk_options options) {
+    const case_walk walk = {check_clusters, options, {128, 127, 1}, 7, false};
+    visit_case(&walk, (test_case){"mask", .steps = {MASK(70, .edge = 5)}});
+    visit_case(&walk, (test_case){"normalize/own",
+                                  .steps = {NORMALIZE(60, .per_image = CRK_PER_IMAGE_CENTER |
+                                                                       CRK_PER_IMAGE_RADIUS)}});
+}
+
 ON_CUDA(sweep_grids, sweep_grids(options))
+ON_CUDA(sweep_clusters, sweep_clusters(options))
 ON_CUDA(sweep_blocks, sweep_blocks(options))
 ON_CUDA(sweep_transform_blocks, sweep_transform_blocks(options))
 

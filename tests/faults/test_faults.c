@@ -74,6 +74,13 @@ static void plant(crk_options options, int32_t audit) {
     walk.shape = (crk_shape){128, 128, 1};
     crop_cases(&walk);
 
+    /* Rows that have no partner in their transform, and images that several blocks hold. */
+    walk.shape = (crk_shape){255, 255, 1};
+    visit_case(&walk, (test_case){"lowpass", .steps = {LOWPASS(60, .edge = 2)}, .core = true});
+    walk.shape = (crk_shape){100, 100, 1};
+    visit_case(&walk,
+               (test_case){"held", .steps = {MASK(40, .edge = 5), NORMALIZE(30)}, .core = true});
+
     /* The paths for many images, and for one that all threads share. */
     all_cases(&(case_walk){check_faults, options, {16, 16, 1}, 610, true});
     options.threads = 2;

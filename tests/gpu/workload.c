@@ -41,8 +41,8 @@ static void run_everything(crk_options options) {
         const int64_t side = fast_boxes[i];
         const case_walk walk = {run, options, {side, side, 1}, 1, false};
         visit_case(&walk, (test_case){"lowpass", .steps = {LOWPASS((double)side / 4, .edge = 2)}});
-        visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3),
-                                                        RESIZE(fast_boxes[i > 0 ? i - 1 : 0])}});
+        const int64_t smaller = fast_boxes[i > 0 ? i - 1 : 0] / 2 * 2;
+        visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3), RESIZE(smaller)}});
     }
     const crk_shape large[] = {{520, 520, 1}, {521, 520, 1}};
     for (size_t i = 0; i < COUNT_OF(large); i++) {
@@ -53,6 +53,22 @@ static void run_everything(crk_options options) {
     show_progress("large boxes");
 }
 
+/* Several turns of clusters whose last block is not full, and then one image for each. A grid too
+ * small for a cluster takes the plain kernel. */
+static void run_clusters(crk_options options) {
+    const int32_t grids[] = {18, 0};
+    for (size_t i = 0; i < COUNT_OF(grids); i++) {
+        options.grid_blocks = grids[i];
+        const case_walk walk = {run, options, {140, 140, 1}, 25, false};
+        visit_case(&walk, (test_case){"clusters/mask", .steps = {MASK(50, .edge = 5)}});
+        visit_case(&walk, (test_case){"clusters/normalize", .steps = {NORMALIZE(50)}});
+    }
+    options.grid_blocks = 1;
+    visit_case(&(case_walk){run, options, {260, 260, 1}, 2, false},
+               (test_case){"clusters/none", .steps = {MASK(100, .edge = 5)}});
+    show_progress("clusters");
+}
+
 int main(void) {
     int32_t devices = 0;
     if (crk_device_count(&devices) != CRK_OK) {
@@ -61,6 +77,7 @@ int main(void) {
     }
     crk_options options = options_for(CRK_BACKEND_CUDA);
     run_everything(options);
+    run_clusters(options);
     options.audit = 1;
     run_everything(options);
 
