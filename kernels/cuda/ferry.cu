@@ -27,7 +27,7 @@ static crk_berth_layout layout_for(const crk_program *program, const crk_job &jo
  * chunks; but the bus needs a few megabytes at a time to reach its speed. */
 static int64_t wanted_images(const crk_program *program, int64_t count) {
     const int64_t bytes = 4 * crk_max(crk_pixels(program->input), crk_pixels(program->output));
-    const int64_t images = crk_max(count / 16, crk_images_within(2 << 20, bytes));
+    const int64_t images = crk_max(count / 64, crk_images_within(2 << 20, bytes));
     return crk_min(crk_min(images, crk_images_within(32 << 20, bytes)), count);
 }
 
