@@ -20,7 +20,7 @@ struct crk_driver {
 };
 
 static const crk_driver &driver() {
-    static const crk_driver calls;
+    static const crk_driver calls{};
     return calls;
 }
 
