@@ -3,7 +3,7 @@
     masked = cryokern.soft_mask(images, radius=100)
 
 Images are float32 NumPy, PyTorch or CuPy arrays, and the work is done where they lie. `Plan` runs
-a list of steps over many batches. Every run checks that it met each pixel exactly once.
+a list of steps over many batches. Every run checks that it handed out each pixel once.
 """
 
 from . import _abi
