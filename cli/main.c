@@ -1,10 +1,10 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/message.h"
-#include "cli/team.h"
-#include "cli/temporary.h"
+#include "cli/output/temporary.h"
+#include "cli/run/ranks.h"
 
 static const struct {
     const char *name;

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "cli/commands.h"
-#include "cli/temporary.h"
+#include "cli/commands/commands.h"
+#include "cli/output/temporary.h"
 
 void *needed(void *allocation) {
     if (!allocation) {

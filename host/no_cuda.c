@@ -1,4 +1,5 @@
-/* The device functions of a build without CUDA. kernels/cuda/device.cu has the real ones. */
+/* The device functions of a build without CUDA. kernels/cuda/runtime/device.cu has the real ones.
+ */
 #include "common/error.h"
 
 #ifndef CRK_WITH_CUDA

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/error.h"
-#include "host/chord.h"
+#include "host/interval.h"
 #include "kernels/shared/geometry.h"
 
 double crk_squared_inside(double radius) {

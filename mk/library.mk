@@ -6,10 +6,10 @@
 ## make                 build the libraries and tools
 COMMON_SOURCES := $(wildcard common/*.c)
 HOST_SOURCES := $(wildcard host/*.c)
-IO_SOURCES := $(wildcard host/io/*.c)
+IO_SOURCES := $(wildcard host/io/*.c host/io/*/*.c)
 CPU_SOURCES := $(wildcard kernels/cpu/*.c)
 REFERENCE_SOURCES := $(wildcard cpu_ref/*.c)
-CUDA_SOURCES := $(if $(filter 1,$(CUDA)),$(wildcard kernels/cuda/*.cu))
+CUDA_SOURCES := $(if $(filter 1,$(CUDA)),$(wildcard kernels/cuda/*/*.cu))
 CORE_SOURCES := $(CUDA_SOURCES) $(COMMON_SOURCES) $(HOST_SOURCES)
 COMPUTE_SOURCES := $(CORE_SOURCES) $(CPU_SOURCES) $(REFERENCE_SOURCES)
 LIBRARY_SOURCES := $(COMPUTE_SOURCES) $(IO_SOURCES)

@@ -9,20 +9,20 @@ endif
 
 TOOL := $(BUILD)/cryokern
 MPI_TOOL := $(if $(filter 1,$(MPI)),$(BUILD)/cryokern-mpi)
-TOOL_SOURCES := $(filter-out cli/team_of_one.c,$(wildcard cli/*.c))
+TOOL_SOURCES := $(filter-out cli/run/ranks_%.c,$(wildcard cli/*.c cli/*/*.c))
 TOOL_LIBS := -ljansson -lpng $(IO_LIBS) $(COMPUTE_LIBS)
 
 all: $(TOOL) $(MPI_TOOL)
 
-$(TOOL): $(call objects,$(TOOL_SOURCES) cli/team_of_one.c) $(STATIC_LIBRARY)
+$(TOOL): $(call objects,$(TOOL_SOURCES) cli/run/ranks_single.c) $(STATIC_LIBRARY)
 	$(call SHOW,LINK,$@) $(LINK) -o $@ $^ $(TOOL_LIBS)
 
 # Every MPI's wrapper can show its command, whose flags then serve the build's own compiler.
 mpi_flags = $(wordlist 2,999,$(shell $(MPICC) -show))
 MPI_CPPFLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(mpi_flags)))
-$(call objects,cli/mpi/team.c): EXTRA_FLAGS = $(MPI_CPPFLAGS)
+$(call objects,cli/run/ranks_mpi.c): EXTRA_FLAGS = $(MPI_CPPFLAGS)
 
-$(BUILD)/cryokern-mpi: $(call objects,$(TOOL_SOURCES) cli/mpi/team.c) $(STATIC_LIBRARY)
+$(BUILD)/cryokern-mpi: $(call objects,$(TOOL_SOURCES) cli/run/ranks_mpi.c) $(STATIC_LIBRARY)
 	$(call SHOW,LINK,$@) $(LINK) -o $@ $^ $(TOOL_LIBS) $(filter-out -I%,$(mpi_flags))
 
 # The tool with a hook in every run, by which its tests spoil a pixel or hold it still.
@@ -31,7 +31,7 @@ export CRYOKERN_HOOKED_TOOL := $(abspath $(HOOKED_TOOL))
 export CRYOKERN_DOCS_DIR := $(abspath docs)
 check-cli: $(HOOKED_TOOL)
 
-$(HOOKED_TOOL): $(call objects,$(TOOL_SOURCES) cli/team_of_one.c tests/cli/hook/hook.c) \
+$(HOOKED_TOOL): $(call objects,$(TOOL_SOURCES) cli/run/ranks_single.c tests/cli/hook/hook.c) \
     $(STATIC_LIBRARY)
 	@mkdir -p $(@D)
 	$(call SHOW,LINK,$@) $(LINK) -Wl,--wrap=crk_run -o $@ $^ $(TOOL_LIBS)

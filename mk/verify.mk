@@ -52,7 +52,7 @@ BAD_KERNELS := $(call objects,tests/gpu/bad_kernels.cu)
 check-kernels: needs-cuda $(call objects,$(CUDA_SOURCES)) $(if $(CUDA_SOURCES),$(BAD_KERNELS))
 	@tests/gpu/test_check_kernels.sh "$(CUDA_ARCHS)" $(BAD_KERNELS:.o=.report)
 	@tests/gpu/check_kernels.sh kernels/cuda/budgets.txt "$(CUDA_ARCHS)" \
-	    "$(wildcard kernels/cuda/*.cu kernels/cuda/*.*h kernels/cuda/*.h kernels/shared/*.h common/*.h)" \
+	    "$(wildcard kernels/cuda/*/*.cu kernels/cuda/*/*.cuh kernels/shared/*.h common/*.h)" \
 	    $(CUDA_SOURCES:%=$(BUILD)/obj/%.report)
 
 # A library with no functions at all reads as no driver, also on a machine that has one.

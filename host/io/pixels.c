@@ -1,6 +1,6 @@
 #include "host/io/pixels.h"
 
-#include "host/io/file.h"
+#include "host/io/file/file.h"
 #include "host/io/vector.h"
 
 #include <float.h>

@@ -3,9 +3,9 @@
 #ifndef CRK_HOST_IO_READER_H
 #define CRK_HOST_IO_READER_H
 
-#include "host/io/gzip.h"
+#include "host/io/file/gzip.h"
 #include "host/io/list.h"
-#include "host/io/mrc.h"
+#include "host/io/mrc/mrc.h"
 
 #include <stdatomic.h>
 

@@ -3,9 +3,9 @@
 #ifndef CRK_HOST_IO_WRITER_H
 #define CRK_HOST_IO_WRITER_H
 
+#include "host/io/file/sink.h"
 #include "host/io/reader.h"
-#include "host/io/sink.h"
-#include "host/io/tally.h"
+#include "host/io/statistics.h"
 
 struct crk_writer {
     crk_write_options options; /* with the format chosen; `like` lasts only through creation */

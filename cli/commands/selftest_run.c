@@ -1,0 +1,251 @@
+/* One case of the self-test, run in every way in which a GPU is known to go wrong. */
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/commands/selftest.h"
+
+const float selftest_weights[1] = {0};
+
+static const double tolerance = 1e-5;
+
+typedef struct trial {
+    const selftest_case *test;
+    selftest_verdict *verdict;
+    crk_step steps[SELFTEST_STEPS];
+    size_t step_count;
+    int64_t input_pixels, output_pixels; /* in one image; no case enlarges it */
+    float *input, *weights;
+    crk_geometry *geometry;
+    bool takes_geometry;
+    /* From the reference, from the back end as users run it, and from the run under way. */
+    float *wanted, *usual, *output;
+    crk_result *wanted_results, *results;
+} trial;
+
+__attribute__((format(printf, 2, 3))) static bool fail(trial *t, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(t->verdict->failure, sizeof t->verdict->failure, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static void fill_inputs(trial *t) {
+    unsigned short state[3] = {1, 2, 3};
+    for (int64_t i = 0; i < t->test->count * t->input_pixels; i++) {
+        const double outlier = i % 97 == 0 ? 9 : 0;
+        t->input[i] = (float)(2 * erand48(state) + outlier);
+    }
+    for (int64_t i = 0; i < t->input_pixels; i++) {
+        t->weights[i] = (float)fmin(1, fmax(0, 3 * erand48(state) - 1));
+    }
+    for (int64_t image = 0; image < t->test->count; image++) {
+        crk_geometry *own = &t->geometry[image];
+        own->center[0] = 4 * erand48(state) - 2;
+        own->center[1] = 4 * erand48(state) - 2;
+        own->radius = t->test->steps[0].radius * (1 - erand48(state) / 4);
+        own->psi = 360 * erand48(state);
+        own->tilt = 180 * erand48(state);
+    }
+}
+
+static bool prepare(trial *t) {
+    const crk_shape shape = t->test->shape;
+    const size_t count = (size_t)t->test->count;
+    t->input_pixels = shape.nx * shape.ny * shape.nz;
+    const size_t pixels = (size_t)t->input_pixels;
+    t->input = calloc(4 * count * pixels + pixels, sizeof(float));
+    t->geometry = calloc(count, sizeof *t->geometry);
+    t->results = calloc(2 * count * SELFTEST_STEPS, sizeof *t->results);
+    if (t->input == NULL || t->geometry == NULL || t->results == NULL) {
+        return fail(t, "out of memory");
+    }
+    t->wanted = t->input + count * pixels;
+    t->usual = t->wanted + count * pixels;
+    t->output = t->usual + count * pixels;
+    t->weights = t->output + count * pixels;
+    t->wanted_results = t->results + count * SELFTEST_STEPS;
+    fill_inputs(t);
+    for (; t->step_count < SELFTEST_STEPS && t->test->steps[t->step_count].kind; t->step_count++) {
+        crk_step *step = &t->steps[t->step_count];
+        *step = t->test->steps[t->step_count];
+        step->size = sizeof *step;
+        step->weights = step->weights == selftest_weights ? t->weights : NULL;
+        t->takes_geometry |= step->per_image != 0;
+    }
+    return true;
+}
+
+static void note_audit(const trial *t, const crk_plan *plan) {
+    crk_summary summary = {.size = sizeof summary};
+    for (size_t i = 0; i < t->step_count && crk_plan_summary(plan, i, &summary) == CRK_OK; i++) {
+        t->verdict->audited += summary.audited;
+    }
+}
+
+/* Keeps those of the first plan that has any, which is the one without audit or forced grid. */
+static void note_kernels(selftest_verdict *verdict, const crk_plan *plan) {
+    if (verdict->kernel_count > 0) {
+        return;
+    }
+    crk_kernel_info info = {.size = sizeof info};
+    for (size_t i = 0; i < SELFTEST_KERNELS && i < crk_plan_kernel_count(plan) &&
+                       crk_plan_kernel(plan, i, &info) == CRK_OK;
+         i++) {
+        selftest_kernel *kernel = &verdict->kernels[verdict->kernel_count++];
+        (void)snprintf(kernel->name, sizeof kernel->name, "%s", info.name);
+        kernel->registers = info.registers;
+    }
+}
+
+/* Runs the images from `first` on, into an output of NaNs. */
+static crk_status run_batch(trial *t, crk_plan *plan, int64_t first, bool in_place) {
+    const crk_shape shape = crk_plan_output_shape(plan);
+    t->output_pixels = shape.nx * shape.ny * shape.nz;
+    const int64_t count = t->test->count - first;
+    crk_batch batch = crk_batch_of(t->input + first * t->input_pixels,
+                                   t->output + first * t->output_pixels, count);
+    memset(batch.output, 0xFF, (size_t)(count * t->output_pixels) * sizeof(float));
+    if (in_place && t->output_pixels == t->input_pixels) {
+        batch.input =
+            memcpy(batch.output, batch.input, (size_t)(count * t->input_pixels) * sizeof(float));
+    }
+    batch.first_image = first;
+    batch.geometry = t->takes_geometry ? t->geometry + first : NULL;
+    batch.results = t->results + (size_t)first * t->step_count;
+    return crk_run(plan, &batch);
+}
+
+static crk_status run(trial *t, crk_options options, int64_t first, bool in_place) {
+    crk_plan *plan = NULL;
+    options.expected_images = t->test->count;
+    options.max_pending = 1;
+    crk_status status = crk_plan_create(&plan, t->test->shape, t->steps, t->step_count, &options);
+    if (status == CRK_OK) {
+        note_kernels(t->verdict, plan);
+        status = run_batch(t, plan, first, in_place);
+        note_audit(t, plan);
+    }
+    crk_plan_destroy(plan);
+    return status;
+}
+
+static size_t output_bytes(const trial *t, int64_t images) {
+    return (size_t)(images * t->output_pixels) * sizeof(float);
+}
+
+static double largest(const float *pixels, int64_t count) {
+    double most = 0;
+    for (int64_t i = 0; i < count; i++) {
+        most = fmax(most, fabsf(pixels[i]));
+    }
+    return most;
+}
+
+static bool is_near(trial *t, double found, double wanted, double scale) {
+    const double error = fabs(found - wanted) / scale;
+    t->verdict->error = fmax(t->verdict->error, error);
+    return error <= tolerance;
+}
+
+static bool compare_image(trial *t, int64_t image) {
+    const float *found = t->output + image * t->output_pixels;
+    const float *wanted = t->wanted + image * t->output_pixels;
+    const double scale = fmax(largest(t->input + image * t->input_pixels, t->input_pixels),
+                              largest(wanted, t->output_pixels));
+    for (int64_t i = 0; i < t->output_pixels; i++) {
+        if (!is_near(t, found[i], wanted[i], scale)) {
+            return fail(t, "pixel %lld of image %lld is %.9g, and %.9g in the reference",
+                        (long long)i, (long long)image, found[i], wanted[i]);
+        }
+    }
+    for (size_t step = 0; step < t->step_count; step++) {
+        const crk_result *a = &t->results[(size_t)image * t->step_count + step];
+        const crk_result *b = &t->wanted_results[(size_t)image * t->step_count + step];
+        if (memcmp(&a->coverage, &b->coverage, sizeof a->coverage) != 0 || a->flags != b->flags ||
+            a->dust != b->dust || !is_near(t, a->mean, b->mean, scale) ||
+            !is_near(t, a->residual, b->residual, scale)) {
+            return fail(t, "the coverage or background of image %lld is not the reference's",
+                        (long long)image);
+        }
+    }
+    return true;
+}
+
+static bool agrees_with_reference(trial *t, crk_options options) {
+    crk_options reference = options;
+    reference.backend = CRK_BACKEND_REFERENCE;
+    if (run(t, reference, 0, false) != CRK_OK) {
+        return fail(t, "in the reference: %s", crk_last_error());
+    }
+    memcpy(t->wanted, t->output, output_bytes(t, t->test->count));
+    memcpy(t->wanted_results, t->results,
+           (size_t)t->test->count * t->step_count * sizeof *t->results);
+    if (run(t, options, 0, false) != CRK_OK) {
+        return fail(t, "%s", crk_last_error());
+    }
+    memcpy(t->usual, t->output, output_bytes(t, t->test->count));
+    bool good = true;
+    for (int64_t image = 0; good && image < t->test->count; image++) {
+        good = compare_image(t, image);
+    }
+    return good;
+}
+
+static bool has_usual_bits(trial *t, int64_t first, const char *how) {
+    const int64_t start = first * t->output_pixels;
+    return memcmp(t->output + start, t->usual + start, output_bytes(t, t->test->count - first)) ==
+               0 ||
+           fail(t, "%s: the pixels differ from those of a plain run", how);
+}
+
+static bool repeats(trial *t, crk_options options) {
+    const struct {
+        const char *how;
+        int32_t audit, blocks, threads;
+        bool moved; /* in place, and without the first image */
+    } ways[] = {{"in audit mode", 1, 0, 0, false},
+                {"in audit mode, in place, in another batch and on a small grid", 1, 3, 96, true},
+                {"with blocks of 1024 threads", 0, 0, 1024, false}};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        options.audit = ways[i].audit;
+        options.grid_blocks = ways[i].blocks;
+        options.block_threads = ways[i].threads;
+        const crk_status status = run(t, options, ways[i].moved, ways[i].moved);
+        /* A kernel may have too many registers for the largest block, as long as it says so. */
+        if (status == CRK_ERROR_LAUNCH && ways[i].threads == 1024) {
+            continue;
+        }
+        if (status != CRK_OK) {
+            return fail(t, "%s: %s", ways[i].how, crk_last_error());
+        }
+        if (!has_usual_bits(t, ways[i].moved, ways[i].how)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool confines_nan(trial *t, crk_options options) {
+    for (int64_t i = 0; i < t->input_pixels; i++) {
+        t->input[i] = NAN;
+    }
+    if (run(t, options, 0, false) != CRK_ERROR_NONFINITE ||
+        !(t->results->flags & CRK_FLAG_NONFINITE)) {
+        return fail(t, "an image of NaNs was not flagged");
+    }
+    return has_usual_bits(t, 1, "beside an image of NaNs");
+}
+
+bool selftest_run(const selftest_case *test, crk_options options, selftest_verdict *verdict) {
+    trial t = {.test = test, .verdict = verdict};
+    memset(verdict, 0, sizeof *verdict);
+    const bool good = prepare(&t) && agrees_with_reference(&t, options) && repeats(&t, options) &&
+                      confines_nan(&t, options);
+    free(t.input);
+    free(t.geometry);
+    free(t.results);
+    return good;
+}

@@ -1,0 +1,41 @@
+/* Tables of flags, from which a command's parser and its --help both come. */
+#ifndef CRK_CLI_OPTIONS_FLAGS_H
+#define CRK_CLI_OPTIONS_FLAGS_H
+
+#include "cli/options/values.h"
+
+#define FIELD(name) offsetof(settings, name)
+
+/* A table ends with an entry of zeros. */
+typedef struct flag {
+    const char *name;
+    const char *placeholder; /* NULL, as is `kind`, for a switch, which sets a bool */
+    const value_kind *kind;
+    size_t field;
+    const char *help;
+} flag;
+
+typedef struct flag_group {
+    const char *title; /* NULL to continue the group above */
+    const flag *flags;
+} flag_group;
+
+enum { MAX_FLAG_GROUPS = 12 };
+
+typedef struct usage {
+    const char *operands; /* as in the synopsis */
+    bool takes_input, takes_output;
+    const char *about, *examples;
+    flag_group groups[MAX_FLAG_GROUPS];
+    /* Optional: refuses, with a message, flags that do not go together. */
+    bool (*check)(const settings *chosen);
+} usage;
+
+/* Groups that several commands take. */
+extern const flag input_flags[], nonfinite_flags[], output_flags[], running_flags[], angle_flags[];
+
+/* Parses the command line and runs `command`, unless it is wrong or asks for help. Returns the exit
+ * status. */
+int run_command(const usage *form, int argc, char **argv, bool (*command)(const settings *chosen));
+
+#endif

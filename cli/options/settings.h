@@ -1,0 +1,71 @@
+/* What the command line asked for. A command leaves alone the fields that it has no flag for. */
+#ifndef CRK_CLI_OPTIONS_SETTINGS_H
+#define CRK_CLI_OPTIONS_SETTINGS_H
+
+#include "cli/options/units.h"
+
+typedef struct optional_real {
+    double value;
+    bool given;
+} optional_real;
+
+typedef struct fill_choice {
+    crk_fill kind;
+    double value;
+    bool given;
+} fill_choice;
+
+/* A count of 0 means that the job is not split. */
+typedef struct shard {
+    int64_t number, count;
+} shard;
+
+typedef struct settings {
+    const char *command, *input, *output;
+
+    length lowpass, highpass;
+    optional_real filter_edge, bfactor;
+    int64_t resize, window;
+
+    bool measure; /* find the background's statistics and change nothing */
+    bool normalize, no_ramp, invert;
+    length bg_diameter, bg_tube_diameter;
+    optional_real white_dust, black_dust;
+
+    length mask_diameter, mask_edge, tube_diameter;
+    optional_real tube_psi, tube_tilt;
+    const char *mask_file;
+    fill_choice mask_fill;
+
+    optional_real threshold;
+    length extend, edge;
+
+    optional_real angpix;
+    optional_real replacement; /* of non-finite pixels; NaN for each image's mean */
+    bool stack, volume, signed_bytes, unsigned_bytes, no_flip, unpack_4bit;
+    const char *stack_dir;
+
+    bool float16, quiet, json, statistics;
+    const char *report, *preview;
+
+    crk_backend backend;
+    int64_t device; /* -1 if not given */
+    int64_t threads;
+    uint64_t seed;
+    bool verify, resume;
+    shard shard;
+
+    int64_t count; /* of simulated images */
+    crk_shape box;
+    optional_real noise;
+} settings;
+
+static inline bool asks_for_mask(const settings *chosen) {
+    return given(chosen->mask_diameter) || given(chosen->tube_diameter) || chosen->mask_file;
+}
+
+static inline bool draws_a_tube(const settings *chosen) {
+    return given(chosen->tube_diameter) || given(chosen->bg_tube_diameter);
+}
+
+#endif

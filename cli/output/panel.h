@@ -1,0 +1,29 @@
+/* One picture of the preview: an image, or a central slice of a map, with y upwards. */
+#ifndef CRK_CLI_OUTPUT_PANEL_H
+#define CRK_CLI_OUTPUT_PANEL_H
+
+#include "cli/recipe/recipe.h"
+
+enum { TILE_SIDE = 192 };
+
+typedef struct colour {
+    uint8_t red, green, blue;
+} colour;
+
+typedef struct tile {
+    colour *corner; /* top left, in the sheet */
+    int stride;     /* the sheet's width */
+    crk_shape shape;
+    int across, up; /* which of the axes x, y, z (0, 1, 2) run in these directions */
+    double scale;   /* output pixels for each of this image's */
+} tile;
+
+/* Smoothing brings a particle out of its noise. */
+void draw_pixels(const tile *self, const float *pixels, bool smoothed);
+
+/* Draws the edges of the recipe's mask and background. `weights` is a mask of the output's shape
+ * that stands for them if it is not NULL. */
+void draw_outlines(const tile *self, const recipe *steps, crk_geometry angles,
+                   const float *weights);
+
+#endif

@@ -1,0 +1,10 @@
+/* --preview: the job's first images before and after the steps, with the mask drawn in. */
+#ifndef CRK_CLI_OUTPUT_PREVIEW_H
+#define CRK_CLI_OUTPUT_PREVIEW_H
+
+#include "cli/run/job.h"
+
+/* Runs those images again by itself, so that any shard or resumed run shows the same ones. */
+bool write_preview(const job *input, FILE *stream);
+
+#endif

@@ -1,0 +1,26 @@
+/* The account of a finished run, for people and as JSON. */
+#ifndef CRK_CLI_OUTPUT_REPORT_H
+#define CRK_CLI_OUTPUT_REPORT_H
+
+#include "cli/output/targets.h"
+#include "cli/run/totals.h"
+
+typedef struct outcome {
+    const targets *output;
+    tally tally;
+    double seconds;
+    int64_t missing_stacks; /* that other shards have yet to finish */
+} outcome;
+
+static inline bool coverage_is_complete(const outcome *run, const entry *step) {
+    return run->tally.covered[step->step] == run->tally.images;
+}
+
+/* summary.c */
+void print_summary(const outcome *run);
+void warn_of_results(const outcome *run);
+
+/* report.c */
+void write_report(const outcome *run, FILE *stream);
+
+#endif

@@ -1,0 +1,168 @@
+#include <stdlib.h>
+
+#include "cli/output/report.h"
+#include "cli/run/ranks.h"
+#include "cli/run/verify.h"
+
+enum { NAMED_IMAGES = 10, DESCRIBED_RECIPES = 4 };
+
+static void print_heading(const char *heading) {
+    printf("%-10s ", heading);
+}
+
+static const char *image_noun(const job *input) {
+    return input->recipes->input.nz > 1 ? "volume" : "image";
+}
+
+static void print_boxes(const job *input, bool of_output) {
+    for (const recipe *steps = input->recipes; steps; steps = steps->next) {
+        if (steps->number == DESCRIBED_RECIPES) {
+            printf("%10s and other sizes\n", "");
+            break;
+        }
+        print_heading("");
+        puts(of_output ? box_phrase(steps->output, steps->output_pixel_size).text
+                       : box_phrase(steps->input, steps->pixel_size).text);
+    }
+}
+
+static void print_files(const outcome *run) {
+    const job *input = run->output->job;
+    const settings *chosen = input->chosen;
+    print_heading("input");
+    printf("%s: %s", chosen->input, count_phrase(input->images, image_noun(input)).text);
+    if (input->star) {
+        printf(" in %s\n", count_phrase(input->stack_count, "stack").text);
+    } else {
+        crk_file_info file = {.size = sizeof file};
+        (void)crk_reader_info(input->first_reader, &file);
+        printf(", as %s\n", file.layout_reason);
+    }
+    print_boxes(input, false);
+    print_heading("output");
+    printf("%s: %s", chosen->output, chosen->float16 ? "float16" : "float32");
+    if (run->missing_stacks > 0) {
+        printf(", not yet written: it waits for %s of other shards",
+               count_phrase(run->missing_stacks, "stack").text);
+    } else if (run->output->to_star) {
+        printf(", with %s beside it", count_phrase(run->output->count, "stack").text);
+    }
+    putchar('\n');
+    if (chosen->resize || chosen->window) {
+        print_boxes(input, true);
+    }
+}
+
+static void print_step(const outcome *run, int index) {
+    const recipe *first = run->output->job->recipes;
+    for (const recipe *steps = first; steps && steps->number < DESCRIBED_RECIPES;
+         steps = steps->next) {
+        const char *words = steps->entries[index].description.text;
+        if (steps == first || strcmp(words, first->entries[index].description.text) != 0) {
+            print_heading(steps == first ? steps->entries[index].name : "");
+            puts(words);
+        }
+    }
+    const entry *step = &first->entries[index];
+    const crk_coverage zones = run->tally.coverage[step->step];
+    print_heading("");
+    printf("coverage %s: %" PRIu64 " inside, %" PRIu64 " edge, %" PRIu64 " outside\n",
+           coverage_is_complete(run, step) ? "complete" : "INCOMPLETE", zones.inside, zones.edge,
+           zones.outside);
+}
+
+static void print_images(const job *input, const char *heading, const image_list *list) {
+    for (int64_t i = 0; i < smaller(list->count, NAMED_IMAGES); i++) {
+        char *name = name_image(input, list->lowest[i]);
+        print_heading(i == 0 ? heading : "");
+        puts(name);
+        free(name);
+    }
+    if (list->count > NAMED_IMAGES) {
+        print_heading("");
+        printf("and %" PRId64 " more\n", list->count - NAMED_IMAGES);
+    }
+}
+
+static void print_count(const char *heading, uint64_t count, const char *noun, const char *fate) {
+    if (count > 0) {
+        print_heading(heading);
+        printf("%s %s\n", count_phrase((int64_t)count, noun).text, fate);
+    }
+}
+
+static void print_speed(const outcome *run) {
+    const job *input = run->output->job;
+    print_heading("back end");
+    printf("%s", crk_backend_name(input->options.backend));
+    crk_device_info device = {.size = sizeof device};
+    if (input->options.backend == CRK_BACKEND_CUDA &&
+        crk_device_query(input->options.device, &device) == CRK_OK) {
+        printf(" (%s)", device.name);
+    }
+    printf(", %s", count_phrase(input->options.threads, "thread").text);
+    if (this_team().size > 1) {
+        printf(" on each of %d ranks", this_team().size);
+    }
+    putchar('\n');
+    const double rate = (double)run->tally.images / run->seconds;
+    print_heading("speed");
+    printf("%s in %.3f s, %.*f %ss/s\n", count_phrase(run->tally.images, image_noun(input)).text,
+           run->seconds, rate < 10 ? 2 : 0, rate, image_noun(input));
+}
+
+void print_summary(const outcome *run) {
+    const job *input = run->output->job;
+    const tally *counts = &run->tally;
+    print_files(run);
+    for (int i = 0; counts->images > 0 && i < input->recipes->entry_count; i++) {
+        print_step(run, i);
+    }
+    print_count("resumed", (uint64_t)counts->kept_images, image_noun(input),
+                "kept from an earlier run");
+    print_count("non-finite", counts->replaced, "pixel", "replaced");
+    print_count("dust", counts->dust, "pixel", "replaced");
+    print_count("float16", counts->clamped, "value", "clamped");
+    print_images(input, "blank", &counts->blank);
+    print_images(input, "unmasked", &counts->no_background);
+    if (counts->verified > 0) {
+        print_heading("verify");
+        printf("passed: %s within %.2g of the reference (tolerance %g)\n",
+               count_phrase(counts->verified, image_noun(input)).text, counts->worst_error,
+               VERIFY_TOLERANCE);
+    }
+    print_speed(run);
+}
+
+static void warn_of_images(const job *input, const image_list *list, const char *fault) {
+    if (list->count > 0) {
+        char *name = name_image(input, list->lowest[0]);
+        print_warning("%s: %s%s", fault, name,
+                      list->count > 1 ? phrase_of(" and %" PRId64 " more", list->count - 1).text
+                                      : "");
+        free(name);
+    }
+}
+
+static void warn_of_made_mask(const outcome *run) {
+    const job *input = run->output->job;
+    const crk_step *step = find_step(input->recipes, CRK_STEP_MAKE_MASK);
+    if (!step || run->tally.images == 0) {
+        return;
+    }
+    const crk_coverage zones = run->tally.coverage[step - input->recipes->steps];
+    if (zones.inside == 0 || zones.edge + zones.outside == 0) {
+        print_warning(
+            "%s: %s voxel is solid at --threshold %g%s, so the mask is the same everywhere; "
+            "`cryokern info --statistics` shows the range of the values",
+            input->chosen->input, zones.inside == 0 ? "no" : "every", step->threshold,
+            step->extend != 0 ? phrase_of(" and --extend %gpx", step->extend).text : "");
+    }
+}
+
+void warn_of_results(const outcome *run) {
+    const job *input = run->output->job;
+    warn_of_images(input, &run->tally.blank, "blank, so not scaled");
+    warn_of_images(input, &run->tally.no_background, "without any background, so left unchanged");
+    warn_of_made_mask(run);
+}

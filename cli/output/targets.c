@@ -1,0 +1,208 @@
+#include "cli/output/targets.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/output/temporary.h"
+
+enum { MAX_STEM = 80 }; /* two of them leave room for a temporary name within 255 bytes */
+
+/* The name without its endings, and without the characters that RELION gives a meaning. */
+static phrase stem_of(const char *path) {
+    phrase stem = phrase_of("%s", file_name(path));
+    char *dot = strrchr(stem.text, '.');
+    if (dot && strcasecmp(dot, ".gz") == 0) {
+        *dot = '\0';
+        dot = strrchr(stem.text, '.');
+    }
+    if (dot) {
+        *dot = '\0';
+    }
+    int end = MAX_STEM;
+    while (end > 0 && strlen(stem.text) > MAX_STEM && (stem.text[end] & 0xC0) == 0x80) {
+        end--; /* back to where this UTF-8 character begins */
+    }
+    stem.text[end] = '\0';
+    for (char *letter = stem.text; *letter; letter++) {
+        if (isascii(*letter) && !isalnum((unsigned char)*letter) && !strchr("+-._", *letter)) {
+            *letter = '_';
+        }
+    }
+    return stem;
+}
+
+/* `uses` counts names without regard to case, which some file systems ignore. */
+static json_int_t count_use(json_t *uses, phrase name) {
+    for (char *letter = name.text; *letter; letter++) {
+        *letter = (char)tolower((unsigned char)*letter);
+    }
+    const json_int_t count = json_integer_value(json_object_get(uses, name.text)) + 1;
+    json_object_set_new_nocheck(uses, name.text, needed(json_integer(count)));
+    return count;
+}
+
+/* The STAR file's own name comes first, so that two outputs can share a folder. */
+static void name_stack(target *file, const char *star, const stack *input, json_t *uses) {
+    phrase name = phrase_of("%s_%s", stem_of(star).text, stem_of(input->path).text);
+    for (json_int_t count; (count = count_use(uses, name)) > 1;) {
+        phrase_append(&name, "_%lld", count);
+    }
+    const bool single = input->whole_file && input->images == 1;
+    phrase_append(&name, single ? ".mrc" : ".mrcs");
+    const int folder = (int)(file_name(star) - star);
+    file->path = format_text("%.*s%s", folder, star, name.text);
+    file->waiting_path = format_text("%.*s.new-%s", folder, star, name.text);
+}
+
+static bool check_merge(const job *input) {
+    const recipe *first = input->recipes;
+    const settings *chosen = input->chosen;
+    for (const stack *next = input->stacks; next < input->stacks + input->stack_count; next++) {
+        const recipe *own = next->recipe;
+        if (!same_shape(own->output, first->output) ||
+            as_relion_reads(own->output_pixel_size) != as_relion_reads(first->output_pixel_size)) {
+            return FAIL(
+                "%s cannot hold both %s (from %s) and %s (from %s); name a STAR file as the "
+                "output",
+                chosen->output, box_phrase(first->output, first->output_pixel_size).text,
+                input->stacks[0].path, box_phrase(own->output, own->output_pixel_size).text,
+                next->path);
+        }
+        if (next->whole_file && (next->images != 1 || next->row_count != 1)) {
+            return FAIL(
+                "the rows of %s that name %s are not one image each, so they cannot go into "
+                "one stack; name a STAR file as the output",
+                chosen->input, next->path);
+        }
+    }
+    return true;
+}
+
+static phrase identity_of(const struct stat *status) {
+    return phrase_of("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+}
+
+/* `taken` maps the identities of the files that no output may replace to words for them. */
+static void add_input(json_t *taken, const char *path) {
+    struct stat status;
+    if (path && stat(path, &status) == 0) {
+        char *name = format_text("the input %s", path);
+        json_object_set_new(taken, identity_of(&status).text, json_text(name));
+        free(name);
+    }
+}
+
+/* With `--report /dev/stdout >>log`, the report would take the place of the log. */
+static void add_stream(json_t *taken, int descriptor, const char *name) {
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
+        json_object_set_new(taken, identity_of(&status).text, json_text(name));
+    }
+}
+
+static bool is_free(const json_t *taken, const char *path) {
+    struct stat status;
+    const json_t *same =
+        path && stat(path, &status) == 0 ? json_object_get(taken, identity_of(&status).text) : NULL;
+    return !same || FAIL("the output %s is the same file as %s; choose another name", path,
+                         json_string_value(same));
+}
+
+/* The user never typed this name, so cannot have meant to replace a stack from elsewhere. */
+static bool may_replace(const settings *chosen, const char *path) {
+    return !is_foreign(path) ||
+           FAIL("%s would need the name %s, which a file that cryokern did not write has; move "
+                "that, or choose another name or folder",
+                chosen->output, path);
+}
+
+static bool differ(const char *a, const char *b) {
+    return !a || !b || !crk_same_file(a, b) ||
+           FAIL("the outputs %s and %s are the same file; choose another name", a, b);
+}
+
+static bool check_output(const settings *chosen, const json_t *taken, const char *path) {
+    return is_free(taken, path) && differ(path, chosen->report) && differ(path, chosen->preview);
+}
+
+static bool check_collisions(const targets *self) {
+    const settings *chosen = self->job->chosen;
+    json_t *taken = needed(json_object());
+    add_stream(taken, STDOUT_FILENO, "standard output");
+    add_stream(taken, STDERR_FILENO, "standard error");
+    add_input(taken, chosen->input);
+    add_input(taken, chosen->mask_file);
+    for (int64_t i = 0; i < self->job->stack_count; i++) {
+        add_input(taken, self->job->stacks[i].path);
+    }
+    bool ok = check_output(chosen, taken, chosen->output) && is_free(taken, chosen->report) &&
+              is_free(taken, chosen->preview) && differ(chosen->report, chosen->preview);
+    for (int64_t i = 0; ok && self->to_star && i < self->count; i++) {
+        ok = check_output(chosen, taken, self->files[i].path) &&
+             may_replace(chosen, self->files[i].path);
+    }
+    json_decref(taken);
+    return ok;
+}
+
+bool name_targets(targets *self, const job *input) {
+    const char *output = input->chosen->output;
+    self->job = input;
+    self->to_star = crk_format_of_name(output) == CRK_FORMAT_STAR;
+    self->merges = input->star && !self->to_star;
+    self->count = self->to_star ? input->stack_count : 1;
+    self->files = allocate((size_t)self->count, sizeof *self->files);
+    if (self->to_star) {
+        json_t *uses = needed(json_object());
+        for (int64_t i = 0; i < self->count; i++) {
+            name_stack(&self->files[i], output, &input->stacks[i], uses);
+        }
+        json_decref(uses);
+    } else {
+        self->files[0].path = format_text("%s", output);
+    }
+    return (!self->merges || check_merge(input)) && check_collisions(self);
+}
+
+void remove_leftovers(const targets *self, const bool *mine) {
+    static const char suffix[] = ".????????????.partial"; /* as the library makes it */
+    json_t *names = needed(json_object());
+    for (const target *file = self->files; file < self->files + self->count; file++) {
+        if (mine[file - self->files]) {
+            const char *waiting = file->waiting_path ? file->waiting_path : file->path;
+            json_object_set_new_nocheck(names, file_name(file->path), json_true());
+            json_object_set_new_nocheck(names, file_name(waiting), json_true());
+        }
+    }
+    if (self->job->chosen->shard.count == 0) {
+        json_object_set_new_nocheck(names, file_name(self->job->chosen->output), json_true());
+    }
+    const char *path = self->files->path;
+    char *folder = format_text("%.*s.", (int)(file_name(path) - path), path);
+    DIR *listing = opendir(folder);
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        const int stem = (int)strlen(item->d_name) - (int)strlen(suffix);
+        if (stem > 0 && fnmatch(suffix, item->d_name + stem, 0) == 0 &&
+            json_object_get(names, phrase_of("%.*s", stem, item->d_name).text)) {
+            unlinkat(dirfd(listing), item->d_name, 0);
+        }
+    }
+    if (listing) {
+        closedir(listing);
+    }
+    free(folder);
+    json_decref(names);
+}
+
+void free_targets(targets *self) {
+    for (int64_t i = 0; i < self->count; i++) {
+        close_writer(self->files[i].writer);
+        free(self->files[i].path);
+        free(self->files[i].waiting_path);
+    }
+    free(self->files);
+}

@@ -1,0 +1,32 @@
+/* Outputs whose temporary files are removed if a signal ends the program. */
+#ifndef CRK_CLI_OUTPUT_TEMPORARY_H
+#define CRK_CLI_OUTPUT_TEMPORARY_H
+
+#include <stdbool.h>
+
+#include "cryokern_io.h"
+
+/* Call before any thread starts. */
+void watch_signals(void);
+void remove_temporaries(void);
+
+/* A signal that comes between these two takes effect at the second. They may be nested. */
+void delay_signals(void);
+void allow_signals(void);
+
+/* The library's functions of these names. A failure is printed. */
+bool create_writer(crk_writer **writer, const char *path, const crk_write_options *options);
+bool join_writer(crk_writer **writer, const char *path, const char *temporary_path,
+                 const crk_write_options *options);
+bool commit_writer(crk_writer *writer);
+void close_writer(crk_writer *writer);
+bool create_output(crk_output **output, const char *path);
+void close_output(crk_output *output);
+
+/* Takes what was written to storage, so that only the rename is left to fail. */
+bool flush_output(crk_output *output, const char *path);
+
+/* Refuses, and leaves no trace of, an output that is to be written later and could not be. */
+bool can_create(const char *path);
+
+#endif

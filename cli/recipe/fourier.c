@@ -1,0 +1,104 @@
+/* The filters and the resize. */
+#include <math.h>
+
+#include "cli/recipe/builder.h"
+
+enum { DEFAULT_FILTER_EDGE = 2 };
+
+/* Fourier resizing needs an even side. RELION's --scale raises an odd one too. */
+static int64_t resized_side(const settings *chosen) {
+    return chosen->resize + chosen->resize % 2;
+}
+
+static const char *separator(const phrase *words) {
+    return words->text[0] ? ", " : "";
+}
+
+static bool add_band(const draft *self, crk_step_kind kind, length cutoff, double *shell) {
+    const settings *chosen = self->chosen;
+    const recipe *made = self->recipe;
+    const bool low = kind == CRK_STEP_LOWPASS;
+    const char *option = low ? "--lowpass" : "--highpass";
+
+    /* The filter acts before the resize, but pixels are those of the output. */
+    const double scale = chosen->resize ? (double)resized_side(chosen) / (double)made->input.nx : 1;
+    const double size = made->pixel_size / scale;
+    *shell = cutoff.unit == UNIT_ANGSTROM ? crk_shell(made->input, made->pixel_size, cutoff.value)
+                                          : crk_shell(made->input, scale, cutoff.value);
+    const phrase period = pixels_phrase(length_in_pixels(cutoff, size), size);
+    if (!(*shell <= crk_shell(made->input, 1, 2))) {
+        return FAIL("%s: %s %s is finer than the Nyquist limit of %s; give a coarser resolution, "
+                    "or check the pixel size (--angpix)",
+                    self->path, option, period.text, pixels_phrase(2 * scale, size).text);
+    }
+    if (*shell == 0) {
+        print_warning("%s: %s %s rounds to shell 0, as the box is only %s", self->path, option,
+                      period.text, box_phrase(made->input, made->pixel_size).text);
+    }
+    const double edge = chosen->filter_edge.given ? chosen->filter_edge.value : DEFAULT_FILTER_EDGE;
+    phrase *words = add_step(self, "filter", crk_step_round(kind, *shell, edge));
+    phrase_append(words, "%s%s at %s = shell %.0f", separator(words),
+                  low ? "low-pass" : "high-pass", period.text, *shell);
+    return true;
+}
+
+static bool add_bfactor(const draft *self) {
+    const recipe *made = self->recipe;
+    const double bfactor = as_relion_reads(self->chosen->bfactor.value);
+    crk_step step = crk_step_of(CRK_STEP_BFACTOR);
+    step.bfactor = bfactor / (made->pixel_size * made->pixel_size);
+    phrase *words = add_step(self, "filter", step);
+    phrase_append(words, "%sB-factor %.5g px^2 (%g A^2)", separator(words), step.bfactor, bfactor);
+
+    crk_coverage zones;
+    const crk_status status = expect_coverage(self, made->input, made->step_count, &zones);
+    if (status == CRK_ERROR_ARGUMENT) {
+        return FAIL("%s: --bfactor %g A^2 (%.5g px^2) overflows float32 on the way to the Nyquist "
+                    "limit of %s; give a milder B-factor or a coarser --lowpass",
+                    self->path, bfactor, step.bfactor, pixels_phrase(2, made->pixel_size).text);
+    }
+    return succeeded(status);
+}
+
+bool add_filters(const draft *self) {
+    const settings *chosen = self->chosen;
+    double top = INFINITY;
+    double bottom = 0;
+    if ((given(chosen->lowpass) && !add_band(self, CRK_STEP_LOWPASS, chosen->lowpass, &top)) ||
+        (given(chosen->highpass) &&
+         !add_band(self, CRK_STEP_HIGHPASS, chosen->highpass, &bottom))) {
+        return false;
+    }
+    if (bottom > top) {
+        return FAIL("%s: no band lies between the two filters (%s); --highpass must be the larger "
+                    "length",
+                    self->path, self->recipe->entries[0].description.text);
+    }
+    return chosen->bfactor.value == 0 || add_bfactor(self);
+}
+
+bool add_resize(const draft *self) {
+    const int64_t side = resized_side(self->chosen);
+    if (side == 0) {
+        return true;
+    }
+    if (side != self->chosen->resize) {
+        print_warning("--resize %" PRId64 " is odd, so it is raised to %" PRId64,
+                      self->chosen->resize, side);
+    }
+    recipe *made = self->recipe;
+    const crk_shape from = made->input;
+    if (from.nx != from.ny || (from.nz > 1 && from.nz != from.nx)) {
+        return FAIL(
+            "%s: --resize needs a square or a cube, not %s px; make one first with --window, "
+            "in a run of its own",
+            self->path, shape_phrase(from).text);
+    }
+    crk_step step = crk_step_of(CRK_STEP_RESIZE);
+    made->output = made->resized = step.box = (crk_shape){side, side, from.nz > 1 ? side : 1};
+    made->scale = (double)side / (double)from.nx;
+    made->output_pixel_size = made->pixel_size / made->scale;
+    *add_step(self, "resize", step) =
+        phrase_of("to %s", box_phrase(step.box, made->output_pixel_size).text);
+    return check_new_box(self, "--resize", from);
+}

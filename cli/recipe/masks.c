@@ -1,0 +1,240 @@
+/* The steps that draw a circle, sphere or tube: normalising, masking and making masks. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/recipe/builder.h"
+
+static const double default_mask_edge = 5;
+static const double default_background_share = 0.75;
+static const char doubt[] = "check the unit (a bare number is in A) and the pixel size (--angpix)";
+
+static double pixels(const draft *self, length value) {
+    return length_in_pixels(value, self->recipe->output_pixel_size);
+}
+
+static phrase both_units(const draft *self, double length_pixels) {
+    return pixels_phrase(length_pixels, self->recipe->output_pixel_size);
+}
+
+static phrase the_box(const draft *self) {
+    return box_phrase(self->recipe->output, self->recipe->output_pixel_size);
+}
+
+static double shortest_side(const draft *self) {
+    const crk_shape box = self->recipe->output;
+    return (double)smaller(box.nx, box.nz > 1 ? smaller(box.ny, box.nz) : box.ny);
+}
+
+static phrase set_tube(const draft *self, length diameter, crk_step *step) {
+    step->tube_radius = pixels(self, diameter) / 2;
+    step->psi = as_relion_reads(self->chosen->tube_psi.value);
+    step->tilt = as_relion_reads(self->chosen->tube_tilt.value);
+    step->per_image = self->recipe->uses_priors ? CRK_PER_IMAGE_ANGLES : 0;
+    phrase words = phrase_of("a tube of %s", both_units(self, 2 * step->tube_radius).text);
+    if (step->per_image) {
+        phrase_append(&words, " at each row's angles");
+    } else if (self->recipe->output.nz > 1) {
+        phrase_append(&words, " at psi %g, tilt %g", step->psi, step->tilt);
+    } else {
+        phrase_append(&words, " at psi %g", step->psi);
+    }
+    return words;
+}
+
+/* Some programs take a fraction of the box where we take a length. */
+static void warn_if_tiny(const draft *self, const char *option, length diameter) {
+    if (given(diameter) && pixels(self, diameter) < 2) {
+        print_warning(
+            "%s: %s is only %s in the box of %s; it is a length, not a fraction of the box",
+            self->path, option, both_units(self, pixels(self, diameter)).text, the_box(self).text);
+    }
+}
+
+static bool set_round_background(const draft *self, crk_step *step, phrase *words) {
+    const settings *chosen = self->chosen;
+    const length asked = given(chosen->bg_diameter) ? chosen->bg_diameter : chosen->mask_diameter;
+    const double diameter =
+        given(asked) ? pixels(self, asked) : default_background_share * shortest_side(self);
+    step->radius = floor(diameter / 2);
+    warn_if_tiny(self, "--bg-diameter", chosen->bg_diameter);
+    if (2 * step->radius > (double)self->recipe->output.nx) {
+        return FAIL("%s: the background diameter of %s is beyond the box of %s; give a smaller "
+                    "--bg-diameter, or %s",
+                    self->path, both_units(self, diameter).text, the_box(self).text, doubt);
+    }
+    *words = phrase_of("a diameter of %s", both_units(self, 2 * step->radius).text);
+    return true;
+}
+
+static void describe_normalize(const draft *self, const crk_step *step, phrase *words) {
+    if (!step->no_ramp && self->recipe->output.nz == 1) {
+        phrase_append(words, ", ramp removed");
+    }
+    if (step->white_dust > 0) {
+        phrase_append(words, ", white dust %g sigma", step->white_dust);
+    }
+    if (step->black_dust > 0) {
+        phrase_append(words, ", black dust %g sigma", step->black_dust);
+    }
+}
+
+bool add_normalize(const draft *self) {
+    const settings *chosen = self->chosen;
+    if (!chosen->normalize && !chosen->measure) {
+        return true;
+    }
+    crk_step step = crk_step_of(chosen->measure ? CRK_STEP_STATISTICS : CRK_STEP_NORMALIZE);
+    step.no_ramp = chosen->no_ramp;
+    step.white_dust = as_relion_reads(chosen->white_dust.value);
+    step.black_dust = as_relion_reads(chosen->black_dust.value);
+    phrase region;
+    if (draws_a_tube(chosen) && !given(chosen->bg_diameter)) {
+        const bool own = given(chosen->bg_tube_diameter);
+        region = set_tube(self, own ? chosen->bg_tube_diameter : chosen->tube_diameter, &step);
+    } else if (!set_round_background(self, &step, &region)) {
+        return false;
+    }
+    phrase *words = add_step(self, "normalize", step);
+    *words = phrase_of("background outside %s", region.text);
+    describe_normalize(self, &step, words);
+
+    crk_coverage zones;
+    const crk_status status = expect_coverage(self, self->recipe->output, 1, &zones);
+    if (status == CRK_ERROR_ARGUMENT) {
+        return FAIL("%s: too little background lies outside %s in the box of %s; give a smaller "
+                    "diameter, or %s",
+                    self->path, region.text, the_box(self).text, doubt);
+    }
+    return succeeded(status);
+}
+
+/* Warns if a mask of the right shape was made for another scale. */
+static void compare_pixel_sizes(const draft *self, const crk_reader *mask) {
+    const double ours = self->recipe->output_pixel_size;
+    crk_file_info file = {.size = sizeof file};
+    if (crk_reader_info(mask, &file) == CRK_OK && file.pixel_size > 0 && ours > 0 &&
+        !(file.flags & CRK_FILE_PLACEHOLDER_PIXEL) && fabs(file.pixel_size - ours) > 0.01 * ours) {
+        print_warning(
+            "the mask %s has a pixel size of %.5g A, but the box to be masked is %s; it was "
+            "applied pixel for pixel",
+            file.path, file.pixel_size, the_box(self).text);
+    }
+}
+
+static bool check_weights(const draft *self) {
+    const char *path = self->chosen->mask_file;
+    bool keeps = false;
+    bool fades = false;
+    for (int64_t i = 0; i < shape_pixels(self->recipe->output); i++) {
+        keeps |= self->recipe->weights[i] > 0;
+        fades |= self->recipe->weights[i] < 1;
+    }
+    if (!keeps) {
+        print_warning("%s: the mask is 0 all over, so it keeps nothing of an image", path);
+    }
+    return fades || FAIL("%s: the mask is 1 all over the box of %s, so it leaves no background and "
+                         "changes nothing; name one that is 0 outside the particle",
+                         path, the_box(self).text);
+}
+
+static bool read_mask_file(const draft *self, crk_step *step, phrase *words) {
+    recipe *made = self->recipe;
+    const char *path = self->chosen->mask_file;
+    crk_read_options options = crk_default_read_options();
+    options.no_flip = self->chosen->no_flip;
+    step->weights = made->weights = allocate((size_t)shape_pixels(made->output), sizeof(float));
+    crk_reader *reader = NULL;
+    const bool ok =
+        succeeded(crk_reader_open(&reader, path, &options)) &&
+        (crk_reader_read_mask(reader, self->reader, made->output, made->weights) == CRK_OK ||
+         FAIL("%s; the box to be masked is %s", crk_last_error(), the_box(self).text));
+    print_reader_warnings(reader);
+    if (ok) {
+        compare_pixel_sizes(self, reader);
+    }
+    crk_reader_close(reader);
+    *words = phrase_of("from %s", path);
+    return ok && check_weights(self);
+}
+
+static bool set_tube_mask(const draft *self, crk_step *step, phrase *words) {
+    const double largest = floor((shortest_side(self) - 1) / 2);
+    if (!given(self->chosen->mask_diameter)) {
+        step->radius = largest;
+    }
+    const phrase tube = set_tube(self, self->chosen->tube_diameter, step);
+    *words =
+        phrase_of("%s within a diameter of %s", tube.text, both_units(self, 2 * step->radius).text);
+    if (step->tube_radius < 1 || step->tube_radius > step->radius || step->radius > largest) {
+        return FAIL("%s: %s is not possible in the box of %s: the tube must be from 2 px to the "
+                    "mask's diameter, and that at most %s; %s",
+                    self->path, words->text, the_box(self).text, both_units(self, 2 * largest).text,
+                    doubt);
+    }
+    return true;
+}
+
+static bool set_drawn_mask(const draft *self, crk_step *step, phrase *words) {
+    const settings *chosen = self->chosen;
+    step->radius = pixels(self, chosen->mask_diameter) / 2;
+    warn_if_tiny(self, "--mask-diameter", chosen->mask_diameter);
+    step->edge = given(chosen->mask_edge) ? pixels(self, chosen->mask_edge) : default_mask_edge;
+    *words = phrase_of("diameter %s", both_units(self, 2 * step->radius).text);
+    if (given(chosen->tube_diameter) && !set_tube_mask(self, step, words)) {
+        return false;
+    }
+    phrase_append(words, ", edge %s", both_units(self, step->edge).text);
+    return true;
+}
+
+static bool check_drawn_mask(const draft *self, const crk_step *step) {
+    const phrase diameter = both_units(self, 2 * step->radius);
+    crk_coverage zones;
+    if (expect_coverage(self, self->recipe->output, 1, &zones) != CRK_OK) {
+        return FAIL("%s: %s", self->path, crk_last_error());
+    }
+    if (!step->per_image && zones.edge + zones.outside == 0) {
+        return FAIL("%s: a mask diameter of %s leaves no background in the box of %s, so it would "
+                    "change nothing; %s",
+                    self->path, diameter.text, the_box(self).text, doubt);
+    }
+    if (2 * step->radius > shortest_side(self)) {
+        print_warning(
+            "%s: the mask diameter of %s is wider than the box of %s, so only corners are "
+            "masked",
+            self->path, diameter.text, the_box(self).text);
+    }
+    return true;
+}
+
+bool add_mask(const draft *self) {
+    const settings *chosen = self->chosen;
+    if (chosen->measure || !asks_for_mask(chosen)) {
+        return true;
+    }
+    crk_step step = crk_step_of(CRK_STEP_MASK);
+    step.fill = chosen->mask_fill.kind;
+    step.fill_value = chosen->mask_fill.value;
+    phrase words;
+    if (!(chosen->mask_file ? read_mask_file : set_drawn_mask)(self, &step, &words)) {
+        return false;
+    }
+    if (step.fill == CRK_FILL_CONSTANT) {
+        phrase_append(&words, ", fill %g", step.fill_value);
+    } else {
+        phrase_append(&words, ", fill %s", step.fill == CRK_FILL_NOISE ? "noise" : "background");
+    }
+    *add_step(self, "mask", step) = words;
+    return chosen->mask_file || check_drawn_mask(self, &step);
+}
+
+void add_make_mask(const draft *self) {
+    crk_step step = crk_step_of(CRK_STEP_MAKE_MASK);
+    step.threshold = as_relion_reads(self->chosen->threshold.value);
+    step.extend = pixels(self, self->chosen->extend);
+    step.edge = pixels(self, self->chosen->edge);
+    step.invert = self->chosen->invert;
+    *add_step(self, "make-mask", step) = phrase_of(
+        "threshold %g, extend %s, edge %s%s", step.threshold, both_units(self, step.extend).text,
+        both_units(self, step.edge).text, step.invert ? ", inverted" : "");
+}

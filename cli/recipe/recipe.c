@@ -1,0 +1,128 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/recipe/builder.h"
+
+uint32_t needs_of(const settings *chosen) {
+    const length lengths[] = {chosen->lowpass,       chosen->highpass,  chosen->bg_diameter,
+                              chosen->mask_diameter, chosen->mask_edge, chosen->tube_diameter,
+                              chosen->extend,        chosen->edge,      chosen->bg_tube_diameter};
+    const uint32_t radial = CRK_NEED_LAYOUT | CRK_NEED_EVEN_GRID;
+    uint32_t needs = chosen->normalize || chosen->measure ? radial : 0;
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        needs |= given(lengths[i]) ? radial : 0;
+        needs |= lengths[i].unit == UNIT_ANGSTROM ? CRK_NEED_PIXEL_SIZE : 0;
+    }
+    needs |= chosen->bfactor.value != 0 ? radial | CRK_NEED_PIXEL_SIZE : 0;
+    needs |= chosen->resize || chosen->window || chosen->mask_file || chosen->threshold.given
+                 ? CRK_NEED_LAYOUT
+                 : 0;
+    return needs;
+}
+
+phrase *add_step(const draft *self, const char *name, crk_step step) {
+    recipe *made = self->recipe;
+    if (made->entry_count == 0 || strcmp(made->entries[made->entry_count - 1].name, name) != 0) {
+        made->entries[made->entry_count++] = (entry){.name = name, .step = made->step_count};
+    }
+    made->steps[made->step_count++] = step;
+    return &made->entries[made->entry_count - 1].description;
+}
+
+crk_status expect_coverage(const draft *self, crk_shape shape, int count, crk_coverage *zones) {
+    crk_options options = crk_default_options();
+    options.backend = CRK_BACKEND_REFERENCE; /* it builds no tables */
+    const crk_step *steps = self->recipe->steps + self->recipe->step_count - count;
+    crk_summary summary = {.size = sizeof summary};
+    crk_plan *plan = NULL;
+    crk_status status = crk_plan_create(&plan, shape, steps, (size_t)count, &options);
+    if (status == CRK_OK) {
+        status = crk_plan_summary(plan, (size_t)count - 1, &summary);
+    }
+    crk_plan_destroy(plan);
+    *zones = summary.expected;
+    return status;
+}
+
+bool check_new_box(const draft *self, const char *option, crk_shape from) {
+    const recipe *made = self->recipe;
+    const crk_shape box = made->steps[made->step_count - 1].box;
+    const double bytes = (double)box.nx * (double)box.ny * (double)box.nz * sizeof(float);
+    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (bytes > memory) {
+        return FAIL(
+            "%s: %s makes an image of %s px, which takes %.0f GB, but this machine has %.0f GB of "
+            "memory; give a smaller side",
+            self->path, option, shape_phrase(box).text, 1e-9 * bytes, 1e-9 * memory);
+    }
+    crk_coverage zones;
+    return expect_coverage(self, from, 1, &zones) == CRK_OK ||
+           FAIL("%s: %s %" PRId64 ": %s", self->path, option, box.nx, crk_last_error());
+}
+
+static bool add_window(const draft *self) {
+    const int64_t side = self->chosen->window;
+    if (side == 0) {
+        return true;
+    }
+    recipe *made = self->recipe;
+    crk_step step = crk_step_of(CRK_STEP_WINDOW);
+    step.box = (crk_shape){side, side, made->input.nz > 1 ? side : 1};
+    phrase *words = add_step(self, "window", step);
+    *words = phrase_of("to %s", pixels_phrase((double)side, made->output_pixel_size).text);
+    const crk_shape from = made->output;
+    made->output = step.box;
+    return check_new_box(self, "--window", from);
+}
+
+static bool add_steps(const draft *self) {
+    if (!add_filters(self) || !add_resize(self) || !add_window(self) || !add_normalize(self)) {
+        return false;
+    }
+    if (self->chosen->threshold.given) {
+        add_make_mask(self);
+    } else if (self->chosen->invert) {
+        *add_step(self, "invert", crk_step_of(CRK_STEP_INVERT)) = phrase_of("contrast reversed");
+    }
+    return add_mask(self);
+}
+
+recipe *create_recipe(const settings *chosen, const crk_reader *reader, bool from_star) {
+    crk_file_info file = {.size = sizeof file};
+    if (!succeeded(crk_reader_info(reader, &file))) {
+        return NULL;
+    }
+    recipe *made = allocate(1, sizeof *made);
+    made->input = made->output = file.shape;
+    made->scale = 1;
+    made->pixel_size = made->output_pixel_size = as_relion_reads(file.pixel_size);
+    memcpy(made->axes, file.axes, sizeof made->axes);
+    const bool has_angles =
+        chosen->tube_psi.given && (chosen->tube_tilt.given || file.shape.nz == 1);
+    made->uses_priors = from_star && draws_a_tube(chosen) && !has_angles;
+    if (!add_steps(&(draft){chosen, reader, file.path, made})) {
+        destroy_recipe(made);
+        return NULL;
+    }
+    return made;
+}
+
+void destroy_recipe(recipe *self) {
+    free(self->weights);
+    free(self);
+}
+
+bool recipe_fits(const recipe *self, const crk_file_info *file) {
+    return same_shape(self->input, file->shape) &&
+           self->pixel_size == as_relion_reads(file->pixel_size) &&
+           memcmp(self->axes, file->axes, sizeof self->axes) == 0;
+}
+
+const crk_step *find_step(const recipe *self, crk_step_kind kind) {
+    for (int i = 0; i < self->step_count; i++) {
+        if (self->steps[i].kind == kind) {
+            return &self->steps[i];
+        }
+    }
+    return NULL;
+}

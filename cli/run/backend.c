@@ -1,0 +1,72 @@
+/* Back ends differ in the last bits, so one is chosen for the whole job, by its whole size. */
+#include <omp.h>
+#include <unistd.h>
+
+#include "cli/run/job.h"
+#include "cli/run/ranks.h"
+
+static int64_t machine_cores(void) {
+    return larger(1, sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+int default_threads(void) {
+    return (int)smaller(omp_get_max_threads(), larger(1, machine_cores() / this_team().node_size));
+}
+
+/* Asks the library, as if all the job's pixels were in images like its first. */
+static bool resolve_auto(job *self) {
+    const recipe *first = self->recipes;
+    if (first->step_count == 0 || crk_built_for()[0] == '\0') {
+        self->options.backend = CRK_BACKEND_CPU;
+        return true;
+    }
+    int64_t pixels = 0;
+    for (int64_t i = 0; i < self->stack_count; i++) {
+        pixels += self->stacks[i].images * shape_pixels(self->stacks[i].file.shape);
+    }
+    crk_options options = self->options;
+    options.expected_images = pixels / shape_pixels(first->input);
+    if (this_team().launched && self->chosen->threads == 0) {
+        options.threads = (int32_t)machine_cores();
+    }
+    crk_plan *plan = NULL;
+    const crk_status status =
+        crk_plan_create(&plan, first->input, first->steps, (size_t)first->step_count, &options);
+    self->options.backend = crk_plan_backend(plan);
+    crk_plan_destroy(plan);
+    return succeeded(status);
+}
+
+/* Refuses a GPU that is not there, before any output is made. */
+static bool choose_device(job *self) {
+    const bool uses_gpu = self->options.backend == CRK_BACKEND_CUDA;
+    if (uses_gpu && self->chosen->device < 0) {
+        int32_t count = 0;
+        if (!succeeded(crk_device_count(&count))) {
+            return false;
+        }
+        self->options.device = this_team().node_rank % count;
+    }
+    const bool may_use_gpu = self->chosen->backend == CRK_BACKEND_AUTO && self->chosen->device > 0;
+    crk_device_info info = {.size = sizeof info};
+    return !(uses_gpu || may_use_gpu) || succeeded(crk_device_query(self->options.device, &info));
+}
+
+bool propose_backend(job *self) {
+    const settings *chosen = self->chosen;
+    crk_options *options = &self->options;
+    *options = crk_default_options();
+    options->backend = chosen->backend;
+    options->device = (int32_t)larger(0, chosen->device);
+    options->threads = chosen->threads > 0 ? (int32_t)chosen->threads : default_threads();
+    options->seed = chosen->seed;
+    options->expected_memory = CRK_MEMORY_PINNED;
+    options->max_pending = 1; /* no run is on device memory */
+
+    return team_agrees(chosen->backend != CRK_BACKEND_AUTO || !team_leads() || resolve_auto(self));
+}
+
+bool adopt_backend(job *self) {
+    team_broadcast(&self->options.backend, sizeof self->options.backend);
+    return team_agrees(choose_device(self));
+}

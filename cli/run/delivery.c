@@ -1,0 +1,184 @@
+#include "cli/run/delivery.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/output/temporary.h"
+#include "cli/run/pipeline.h"
+#include "cli/run/ranks.h"
+
+static bool keeps_order(const targets *output, const stack *input) {
+    bool same = output->job->stack_count == 1 || !output->merges;
+    for (int64_t position = 0; same && position < input->images; position++) {
+        same = row_at(output->job, input, position).image == position;
+    }
+    return same && input->images == input->file.count;
+}
+
+static target *target_of(const targets *output, const stack *input) {
+    return &output->files[output->merges ? 0 : input->index];
+}
+
+static crk_write_options write_options_of(const targets *output, const stack *input,
+                                          const crk_reader *reader) {
+    const settings *chosen = output->job->chosen;
+    crk_write_options options = crk_write_options_of(
+        input->recipe->output, output->merges ? output->job->images : input->images);
+    options.type = chosen->float16 ? CRK_PIXEL_FLOAT16 : CRK_PIXEL_FLOAT32;
+    options.like = reader;
+    options.resized = input->recipe->resized;
+    options.reordered = !keeps_order(output, input);
+    options.no_flip = chosen->no_flip;
+    options.label = target_of(output, input)->label.text;
+    return options;
+}
+
+static bool create_target(void *context, const stack *input, const crk_reader *reader) {
+    const targets *output = context;
+    target *file = target_of(output, input);
+    const bool waits = output->to_star && (access(output->job->chosen->output, F_OK) == 0 ||
+                                           access(file->path, F_OK) == 0);
+    const crk_write_options options = write_options_of(output, input, reader);
+    return create_writer(&file->writer, waits ? file->waiting_path : file->path, &options);
+}
+
+static bool write_chunk(void *context, range chunk, const worker *done) {
+    const targets *output = context;
+    crk_writer *writer = target_of(output, chunk.stack)->writer;
+    if (!output->merges) {
+        return succeeded(crk_writer_write(writer, chunk.first, chunk.count, done->output));
+    }
+    bool ok = true;
+    for (int64_t i = 0; ok && i < chunk.count; i++) {
+        const float *pixels = done->output + i * shape_pixels(chunk.stack->recipe->output);
+        ok = succeeded(crk_writer_write(writer, chunk.stack->rows[chunk.first + i], 1, pixels));
+    }
+    return ok;
+}
+
+static bool count_clamped(const crk_writer *writer, tally *counts) {
+    crk_write_summary written = {.size = sizeof written};
+    const bool ok = succeeded(crk_writer_summary(writer, &written));
+    counts->clamped += written.clamped;
+    return ok;
+}
+
+static bool commit_target(void *context, const stack *input, tally *counts) {
+    target *file = target_of(context, input);
+    const bool ok = count_clamped(file->writer, counts) && commit_writer(file->writer);
+    close_writer(file->writer);
+    file->writer = NULL;
+    return ok;
+}
+
+/* Cuts the job's images into equal spans, and gives a stack to the span that holds its middle. */
+static int64_t span_of(const job *whole, const stack *input, int64_t spans) {
+    return (input->first_image + input->images / 2) * spans / whole->images;
+}
+
+/* Shard N is shard 0, so that array tasks may count from either 0 or 1. */
+static bool in_this_shard(const job *whole, const stack *input) {
+    const shard part = whole->chosen->shard;
+    return part.count == 0 || span_of(whole, input, part.count) == part.number % part.count;
+}
+
+static bool on_this_rank(const job *whole, const stack *input) {
+    const team ranks = this_team();
+    const int64_t spans = larger(1, whole->chosen->shard.count) * ranks.size;
+    return in_this_shard(whole, input) && span_of(whole, input, spans) % ranks.size == ranks.rank;
+}
+
+static bool is_kept(const targets *output, const target *file) {
+    return output->job->chosen->resume && finished_path(file);
+}
+
+static bool deliver_stacks(targets *output, range *ranges, tally *sum) {
+    const job *whole = output->job;
+    bool *mine = allocate((size_t)output->count, sizeof *mine);
+    for (int64_t i = 0; i < whole->stack_count; i++) {
+        const stack *input = &whole->stacks[i];
+        if (!on_this_rank(whole, input)) {
+            continue;
+        }
+        mine[i] = true;
+        if (is_kept(output, &output->files[i])) {
+            sum->kept_images += input->images;
+        } else {
+            ranges[i] = (range){input, 0, input->images};
+        }
+    }
+    if (whole->chosen->resume) {
+        remove_leftovers(output, mine);
+    }
+    free(mine);
+    const sink stacks = {output, create_target, write_chunk, commit_target};
+    return run_pipeline(whole, ranges, whole->stack_count, stacks, sum);
+}
+
+static bool open_together(targets *output) {
+    const job *whole = output->job;
+    target *file = output->files;
+    if (!team_agrees(!team_leads() || create_target(output, whole->stacks, whole->first_reader))) {
+        return false;
+    }
+    char temporary_path[PATH_MAX] = "";
+    if (team_leads()) {
+        snprintf(temporary_path, PATH_MAX, "%s", crk_writer_temporary_path(file->writer));
+    }
+    team_broadcast(temporary_path, sizeof temporary_path);
+    const crk_write_options options = write_options_of(output, whole->stacks, whole->first_reader);
+    return team_agrees(team_leads() ||
+                       join_writer(&file->writer, file->path, temporary_path, &options));
+}
+
+static bool merge_shares(crk_writer *writer, tally *sum) {
+    crk_share mine;
+    if (!team_agrees(succeeded(crk_writer_share(writer, &mine)) && count_clamped(writer, sum))) {
+        return false;
+    }
+    const int ranks = team_leads() ? this_team().size : 0;
+    crk_share *all = allocate((size_t)ranks, sizeof *all);
+    team_gather(&mine, all, sizeof mine);
+    bool ok = true;
+    for (int rank = 1; ok && rank < ranks; rank++) {
+        ok = succeeded(crk_writer_merge(writer, &all[rank]));
+    }
+    free(all);
+    return team_agrees(ok);
+}
+
+static bool deliver_together(targets *output, range *ranges, tally *sum) {
+    const job *whole = output->job;
+    if (!in_this_shard(whole, whole->stacks)) {
+        return true;
+    }
+    if (team_leads() && whole->chosen->resume) {
+        remove_leftovers(output, &(const bool){true});
+    }
+    if (team_agrees(!team_leads() || is_kept(output, output->files))) {
+        sum->kept_images = team_leads() ? whole->images : 0;
+        return true;
+    }
+    const team ranks = this_team();
+    const int64_t begin = whole->images * ranks.rank / ranks.size;
+    const int64_t end = whole->images * (ranks.rank + 1) / ranks.size;
+    for (int64_t i = 0; i < whole->stack_count; i++) {
+        const stack *input = &whole->stacks[i];
+        const int64_t first = larger(0, begin - input->first_image);
+        ranges[i] = (range){input, first, smaller(input->images, end - input->first_image) - first};
+    }
+    const sink lone = {.context = output, .take = write_chunk};
+    return open_together(output) && run_pipeline(whole, ranges, whole->stack_count, lone, sum) &&
+           merge_shares(output->files->writer, sum);
+}
+
+bool deliver(targets *output, tally *sum) {
+    range *ranges = allocate((size_t)output->job->stack_count, sizeof *ranges);
+    const bool ok = (output->count > 1 ? deliver_stacks : deliver_together)(output, ranges, sum);
+    free(ranges);
+    if (ok) {
+        gather_tally(sum);
+    }
+    return ok;
+}

@@ -1,0 +1,13 @@
+/* Shares a job out among shards and ranks, and writes its targets. */
+#ifndef CRK_CLI_RUN_DELIVERY_H
+#define CRK_CLI_RUN_DELIVERY_H
+
+#include "cli/output/targets.h"
+#include "cli/run/totals.h"
+
+/* Runs with the whole team, and leaves rank 0 with the sum of its tallies. Several targets are each
+ * written by one rank and committed as they finish. A lone target is written by all ranks, and
+ * rank 0's writer is left to be committed. */
+bool deliver(targets *output, tally *sum);
+
+#endif

@@ -1,0 +1,80 @@
+#include "cli/run/totals.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/run/ranks.h"
+
+void list_image(image_list *list, int64_t image) {
+    int64_t place = smaller(list->count++, LISTED_IMAGES);
+    for (; place > 0 && list->lowest[place - 1] > image; place--) {
+        if (place < LISTED_IMAGES) {
+            list->lowest[place] = list->lowest[place - 1];
+        }
+    }
+    if (place < LISTED_IMAGES) {
+        list->lowest[place] = image;
+    }
+}
+
+static void add_list(image_list *sum, const image_list *part) {
+    const int64_t listed = smaller(part->count, LISTED_IMAGES);
+    for (int64_t i = 0; i < listed; i++) {
+        list_image(sum, part->lowest[i]);
+    }
+    sum->count += part->count - listed;
+}
+
+static void add_coverage(crk_coverage *sum, crk_coverage part) {
+    sum->inside += part.inside;
+    sum->edge += part.edge;
+    sum->outside += part.outside;
+}
+
+void add_results(tally *sum, const crk_result *results, int step_count, int64_t image) {
+    uint32_t flags = 0;
+    for (int step = 0; step < step_count; step++) {
+        const crk_coverage zones = results[step].coverage;
+        add_coverage(&sum->coverage[step], zones);
+        sum->covered[step] += zones.inside + zones.edge + zones.outside > 0;
+        sum->dust += results[step].dust;
+        flags |= results[step].flags;
+    }
+    if (flags & CRK_FLAG_BLANK) {
+        list_image(&sum->blank, image);
+    }
+    if (flags & CRK_FLAG_NO_BACKGROUND) {
+        list_image(&sum->no_background, image);
+    }
+    if (flags & CRK_FLAG_NONFINITE) {
+        list_image(&sum->nonfinite, image);
+    }
+    sum->images++;
+}
+
+void add_tally(tally *sum, const tally *part) {
+    sum->images += part->images;
+    sum->kept_images += part->kept_images;
+    for (int step = 0; step < MAX_RECIPE_STEPS; step++) {
+        add_coverage(&sum->coverage[step], part->coverage[step]);
+        sum->covered[step] += part->covered[step];
+    }
+    sum->dust += part->dust;
+    sum->replaced += part->replaced;
+    sum->clamped += part->clamped;
+    add_list(&sum->blank, &part->blank);
+    add_list(&sum->no_background, &part->no_background);
+    add_list(&sum->nonfinite, &part->nonfinite);
+    sum->verified += part->verified;
+    sum->worst_error = fmax(sum->worst_error, part->worst_error);
+}
+
+void gather_tally(tally *mine) {
+    const int ranks = team_leads() ? this_team().size : 0;
+    tally *all = allocate((size_t)ranks, sizeof *all);
+    team_gather(mine, all, sizeof *mine);
+    for (int rank = 1; rank < ranks; rank++) {
+        add_tally(mine, &all[rank]);
+    }
+    free(all);
+}

@@ -1,0 +1,34 @@
+/* What a run counted. Tallies of threads and of ranks add up to the same in any order. */
+#ifndef CRK_CLI_RUN_TOTALS_H
+#define CRK_CLI_RUN_TOTALS_H
+
+#include "cli/recipe/recipe.h"
+
+enum { LISTED_IMAGES = 100 };
+
+/* Numbers of images in the whole job: how many, and the lowest of them in order. */
+typedef struct image_list {
+    int64_t count;
+    int64_t lowest[LISTED_IMAGES];
+} image_list;
+
+typedef struct tally {
+    int64_t images;
+    int64_t kept_images; /* that an earlier run finished */
+    crk_coverage coverage[MAX_RECIPE_STEPS];
+    int64_t covered[MAX_RECIPE_STEPS]; /* images whose coverage the library checked, by step */
+    uint64_t dust, replaced, clamped;
+    image_list blank, no_background, nonfinite;
+
+    int64_t verified;
+    double worst_error; /* as a share of its tolerance's scale */
+} tally;
+
+void list_image(image_list *list, int64_t image);
+void add_results(tally *sum, const crk_result *results, int step_count, int64_t image);
+void add_tally(tally *sum, const tally *part);
+
+/* Leaves rank 0 with the sum of the team's tallies. */
+void gather_tally(tally *mine);
+
+#endif

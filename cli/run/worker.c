@@ -1,0 +1,187 @@
+#include "cli/run/worker.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/run/verify.h"
+
+static bool on_gpu(const worker *self) {
+    return self->job->options.backend == CRK_BACKEND_CUDA;
+}
+
+static bool allocate_images(const worker *self, crk_shape shape, float **images) {
+    enum { CACHE_LINE = 64 };
+    const size_t bytes = (size_t)(self->capacity * shape_pixels(shape)) * sizeof **images;
+    void *memory = NULL;
+    const bool ok = on_gpu(self)
+                        ? succeeded(crk_pinned_alloc(&memory, bytes, self->job->options.device))
+                        : posix_memalign(&memory, CACHE_LINE, bytes) == 0 ||
+                              FAIL("out of memory: an image of %s px needs %.3g GB",
+                                   shape_phrase(shape).text, 1e-9 * (double)bytes);
+    *images = memory;
+    return ok;
+}
+
+static void free_buffers(worker *self) {
+    void (*const free_images)(void *) = on_gpu(self) ? crk_pinned_free : free;
+    if (self->output != self->input) {
+        free_images(self->output);
+    }
+    free_images(self->input);
+    free(self->geometry);
+    free(self->results);
+    self->input = self->output = NULL;
+    self->geometry = NULL;
+    self->results = NULL;
+    self->capacity = 0;
+}
+
+void worker_release(worker *self) {
+    free_buffers(self);
+    crk_plan_destroy(self->plan);
+    destroy_verifier(self->verifier);
+    self->plan = NULL;
+    self->verifier = NULL;
+    self->recipe = NULL;
+}
+
+static bool make_plans(worker *self, const recipe *steps) {
+    worker_release(self);
+    self->recipe = steps;
+    crk_options options = self->job->options;
+    options.threads = self->threads;
+    return succeeded(crk_plan_create(&self->plan, steps->input, steps->steps,
+                                     (size_t)steps->step_count, &options)) &&
+           (!self->verifies || create_verifier(&self->verifier, steps, options));
+}
+
+static bool make_buffers(worker *self, int64_t count) {
+    const recipe *steps = self->recipe;
+    free_buffers(self);
+    self->capacity = count;
+    self->geometry = allocate((size_t)count, sizeof *self->geometry);
+    self->results = allocate((size_t)(count * steps->step_count), sizeof *self->results);
+    if (!allocate_images(self, steps->input, &self->input)) {
+        return false;
+    }
+    if (same_shape(steps->input, steps->output)) {
+        self->output = self->input;
+        return true;
+    }
+    return allocate_images(self, steps->output, &self->output);
+}
+
+static bool complain(worker *self, int64_t image, const char *fault) {
+    char *name = name_image(self->job, image);
+    self->complaint = format_text("%s %s", name, fault);
+    self->bad_image = image;
+    free(name);
+    return false;
+}
+
+static bool check_finite(worker *self, float *pixels, int64_t image) {
+    const crk_shape shape = self->recipe->input;
+    const int64_t found = crk_find_nonfinite(pixels, shape_pixels(shape));
+    if (found < 0) {
+        return true;
+    }
+    const optional_real replacement = self->job->chosen->replacement;
+    if (replacement.given) {
+        self->tally.replaced +=
+            (uint64_t)crk_replace_nonfinite(pixels, shape_pixels(shape), (float)replacement.value);
+        return true;
+    }
+    if (self->job->chosen->measure) {
+        /* Finding such images is what measuring is for. It reads only the background, so the NaN is
+         * spread to have the library flag this one. */
+        for (int64_t i = 0; i < shape_pixels(shape); i++) {
+            pixels[i] = NAN;
+        }
+        return true;
+    }
+    phrase fault = phrase_of("holds a NaN or infinite pixel (%g at x = %" PRId64 ", y = %" PRId64,
+                             pixels[found], found % shape.nx, found / shape.nx % shape.ny);
+    if (shape.nz > 1) {
+        phrase_append(&fault, ", z = %" PRId64, found / shape.nx / shape.ny);
+    }
+    phrase_append(&fault, "); leave it out, or add --replace-nonfinite mean");
+    return complain(self, image, fault.text);
+}
+
+/* Rows that name consecutive images are read in one call. */
+static bool read_images(const worker *self, crk_reader *reader, range chunk) {
+    const int64_t pixels = shape_pixels(self->recipe->input);
+    for (int64_t done = 0, run = 0; done < chunk.count; done += run) {
+        const int64_t position = chunk.first + done;
+        const int64_t image = row_at(self->job, chunk.stack, position).image;
+        run = 1;
+        while (done + run < chunk.count &&
+               row_at(self->job, chunk.stack, position + run).image == image + run) {
+            run++;
+        }
+        if (!succeeded(crk_reader_read(reader, image, run, self->input + done * pixels))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool worker_read(worker *self, crk_reader *reader, range chunk) {
+    const recipe *steps = chunk.stack->recipe;
+    bool ok = (self->recipe == steps || make_plans(self, steps)) &&
+              (self->capacity >= chunk.count || make_buffers(self, chunk.count)) &&
+              read_images(self, reader, chunk);
+    for (int64_t i = 0; ok && i < chunk.count; i++) {
+        self->geometry[i] = geometry_at(self->job, chunk.stack, chunk.first + i);
+        ok = check_finite(self, self->input + i * shape_pixels(steps->input),
+                          chunk.stack->first_image + chunk.first + i);
+    }
+    return ok;
+}
+
+/* The input was finite, so a step made the infinity. */
+static bool complain_of_overflow(worker *self, const crk_batch *batch) {
+    const int steps = self->recipe->step_count;
+    int64_t at = 0;
+    while (at + 1 < batch->count * steps && !(self->results[at].flags & CRK_FLAG_NONFINITE)) {
+        at++;
+    }
+    return complain(self, batch->first_image + at / steps,
+                    "overflows float32 in these steps: its values, or a negative B-factor, are too "
+                    "large");
+}
+
+static bool verify_batch(worker *self, const crk_batch *batch) {
+    for (int64_t i = 0; i < batch->count; i++) {
+        phrase fault = {""};
+        if (!verify_image(self->verifier, batch, i, &self->tally.worst_error, &fault)) {
+            return fault.text[0] && complain(self, batch->first_image + i, fault.text);
+        }
+        self->tally.verified++;
+    }
+    return true;
+}
+
+bool worker_run(worker *self, range chunk) {
+    const recipe *steps = self->recipe;
+    crk_batch batch = crk_batch_of(self->input, self->output, chunk.count);
+    batch.first_image = chunk.stack->first_image + chunk.first;
+    batch.memory = on_gpu(self) ? CRK_MEMORY_PINNED : CRK_MEMORY_HOST;
+    batch.geometry = steps->uses_priors ? self->geometry : NULL;
+    batch.results = self->results;
+    if (self->verifier) {
+        keep_input(self->verifier, &batch);
+    }
+    const crk_status status = steps->step_count > 0 ? crk_run(self->plan, &batch) : CRK_OK;
+    if (status == CRK_ERROR_NONFINITE && !self->job->chosen->measure) {
+        return complain_of_overflow(self, &batch);
+    }
+    if (status != CRK_OK && status != CRK_ERROR_NONFINITE) {
+        return FAIL("%s: %s", chunk.stack->path, crk_last_error());
+    }
+    for (int64_t i = 0; i < chunk.count; i++) {
+        add_results(&self->tally, self->results + i * steps->step_count, steps->step_count,
+                    batch.first_image + i);
+    }
+    return !self->verifier || verify_batch(self, &batch);
+}

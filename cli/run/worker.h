@@ -1,0 +1,46 @@
+/* One thread's plan and buffers, which take a chunk of images from the file through the steps. */
+#ifndef CRK_CLI_RUN_WORKER_H
+#define CRK_CLI_RUN_WORKER_H
+
+#include "cli/run/job.h"
+#include "cli/run/totals.h"
+
+/* Some positions of one stack. */
+typedef struct range {
+    const stack *stack;
+    int64_t first, count;
+} range;
+
+typedef struct verifier verifier;
+
+/* Start from zeros but for the first three fields. */
+typedef struct worker {
+    const job *job;
+    int threads;
+    bool verifies;
+
+    const recipe *recipe; /* that the rest was made for */
+    int64_t capacity;
+    crk_plan *plan;
+    verifier *verifier;
+    float *input, *output; /* the same, if the steps keep the shape */
+    crk_geometry *geometry;
+    crk_result *results; /* [image][step] */
+
+    tally tally;
+    /* A failure that is one image's fault is left here unprinted, so that of several workers'
+     * failures the one with the lowest number can be told. */
+    char *complaint;
+    int64_t bad_image;
+} worker;
+
+/* Fills `input`, and refuses or replaces pixels that are not finite. */
+bool worker_read(worker *self, crk_reader *reader, range chunk);
+
+/* Fills `output` and `results`, and adds to the tally. */
+bool worker_run(worker *self, range chunk);
+
+/* Frees all but the tally and the complaint. */
+void worker_release(worker *self);
+
+#endif

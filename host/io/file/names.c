@@ -1,0 +1,100 @@
+/* What a file's name says, and which file it leads to. */
+#include "host/io/file/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { MOST_LINKS = 40 }; /* the kernel's own limit */
+
+static bool ends_at(const char *path, size_t length, const char *ending) {
+    const size_t tail = strlen(ending);
+    return length >= tail && strncasecmp(path + length - tail, ending, tail) == 0;
+}
+
+bool crk_ends_with(const char *path, const char *ending) {
+    return ends_at(path, strlen(path), ending);
+}
+
+bool crk_has_extension(const char *path, const char *extension) {
+    return ends_at(path, strlen(path) - (crk_ends_with(path, ".gz") ? 3 : 0), extension);
+}
+
+crk_format crk_format_of_name(const char *path) {
+    if (path != NULL && (crk_has_extension(path, ".tif") || crk_has_extension(path, ".tiff"))) {
+        return CRK_FORMAT_TIFF;
+    }
+    return path != NULL && crk_has_extension(path, ".star") ? CRK_FORMAT_STAR : CRK_FORMAT_MRC;
+}
+
+const char *crk_format_name(crk_format format) {
+    static const char *const names[] = {"auto", "MRC", "TIFF", "STAR"};
+    return (unsigned)format <= CRK_FORMAT_STAR ? names[format] : "unknown";
+}
+
+size_t crk_split_index(const char *name, int64_t *number) {
+    const size_t digits = strspn(name, "0123456789");
+    if (digits == 0 || name[digits] != '@') {
+        return 0;
+    }
+    *number = strtoll(name, NULL, 10);
+    return digits + 1;
+}
+
+char *crk_path_beside(const char *path, const char *name) {
+    const char *slash = strrchr(path, '/');
+    const int folder = slash == NULL || name[0] == '/' ? 0 : (int)(slash - path) + 1;
+    char *joined = NULL;
+    return asprintf(&joined, "%.*s%s", folder, path, name) < 0 ? NULL : joined;
+}
+
+/* Unlike realpath(), this follows a link whose target does not exist yet. */
+static char *follow_links(const char *path) {
+    char *current = strdup(path);
+    for (int links = 0; current != NULL && links < MOST_LINKS; links++) {
+        char target[PATH_MAX];
+        const ssize_t length = readlink(current, target, sizeof target - 1);
+        if (length < 0) {
+            return current;
+        }
+        target[length] = '\0';
+        char *next = crk_path_beside(current, target);
+        free(current);
+        current = next;
+    }
+    errno = current == NULL ? ENOMEM : ELOOP;
+    free(current);
+    return NULL;
+}
+
+char *crk_resolve_path(const char *path) {
+    char *target = follow_links(path);
+    char *folder = target == NULL ? NULL : crk_path_beside(target, ".");
+    char real[PATH_MAX];
+    char *resolved = NULL;
+    if (folder != NULL && realpath(folder, real) != NULL &&
+        asprintf(&resolved, "%s/%s", real[1] == '\0' ? "" : real, basename(target)) < 0) {
+        resolved = NULL;
+    }
+    free(folder);
+    free(target);
+    return resolved;
+}
+
+int crk_same_file(const char *a, const char *b) {
+    if (a == NULL || b == NULL) {
+        return 0;
+    }
+    struct stat first, second;
+    if (stat(a, &first) == 0 && stat(b, &second) == 0) {
+        return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    }
+    char *real_a = crk_resolve_path(a);
+    char *real_b = crk_resolve_path(b);
+    const int same = strcmp(real_a == NULL ? a : real_a, real_b == NULL ? b : real_b) == 0;
+    free(real_a);
+    free(real_b);
+    return same;
+}

@@ -1,0 +1,219 @@
+/* Joins a STAR file's rows to their stacks and optics groups, and answers for them. */
+#include "host/io/star/star.h"
+
+#include "common/sized.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+typedef struct {
+    crk_token name;
+    bool whole_file;
+    int32_t stack;
+} known_name;
+
+static int compare_names(const void *left, const void *right) {
+    const known_name *a = left, *b = right;
+    if (a->name.length != b->name.length) {
+        return a->name.length < b->name.length ? -1 : 1;
+    }
+    const int order = memcmp(a->name.text, b->name.text, a->name.length);
+    return order != 0 ? order : a->whole_file - b->whole_file;
+}
+
+crk_status crk_star_intern(crk_star *star, crk_token name, bool whole_file, int32_t *stack) {
+    const known_name sought = {name, whole_file, (int32_t)star->stack_count};
+    known_name *const *found = tfind(&sought, &star->stack_names, compare_names);
+    *stack = found != NULL ? (*found)->stack : sought.stack;
+    if (found != NULL) {
+        return CRK_OK;
+    }
+    CRK_TRY(crk_grow(&star->stacks, star->stack_count, sizeof *star->stacks));
+    char *copy = strndup(name.text, name.length);
+    star->stacks[star->stack_count++] = (crk_stack){.name = copy, .whole_file = whole_file};
+    known_name *added = copy == NULL ? NULL : malloc(sizeof *added);
+    if (added != NULL) {
+        *added = (known_name){{copy, name.length}, whole_file, sought.stack};
+    }
+    if (added == NULL || tsearch(added, &star->stack_names, compare_names) == NULL) {
+        free(added);
+        return CRK_OUT_OF_MEMORY("the names of stacks");
+    }
+    return CRK_OK;
+}
+
+static int compare_groups(const void *left, const void *right) {
+    const crk_optics *a = *(const crk_optics *const *)left, *b = *(const crk_optics *const *)right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+const crk_optics *crk_star_group(const crk_star *star, int64_t number) {
+    const crk_optics sought = {.number = number}, *key = &sought;
+    const crk_optics *const *found =
+        bsearch(&key, star->sorted, (size_t)star->group_count, sizeof(void *), compare_groups);
+    return found == NULL ? NULL : *found;
+}
+
+static crk_status sort_groups(crk_star *star) {
+    star->sorted = calloc((size_t)star->group_count + 1, sizeof(void *));
+    if (star->sorted == NULL) {
+        return CRK_OUT_OF_MEMORY("optics groups");
+    }
+    for (int64_t i = 0; i < star->group_count; i++) {
+        star->sorted[i] = &star->groups[i];
+    }
+    qsort(star->sorted, (size_t)star->group_count, sizeof(void *), compare_groups);
+    for (int64_t i = 1; i < star->group_count; i++) {
+        const crk_optics *a = star->sorted[i - 1], *b = star->sorted[i];
+        if (a->number == b->number) {
+            return CRK_FAIL(CRK_ERROR_FORMAT,
+                            "%s, lines %" PRId64 " and %" PRId64 ": both are optics group %" PRId64
+                            "; give each its own _rlnOpticsGroup",
+                            star->path, a->line, b->line, a->number);
+        }
+    }
+    return CRK_OK;
+}
+
+static crk_status join_group(const crk_star *star, crk_particle *row) {
+    if (star->group_count == 0) {
+        row->group = row->group < 0 ? 0 : row->group;
+        return CRK_OK;
+    }
+    if (row->group < 0 && star->group_count > 1) {
+        return CRK_FAIL(CRK_ERROR_FORMAT,
+                        "%s has %" PRId64 " optics groups, but its particles do not say which is "
+                        "theirs; add an _rlnOpticsGroup column",
+                        star->path, star->group_count);
+    }
+    const crk_optics *group = row->group < 0 ? star->groups : crk_star_group(star, row->group);
+    if (group == NULL) {
+        return CRK_FAIL(CRK_ERROR_FORMAT,
+                        "%s, line %" PRId64 ": optics group %" PRId64
+                        " is not in the data_optics block; add it there, or mend the row",
+                        star->path, row->line, row->group);
+    }
+    row->group = group->number;
+    row->pixel_size = group->pixel_size > 0 ? group->pixel_size : row->pixel_size;
+    row->box = group->box > 0 ? group->box : row->box;
+    return CRK_OK;
+}
+
+static crk_status index_rows(crk_star *star) {
+    CRK_TRY(sort_groups(star));
+    star->order = malloc((size_t)star->row_count * sizeof *star->order);
+    if (star->order == NULL) {
+        return CRK_OUT_OF_MEMORY("a STAR file's rows");
+    }
+    for (int64_t i = 1; i < star->stack_count; i++) {
+        star->stacks[i].first = star->stacks[i - 1].first + star->stacks[i - 1].count;
+    }
+    for (int64_t i = 0; i < star->row_count; i++) {
+        crk_particle *row = &star->rows[i];
+        star->order[star->stacks[row->stack].first + row->position] = i;
+        CRK_TRY(join_group(star, row));
+    }
+    return CRK_OK;
+}
+
+static crk_status load(crk_star *star, const char *path, const char *stack_dir) {
+    star->path = strdup(path);
+    star->stack_dir = stack_dir == NULL ? NULL : strdup(stack_dir);
+    if (star->path == NULL || (stack_dir != NULL && star->stack_dir == NULL)) {
+        return CRK_OUT_OF_MEMORY("a file name");
+    }
+    star->absolute_path = realpath(path, NULL);
+    if (star->absolute_path == NULL) {
+        return CRK_FILE_FAILURE("open", path);
+    }
+    crk_lexer *lexer = NULL;
+    crk_status status = crk_lexer_open(&lexer, path, path);
+    status = status == CRK_OK ? crk_star_parse(star, lexer) : status;
+    crk_lexer_close(lexer);
+    tdestroy(star->stack_names, free);
+    star->stack_names = NULL;
+    return status == CRK_OK ? index_rows(star) : status;
+}
+
+crk_status crk_star_open(crk_star **star, const char *path, const char *stack_dir) {
+    CRK_REQUIRE(star != NULL);
+    *star = NULL;
+    CRK_REQUIRE(path != NULL);
+    crk_star *made = calloc(1, sizeof *made);
+    const crk_status status =
+        made == NULL ? CRK_OUT_OF_MEMORY("a STAR file") : load(made, path, stack_dir);
+    if (status == CRK_OK) {
+        *star = made;
+    } else {
+        crk_star_close(made);
+    }
+    return status;
+}
+
+void crk_star_close(crk_star *star) {
+    if (star == NULL) {
+        return;
+    }
+    for (int64_t i = 0; i < star->stack_count; i++) {
+        free(star->stacks[i].name);
+    }
+    free(star->stacks);
+    free(star->rows);
+    free(star->groups);
+    free(star->order);
+    free(star->sorted);
+    free(star->block);
+    free(star->stack_dir);
+    free(star->absolute_path);
+    free(star->path);
+    free(star);
+}
+
+crk_status crk_star_get_info(const crk_star *star, crk_star_info *info) {
+    CRK_REQUIRE(star != NULL);
+    const crk_star_info ours = {.block = star->block,
+                                .rows = star->row_count,
+                                .columns = star->columns,
+                                .stacks = star->stack_count,
+                                .optics_groups = star->group_count};
+    return crk_sized_write(info, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_info, optics_groups),
+                           "crk_star_info");
+}
+
+static crk_status check_index(const crk_star *star, int64_t index, int64_t count,
+                              const char *things) {
+    if (index < 0 || index >= count) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "%s has %" PRId64 " %s, so none has index %" PRId64,
+                        star->path, count, things, index);
+    }
+    return CRK_OK;
+}
+
+crk_status crk_star_get_row(const crk_star *star, int64_t index, crk_star_row *row) {
+    CRK_REQUIRE(star != NULL);
+    CRK_TRY(check_index(star, index, star->row_count, "rows"));
+    const crk_particle *held = &star->rows[index];
+    const crk_star_row ours = {.stack = held->stack,
+                               .image = held->image,
+                               .position = held->position,
+                               .line = held->line,
+                               .optics_group = held->group,
+                               .box = held->box,
+                               .pixel_size = held->pixel_size,
+                               .psi = held->psi,
+                               .tilt = held->tilt};
+    return crk_sized_write(row, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_row, tilt),
+                           "crk_star_row");
+}
+
+crk_status crk_star_get_stack(const crk_star *star, int64_t index, crk_star_stack *stack) {
+    CRK_REQUIRE(star != NULL);
+    CRK_TRY(check_index(star, index, star->stack_count, "stacks"));
+    const crk_stack *held = &star->stacks[index];
+    const crk_star_stack ours = {.name = held->name,
+                                 .rows = star->order + held->first,
+                                 .row_count = held->count,
+                                 .whole_file = held->whole_file};
+    return crk_sized_write(stack, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_stack, reserved),
+                           "crk_star_stack");
+}

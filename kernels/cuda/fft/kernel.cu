@@ -1,0 +1,111 @@
+/* The kernel of pipeline.cuh, for each size. */
+#include <cuda/atomic>
+
+#include "kernels/cuda/fft/lines.cuh"
+
+static __device__ cuda::atomic_ref<unsigned, cuda::thread_scope_device>
+finished_tasks(const crk_pipeline_arguments &a, int slot) {
+    return cuda::atomic_ref<unsigned, cuda::thread_scope_device>(
+        a.counters[(slot + 1) * CRK_COUNTER_STRIDE]);
+}
+
+struct crk_ticket {
+    int role; /* CRK_ROLES when there is no more work */
+    int image, index, slot;
+};
+
+/* Takes the next task, and waits until those that it depends on are finished: the image's earlier
+ * steps, and all steps of the image that had its slot before. They have earlier tickets, so blocks
+ * that are running hold them, and on no grid can this wait for ever. */
+static __device__ crk_ticket take_ticket(const crk_pipeline_arguments &a) {
+    for (;;) {
+        const unsigned ticket = atomicAdd(a.counters, 1);
+        if (ticket >= a.tickets) {
+            return {CRK_ROLES, 0, 0, 0};
+        }
+        const int place = ticket % a.tasks_per_image;
+        const int after_rows = a.tasks[CRK_ROWS];
+        const int after_columns = after_rows + a.tasks[CRK_COLUMNS];
+        const int role = (place >= after_rows) + (place >= after_columns);
+        const int earlier = role == CRK_ROWS ? 0 : role == CRK_COLUMNS ? after_rows : after_columns;
+        const int delay = role == CRK_ROWS      ? 0
+                          : role == CRK_COLUMNS ? a.delay[CRK_COLUMNS]
+                                                : a.delay[CRK_INVERSE_ROWS];
+        const unsigned image = ticket / a.tasks_per_image - delay;
+        if (image >= a.work.count) {
+            continue;
+        }
+        const int slot = image % a.slots;
+        const unsigned needed = image / a.slots * a.tasks_per_image + earlier;
+        while (finished_tasks(a, slot).load(cuda::memory_order_acquire) < needed) {
+        }
+        return {role, (int)image, place - earlier, slot};
+    }
+}
+
+template <int r1, int r2, int tuned, int elsewhere>
+__global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
+    crk_pipeline_kernel(const crk_pipeline_arguments a) {
+    extern __shared__ float2 exchange[];
+    __shared__ float2 turns[r1 * r2];
+    __shared__ crk_ticket next;
+    CRK_FOR_EACH_THREAD(i, r1 * r2) {
+        turns[i] = a.turns[i];
+    }
+    for (;;) {
+        /* The last thread fetches the next task while the first one hands in the last. */
+        if (threadIdx.x == blockDim.x - 1) {
+            next = take_ticket(a);
+        }
+        __syncthreads();
+        const crk_ticket ticket = next;
+        const crk_task<r1, r2> task = {a,
+                                       turns,
+                                       exchange,
+                                       ticket.image,
+                                       ticket.index * a.lines,
+                                       a.ring + ticket.slot * a.slot_length};
+        if (ticket.role == CRK_ROWS) {
+            task.rows();
+        } else if (ticket.role == CRK_COLUMNS) {
+            task.columns();
+        } else if (ticket.role == CRK_INVERSE_ROWS) {
+            task.inverse_rows();
+        } else {
+            return;
+        }
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            /* The last step leaves nothing in the slot, and its reads are behind it. */
+            if (ticket.role != CRK_INVERSE_ROWS) {
+                cuda::atomic_thread_fence(cuda::memory_order_release, cuda::thread_scope_device);
+            }
+            finished_tasks(a, ticket.slot).fetch_add(1, cuda::memory_order_relaxed);
+        }
+        __syncwarp();
+    }
+}
+
+/* The last two are the launch bounds, which set the registers and so the blocks at once. */
+#define SIZE(side, r1, r2, lines, block, ...)                                                      \
+    { r1, r2, lines, block, crk_pipeline_kernel<r1, r2, __VA_ARGS__>, "pipeline<" #side ">" }
+
+const crk_pipeline_size *crk_pipeline_size_for(int64_t side) {
+    static const crk_pipeline_size sizes[] = {
+        SIZE(64, 8, 8, 32, 128, 768, 640),    SIZE(96, 8, 12, 16, 128, 768, 640),
+        SIZE(100, 10, 10, 32, 160, 768, 640), SIZE(128, 8, 16, 16, 128, 768, 640),
+        SIZE(160, 10, 16, 16, 160, 768, 640), SIZE(180, 10, 18, 16, 160, 768, 640),
+        SIZE(192, 12, 16, 16, 192, 768, 640), SIZE(200, 10, 20, 16, 160, 768, 512),
+        SIZE(220, 11, 20, 16, 192, 640, 512), SIZE(240, 12, 20, 16, 192, 768, 640),
+        SIZE(255, 17, 15, 16, 256, 768, 512), SIZE(256, 16, 16, 8, 128, 768, 640),
+        SIZE(300, 20, 15, 16, 256, 768, 512), SIZE(320, 16, 20, 16, 256, 768, 512),
+        SIZE(360, 18, 20, 8, 160, 640, 512),  SIZE(384, 16, 24, 16, 320, 640, 512),
+        SIZE(400, 20, 20, 8, 160, 640, 512),  SIZE(440, 22, 20, 16, 320, 640, 512),
+        SIZE(480, 24, 20, 8, 192, 640, 512),  SIZE(512, 16, 32, 16, 256, 512, 384)};
+    for (const crk_pipeline_size &size : sizes) {
+        if (size.r1 * size.r2 == side) {
+            return &size;
+        }
+    }
+    return nullptr;
+}

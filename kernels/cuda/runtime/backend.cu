@@ -1,0 +1,158 @@
+/* The CUDA back end's entry in the table. */
+#include <stdlib.h>
+
+#include "kernels/cuda/runtime/records.cuh"
+#include "kernels/cuda/runtime/scope.cuh"
+#include "kernels/cuda/runtime/transfer.cuh"
+
+struct crk_cuda_state {
+    int device;
+    crk_context context;
+    crk_chain chain;
+    crk_log log;
+    crk_ferry ferry;
+};
+
+static crk_status create(crk_program *program, void **result) {
+    *result = nullptr;
+    const int device = program->options.device;
+    CRK_TRY(crk_cuda_check_device(device));
+    auto *state = (crk_cuda_state *)calloc(1, sizeof(crk_cuda_state));
+    if (state == nullptr) {
+        return CRK_OUT_OF_MEMORY("a plan");
+    }
+    *result = state;
+    state->device = device;
+    crk_device_scope scope;
+    CRK_TRY(scope.enter(device));
+    CRK_TRY(crk_context_open(&state->context, program));
+    CRK_TRY(state->chain.prepare(&state->context, program));
+    CRK_TRY(state->log.prepare(&state->context));
+    return crk_cuda_check(cudaStreamSynchronize(state->context.stream), "making a plan's tables");
+}
+
+static void destroy(void *self) {
+    auto *state = (crk_cuda_state *)self;
+    crk_device_scope scope;
+    if (scope.enter(state->device) == CRK_OK) {
+        (void)cudaDeviceSynchronize();
+    }
+    state->ferry.destroy();
+    state->chain.destroy();
+    crk_context_close(&state->context);
+    free(state);
+}
+
+/* A kernel that follows a host pointer takes down the whole CUDA context, the caller's work too. */
+static crk_status check_pointers(const crk_cuda_state *state, const crk_job *job) {
+    const struct {
+        const void *pointer;
+        const char *name;
+    } arrays[] = {{job->input, "input"},
+                  {job->output == job->input ? nullptr : job->output, "output"},
+                  {job->fill_values, "fill_values"},
+                  {job->fill_images, "fill_images"},
+                  {job->background_values, "background_values"},
+                  {job->device_results, "device_results"}};
+    for (const auto &array : arrays) {
+        if (array.pointer == nullptr) {
+            continue;
+        }
+        cudaPointerAttributes found;
+        CRK_CUDA(cudaPointerGetAttributes(&found, array.pointer), "looking up a pointer");
+        if (found.type == cudaMemoryTypeUnregistered ||
+            (found.type == cudaMemoryTypeDevice && found.device != state->device)) {
+            return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                            "the batch's memory is CRK_MEMORY_DEVICE, but its %s is not in the "
+                            "device memory of GPU %d",
+                            array.name, state->device);
+        }
+    }
+    return CRK_OK;
+}
+
+/* Starts a job whose records go to `slot`, and whose visit map, if any, is on the device. */
+static crk_status start(crk_cuda_state *state, crk_job job, int64_t slot, cudaStream_t stream) {
+    CRK_TRY(state->log.open(&job, slot, stream));
+    const crk_status status = job.on_device ? state->chain.launch(job, stream)
+                                            : state->ferry.run(&state->context, state->chain, job);
+    const crk_status published = status == CRK_OK ? state->log.publish(job, stream) : status;
+    state->log.may_be_stale |= published != CRK_OK;
+    return published;
+}
+
+static crk_status run_to_end(crk_cuda_state *state, const crk_job *job, uint32_t *visits,
+                             size_t visit_bytes) {
+    cudaStream_t stream = job->on_device ? (cudaStream_t)job->stream : state->context.stream;
+    crk_job ours = *job;
+    ours.visits = visits;
+    if (visits != nullptr) {
+        CRK_CUDA(cudaStreamSynchronize(state->context.stream), "clearing the visit map");
+    }
+    CRK_TRY(start(state, ours, 0, stream));
+    CRK_TRY(state->log.collect(0, job->count, stream));
+    memcpy(job->records, state->log.collected,
+           (size_t)(job->count * state->log.program->stage_count) * sizeof(crk_record));
+    if (visits != nullptr) {
+        CRK_CUDA(cudaMemcpyAsync(job->visits, visits, visit_bytes, cudaMemcpyDeviceToHost, stream),
+                 "fetching the visit map");
+        CRK_CUDA(cudaStreamSynchronize(stream), "fetching the visit map");
+    }
+    return CRK_OK;
+}
+
+static crk_status run(void *self, const crk_job *job) {
+    auto *state = (crk_cuda_state *)self;
+    crk_device_scope scope;
+    CRK_TRY(scope.enter(state->device));
+    CRK_TRY(job->on_device ? check_pointers(state, job) : CRK_OK);
+    if (job->visits == nullptr) {
+        return run_to_end(state, job, nullptr, 0);
+    }
+    const int64_t entries = job->count * state->log.program->visits_per_image;
+    uint32_t *visits = nullptr;
+    CRK_TRY(crk_own(&state->context, CRK_ON_DEVICE, &visits, entries, "the audit's visit map"));
+    const crk_status status = run_to_end(state, job, visits, (size_t)entries * sizeof *visits);
+    crk_release(&state->context, visits);
+    return status;
+}
+
+static const char *method(const void *self, int stage) {
+    return ((const crk_cuda_state *)self)->chain.operations[stage].method;
+}
+
+static crk_status enqueue(void *self, const crk_job *job, int64_t slot) {
+    auto *state = (crk_cuda_state *)self;
+    crk_device_scope scope;
+    CRK_TRY(scope.enter(state->device));
+    CRK_TRY(check_pointers(state, job));
+    return start(state, *job, slot, (cudaStream_t)job->stream);
+}
+
+static crk_status collect(void *self, void *stream, int64_t slot, int64_t count,
+                          const crk_record **records) {
+    auto *state = (crk_cuda_state *)self;
+    crk_device_scope scope;
+    CRK_TRY(scope.enter(state->device));
+    *records = state->log.collected;
+    return state->log.collect(slot, count, (cudaStream_t)stream);
+}
+
+static crk_status is_capturing(void *self, void *stream, bool *capturing) {
+    auto *state = (crk_cuda_state *)self;
+    crk_device_scope scope;
+    CRK_TRY(scope.enter(state->device));
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    CRK_CUDA(cudaStreamIsCapturing((cudaStream_t)stream, &status), "looking at the stream");
+    *capturing = status != cudaStreamCaptureStatusNone;
+    state->log.may_be_stale |= *capturing;
+    return CRK_OK;
+}
+
+static const crk_kernel_info *kernel(const void *self, size_t index) {
+    const crk_context &context = ((const crk_cuda_state *)self)->context;
+    return index < context.kernel_count ? &context.kernels[index] : nullptr;
+}
+
+const crk_backend_table crk_cuda_backend = {true,    create,  destroy,      run,   method,
+                                            enqueue, collect, is_capturing, kernel};

@@ -1,0 +1,120 @@
+#include "kernels/cuda/runtime/context.cuh"
+
+#include <stdlib.h>
+
+struct crk_owned {
+    crk_owned *next;
+    crk_place place;
+    void *memory;
+};
+
+static crk_status attribute(int *value, cudaDeviceAttr which, int device) {
+    return crk_cuda_check(cudaDeviceGetAttribute(value, which, device), "querying the device");
+}
+
+crk_status crk_context_open(crk_context *context, const crk_program *program) {
+    context->program = program;
+    const int device = program->options.device;
+    int cooperates = 0;
+    CRK_TRY(attribute(&context->multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    CRK_TRY(attribute(&cooperates, cudaDevAttrCooperativeLaunch, device));
+    CRK_TRY(
+        attribute(&context->most_shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+    CRK_TRY(attribute(&context->most_threads, cudaDevAttrMaxThreadsPerMultiProcessor, device));
+    context->cooperates = cooperates != 0;
+    cudaFuncAttributes compiled;
+    CRK_CUDA(cudaFuncGetAttributes(&compiled, crk_probe_kernel), "loading a kernel");
+    context->on_hopper = compiled.ptxVersion == CRK_HOPPER && compiled.binaryVersion == CRK_HOPPER;
+    return crk_cuda_check(cudaStreamCreateWithFlags(&context->stream, cudaStreamNonBlocking),
+                          "creating a stream");
+}
+
+void crk_context_close(crk_context *context) {
+    while (context->owned != nullptr) {
+        crk_release(context, context->owned->memory);
+    }
+    if (context->stream != nullptr) {
+        (void)cudaStreamDestroy(context->stream);
+    }
+}
+
+static crk_status allocate_on_device(crk_context *context, void **memory, size_t bytes,
+                                     const char *what) {
+    const cudaError_t error = cudaMalloc(memory, bytes);
+    if (error == cudaErrorMemoryAllocation) {
+        (void)cudaGetLastError();
+        *memory = nullptr;
+        size_t free_bytes = 0;
+        size_t total_bytes = 0;
+        (void)cudaMemGetInfo(&free_bytes, &total_bytes);
+        return CRK_FAIL(CRK_ERROR_DEVICE_MEMORY,
+                        "out of GPU memory for %s: %.1f MB are needed, and %.1f of %.0f MB are "
+                        "free; free some, or use the cpu back end",
+                        what, (double)bytes / 1e6, (double)free_bytes / 1e6,
+                        (double)total_bytes / 1e6);
+    }
+    CRK_CUDA(error, "allocating GPU memory");
+    return crk_cuda_check(cudaMemsetAsync(*memory, 0, bytes, context->stream),
+                          "clearing GPU memory");
+}
+
+static crk_status allocate(crk_context *context, crk_owned *owned, size_t bytes, const char *what) {
+    if (owned->place == CRK_ON_DEVICE) {
+        return allocate_on_device(context, &owned->memory, bytes, what);
+    }
+    if (owned->place == CRK_ON_HOST) {
+        owned->memory = calloc(1, bytes);
+    } else if (cudaMallocHost(&owned->memory, bytes) == cudaSuccess) {
+        memset(owned->memory, 0, bytes);
+    } else {
+        (void)cudaGetLastError();
+        owned->memory = nullptr;
+    }
+    return owned->memory == nullptr ? CRK_OUT_OF_MEMORY(what) : CRK_OK;
+}
+
+crk_status crk_own_bytes(crk_context *context, crk_place place, void **memory, size_t bytes,
+                         const char *what) {
+    *memory = nullptr;
+    auto *owned = (crk_owned *)malloc(sizeof(crk_owned));
+    if (owned == nullptr) {
+        return CRK_OUT_OF_MEMORY(what);
+    }
+    *owned = {context->owned, place, nullptr};
+    context->owned = owned;
+    const crk_status status = allocate(context, owned, bytes > 0 ? bytes : 1, what);
+    if (status != CRK_OK) {
+        crk_release(context, owned->memory);
+        return status;
+    }
+    *memory = owned->memory;
+    return CRK_OK;
+}
+
+void crk_release(crk_context *context, const void *memory) {
+    crk_owned **link = &context->owned;
+    while (*link != nullptr && (*link)->memory != memory) {
+        link = &(*link)->next;
+    }
+    crk_owned *owned = *link;
+    if (owned == nullptr) {
+        return;
+    }
+    if (owned->place == CRK_ON_HOST) {
+        free(owned->memory);
+    } else {
+        (void)(owned->place == CRK_PINNED ? cudaFreeHost(owned->memory) : cudaFree(owned->memory));
+    }
+    *link = owned->next;
+    free(owned);
+}
+
+crk_status crk_upload_bytes(crk_context *context, const void **copy, const void *memory,
+                            size_t bytes, const char *what) {
+    void *target = nullptr;
+    CRK_TRY(crk_own_bytes(context, CRK_ON_DEVICE, &target, bytes, what));
+    *copy = target;
+    CRK_CUDA(cudaMemcpyAsync(target, memory, bytes, cudaMemcpyHostToDevice, context->stream),
+             "copying a table to the GPU");
+    return crk_cuda_check(cudaStreamSynchronize(context->stream), "copying a table to the GPU");
+}

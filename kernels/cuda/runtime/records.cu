@@ -1,0 +1,92 @@
+#include "kernels/cuda/runtime/records.cuh"
+
+/* One launch is quicker than a copy and a clearing. */
+__global__ void crk_drain_kernel(const crk_drain_arguments a) {
+    for (int64_t word = crk_thread_index(); word < a.words; word += crk_thread_count()) {
+        a.host[word] = a.log[word];
+        a.log[word] = 0;
+    }
+}
+
+__global__ void crk_publish_kernel(const crk_publish_arguments a) {
+    for (int64_t i = crk_thread_index(); i < a.count * a.steps; i += crk_thread_count()) {
+        const crk_result result =
+            crk_result_of(a.records + i / a.steps * a.stages, a.views[i % a.steps]);
+        /* The caller's crk_result is at least the first release's, which this one is. */
+        char *theirs = a.results + i * a.result_size;
+        *(crk_result *)theirs = result;
+        for (size_t byte = sizeof result; byte < a.result_size; byte++) {
+            theirs[byte] = 0;
+        }
+    }
+}
+
+static_assert(offsetof(crk_result, reserved) + sizeof(uint32_t) == sizeof(crk_result),
+              "crk_publish_kernel must cut a grown crk_result to the caller's size");
+
+crk_status crk_log::prepare(crk_context *context) {
+    program = context->program;
+    const int64_t slots = crk_max(program->options.max_pending, CRK_JOB_IMAGES);
+    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &records, slots * program->stage_count,
+                    "the coverage records of max_pending images"));
+    CRK_TRY(crk_own(context, CRK_PINNED, &collected, CRK_JOB_IMAGES * program->stage_count,
+                    "coverage records"));
+    if (program->regions_per_image > 0) {
+        const int64_t count = slots * program->regions_per_image;
+        CRK_TRY(crk_own(context, CRK_ON_DEVICE, &regions, count, "per-image geometry"));
+        CRK_TRY(crk_own(context, CRK_PINNED, &pinned_regions, count, "per-image geometry"));
+        CRK_TRY(crk_own(context, CRK_PINNED, &graph_regions, count, "per-image geometry"));
+    }
+    CRK_TRY(crk_upload(context, &views, program->views, CRK_MAX_STEPS, "a plan"));
+    CRK_TRY(drain.prepare(context, crk_drain_kernel, "drain"));
+    return publisher.prepare(context, crk_publish_kernel, "publish");
+}
+
+crk_status crk_log::open(crk_job *job, int64_t slot, cudaStream_t stream) {
+    const bool keeps_regions = regions != nullptr && job->captured;
+    if (keeps_regions && graph_images + job->count > program->options.max_pending) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "the plan keeps the geometry of %lld images for graphs, and %lld more are "
+                        "beyond its max_pending of %lld; raise that option or make a new plan",
+                        (long long)graph_images, (long long)job->count,
+                        (long long)program->options.max_pending);
+    }
+    job->records = records + slot * program->stage_count;
+    if (may_be_stale && program->stage_count > 0) {
+        const size_t bytes = (size_t)(job->count * program->stage_count) * sizeof(crk_record);
+        CRK_CUDA(cudaMemsetAsync(job->records, 0, bytes, stream), "clearing coverage records");
+    }
+    if (regions != nullptr) {
+        const int64_t first = slot * program->regions_per_image;
+        const size_t bytes = (size_t)(job->count * program->regions_per_image) * sizeof(crk_region);
+        crk_region *source = pinned_regions + first;
+        if (keeps_regions) {
+            source = graph_regions + graph_images * program->regions_per_image;
+            graph_images += job->count;
+        }
+        memcpy(source, job->regions, bytes);
+        CRK_CUDA(cudaMemcpyAsync(regions + first, source, bytes, cudaMemcpyHostToDevice, stream),
+                 "sending per-image geometry");
+        job->regions = regions + first;
+    }
+    return CRK_OK;
+}
+
+crk_status crk_log::publish(const crk_job &job, cudaStream_t stream) const {
+    if (job.device_results == nullptr || program->step_count == 0) {
+        return CRK_OK;
+    }
+    return publisher.launch_threads(job.count * program->step_count,
+                                    {job.records, views, program->stage_count, program->step_count,
+                                     job.count, job.device_results, job.result_size},
+                                    stream);
+}
+
+crk_status crk_log::collect(int64_t slot, int64_t count, cudaStream_t stream) const {
+    const int64_t words = count * program->stage_count * (int64_t)(sizeof(crk_record) / 8);
+    if (words > 0) {
+        auto *first = (uint64_t *)(records + slot * program->stage_count);
+        CRK_TRY(drain.launch_threads(words, {first, (uint64_t *)collected, words}, stream));
+    }
+    return crk_cuda_check(cudaStreamSynchronize(stream), "running the kernels");
+}

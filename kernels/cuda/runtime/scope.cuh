@@ -1,0 +1,20 @@
+/* Makes a GPU current until the end of a scope, and then leaves the thread as it was. */
+#ifndef CRK_KERNELS_CUDA_RUNTIME_SCOPE_CUH
+#define CRK_KERNELS_CUDA_RUNTIME_SCOPE_CUH
+
+#include <cuda.h>
+
+#include "cryokern.h"
+
+class crk_device_scope {
+  public:
+    /* The device must exist. */
+    crk_status enter(int device);
+    ~crk_device_scope();
+
+  private:
+    CUdevice handle = 0;
+    CUcontext previous = nullptr, entered = nullptr;
+};
+
+#endif

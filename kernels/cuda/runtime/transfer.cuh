@@ -1,0 +1,24 @@
+/* Runs on host memory. The images cross in chunks on three streams, so that one chunk comes in
+ * while another is worked on and a third goes out. */
+#ifndef CRK_KERNELS_CUDA_RUNTIME_TRANSFER_CUH
+#define CRK_KERNELS_CUDA_RUNTIME_TRANSFER_CUH
+
+#include "kernels/cuda/runtime/chain.cuh"
+
+enum { CRK_BERTHS = 3 };
+
+struct crk_ferry {
+    /* The job's regions, records and visits are in device memory, and the rest on the host. The
+     * kernels go to the context's stream. On return nothing is under way, even after a failure. */
+    crk_status run(crk_context *context, const crk_chain &chain, const crk_job &job);
+    void destroy();
+
+    /* All is made by the first run that needs it. */
+    cudaStream_t inward, outward;
+    cudaEvent_t arrived[CRK_BERTHS], worked[CRK_BERTHS], departed[CRK_BERTHS];
+    float *memory;
+    int64_t floats;
+    int64_t most_images; /* in a chunk, once memory has run short; else 0 */
+};
+
+#endif

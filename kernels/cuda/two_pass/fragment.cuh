@@ -1,0 +1,156 @@
+/* One thread's 32 pixels (see kernels/shared/fragments.h): how they are read and written. */
+#ifndef CRK_KERNELS_CUDA_TWO_PASS_FRAGMENT_CUH
+#define CRK_KERNELS_CUDA_TWO_PASS_FRAGMENT_CUH
+
+#include "kernels/cuda/runtime/coverage.cuh"
+#include "kernels/cuda/two_pass/access.cuh"
+#include "kernels/shared/fragments.h"
+
+template <int group_width>
+struct crk_strand {
+    static constexpr int width = group_width;
+    static constexpr bool is_held = false;      /* see held.cuh */
+    static constexpr bool may_be_large = false; /* its image, whose tables then leave the cache */
+    unsigned image, span, lane;
+
+    /* The index of the span's first pixel, and how far beyond it the strand's first lies. */
+    __device__ int64_t start() const {
+        return (int64_t)span * CRK_SPAN_PIXELS;
+    }
+    __device__ unsigned offset() const {
+        return lane * width;
+    }
+    __device__ int64_t first() const {
+        return start() + offset();
+    }
+};
+
+template <int width>
+struct crk_large_strand : crk_strand<width> {
+    static constexpr bool may_be_large = true;
+};
+
+/* The bits of the group that `bit` is in. */
+template <int width>
+static inline __device__ uint32_t crk_group_of(int bit) {
+    return crk_low_bits(width) << (bit - bit % width);
+}
+
+static inline __device__ bool crk_has(uint32_t bits, int bit) {
+    return (bits & 1U << bit) != 0;
+}
+
+/* Reads the groups that have a pixel in `bits`, all at once, and leaves the other values alone. */
+template <int width, crk_reuse reuse, int length>
+static inline __device__ void crk_read_strand(const float *pixels, uint32_t bits, bool aligned,
+                                              float (&values)[length]) {
+    if (width == 4 && aligned) {
+#pragma unroll
+        for (int bit = 0; bit < length; bit += 4) {
+            crk_read<4, reuse>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4),
+                               values + bit);
+        }
+        return;
+    }
+#pragma unroll
+    for (int bit = 0; bit < length; bit++) {
+        crk_read<1, reuse>(bits, crk_group_of<width>(bit), pixels + crk_strand_offset(bit, width),
+                           values + bit);
+    }
+}
+
+/* For groups of four. */
+template <crk_reuse reuse>
+static inline __device__ void crk_prefetch_strand(const float *pixels, uint32_t bits) {
+#pragma unroll
+    for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += 4) {
+        crk_prefetch<reuse>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4));
+    }
+}
+
+template <int width, int length>
+static inline __device__ void crk_write_strand(float *pixels, uint32_t bits, bool aligned,
+                                               const float (&values)[length]) {
+    if (width == 4 && aligned) {
+#pragma unroll
+        for (int bit = 0; bit < length; bit += 4) {
+            crk_write<4>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4),
+                         values + bit);
+        }
+        return;
+    }
+#pragma unroll
+    for (int bit = 0; bit < length; bit++) {
+        crk_write<1>(bits, crk_group_of<width>(bit), pixels + crk_strand_offset(bit, width),
+                     values + bit);
+    }
+}
+
+/* It is slow to write a part of a 32-byte sector. This adds to `bits` the groups that share one
+ * with them. All lanes call it together. */
+template <int width>
+static inline __device__ uint32_t crk_in_whole_sectors(uint32_t bits) {
+    const bool paired = width == 4 && crk_afresh(blockDim.x) >= CRK_LANES;
+    return paired ? bits | __shfl_xor_sync(crk_whole_warp, bits, 1) : bits;
+}
+
+/* Every bit of the groups that have one of `bits`. */
+template <int width>
+static inline __device__ uint32_t crk_in_whole_groups(uint32_t bits) {
+    return width == 1 ? bits : ((bits | bits >> 1 | bits >> 2 | bits >> 3) & 0x11111111U) * 0xF;
+}
+
+/* What it takes to follow x and y, from the image's origin, along a strand. */
+struct crk_rows {
+    /* Whatever a kernel worked out from these would take registers. */
+    double per_pixel, per_half_pixel; /* 1 / nx, and half of that */
+    double wide_nx, wide_step_x, wide_step_y;
+    float nx, left, bottom;
+    float step_x, step_y; /* from group to group */
+    float last_x;         /* from here on a step reaches one more row */
+
+    static crk_rows of(crk_shape shape) {
+        const int64_t step = CRK_LANES * crk_tiling_of(shape).width;
+        const int64_t nx = shape.nx;
+        const int64_t left = -(nx / 2);
+        const int64_t bottom = -(shape.ny / 2);
+        const int64_t step_x = step % nx;
+        const int64_t step_y = step / nx;
+        return {1.0 / (double)nx,
+                0.5 / (double)nx,
+                (double)nx,
+                (double)step_x,
+                (double)step_y,
+                (float)nx,
+                (float)left,
+                (float)bottom,
+                (float)step_x,
+                (float)step_y,
+                (float)(left + nx - step_x)};
+    }
+};
+
+struct crk_position {
+    float x, y;
+
+    /* The half keeps the rounded quotient on the right side of every integer. */
+    __device__ crk_position(const crk_rows &rows, int64_t index) {
+        const double row = floor(fma((double)index, rows.per_pixel, rows.per_half_pixel));
+        x = (float)((double)index - row * rows.wide_nx) + rows.left;
+        y = (float)row + rows.bottom;
+    }
+
+    /* Returns whether that took one more row than `step_y`. */
+    __device__ bool to_next_group(const crk_rows &rows) {
+        const bool wraps = x >= rows.last_x;
+        x += rows.step_x;
+        y += rows.step_y;
+        if (wraps) {
+            x -= rows.nx;
+            y += 1;
+        }
+        return wraps;
+    }
+};
+
+#endif

@@ -1,0 +1,242 @@
+#include "kernels/cuda/two_pass/launch.cuh"
+
+#include "kernels/shared/geometry.h"
+
+typedef crk_kernel<crk_two_pass_arguments> two_pass_kernel;
+
+/* Scratch is for this many tiles (a gigabyte of pixels), or with per-image geometry, whose tables
+ * are as large as the images, for a sixteenth of that. */
+enum { SCRATCH_TILES = 1 << 18 };
+
+struct crk_two_pass_state {
+    crk_status launch(const crk_work &work, cudaStream_t stream) const;
+    crk_status launch_part(const crk_two_pass_arguments &a, cudaStream_t stream) const;
+    crk_status launch_both(crk_two_pass_arguments a, cudaStream_t stream) const;
+    crk_status launch_held(crk_two_pass_arguments a, cudaStream_t stream) const;
+    bool holds(const crk_two_pass_arguments &a) const;
+
+    crk_two_pass_arguments arguments;
+    crk_zones tables[3];
+    two_pass_kernel measure, apply;
+    two_pass_kernel both_in_place, both_copying,
+        both_shared; /* one kernel, in blocks of three sizes */
+    two_pass_kernel held;
+    crk_held_form held_form;
+    int64_t most_images;
+    bool scan_all, per_image, has_both;
+};
+
+static int64_t teams_of(const two_pass_kernel &kernel) {
+    return crk_max(kernel.launcher.block / CRK_LANES, 1);
+}
+
+/* Images too few to fill half of the GPU are each shared among as many small blocks as they have
+ * work for, and as the GPU holds at once. */
+crk_status crk_two_pass_state::launch_both(crk_two_pass_arguments a, cudaStream_t stream) const {
+    const int64_t images = a.work.count;
+    const two_pass_kernel &whole = a.writes_inside != 0 ? both_copying : both_in_place;
+    if (both_shared.launcher.cooperative && images <= most_images &&
+        2 * images <= whole.launcher.resident) {
+        while (teams_of(both_shared) << a.parts_log2 < a.tiling.tiles &&
+               images << (a.parts_log2 + 1) <= both_shared.launcher.resident) {
+            a.parts_log2++;
+        }
+    }
+    return (a.parts_log2 > 0 ? both_shared : whole).launch(images << a.parts_log2, a, stream);
+}
+
+/* It is taken for the sizes where it is faster, and for any batch that the GPU holds all at once:
+ * that is bound by latency, of which this kernel has least. */
+bool crk_two_pass_state::holds(const crk_two_pass_arguments &a) const {
+    const int most = a.writes_inside != 0 ? held_form.spans_copying : held_form.spans_in_place;
+    return held.launcher.resident > 0 && a.aligned &&
+           (a.tiling.spans <= most ||
+            a.work.count * held.launcher.cluster <= held.launcher.resident);
+}
+
+/* A few images pay for a cluster's start. With more, the slowest clusters would end alone. */
+crk_status crk_two_pass_state::launch_held(crk_two_pass_arguments a, cudaStream_t stream) const {
+    const crk_launcher &launcher = held.launcher;
+    const int64_t at_once = launcher.resident / launcher.cluster;
+    const int turns = a.tiling.spans <= 64 ? 2 : 4;
+    const int64_t waves = crk_ceil_div(a.work.count, at_once * turns);
+    const int grid =
+        crk_grid_for(launcher, crk_min(a.work.count, waves * at_once) * launcher.cluster);
+    a.clusters = grid / launcher.cluster;
+    return held.launch(grid, a, stream);
+}
+
+static crk_status launch_tiles(const two_pass_kernel &kernel, const crk_two_pass_arguments &a,
+                               int64_t tiles, cudaStream_t stream) {
+    return kernel.launch(a.work.count * crk_ceil_div(tiles, teams_of(kernel)), a, stream);
+}
+
+crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
+                                           cudaStream_t stream) const {
+    for (const crk_zones &table : tables) {
+        CRK_TRY(table.update(a.work, stream));
+    }
+    if (holds(a)) {
+        return launch_held(a, stream);
+    }
+    if (has_both) {
+        return launch_both(a, stream);
+    }
+    if (a.measures) {
+        CRK_TRY(launch_tiles(measure, a, a.tiling.tiles, stream));
+    }
+    return a.writes ? launch_tiles(apply, a, a.apply_tiles, stream) : CRK_OK;
+}
+
+crk_status crk_two_pass_state::launch(const crk_work &work, cudaStream_t stream) const {
+    crk_two_pass_arguments a = arguments;
+    const bool copies = work.input.first != work.output.first;
+    a.writes_inside = copies ? ~0U : 0;
+    a.apply_reads_inside |= copies ? ~0U : 0;
+    a.aligned = ((uintptr_t)work.input.first | (uintptr_t)work.output.first) % 16 == 0;
+    a.crowds_cache &= a.aligned;
+    const bool needs_scratch = per_image || !has_both;
+    const int64_t most = needs_scratch ? most_images : 1 << 30;
+    for (int64_t start = 0; start < work.count; start += most) {
+        a.work = work.part(start, most);
+        CRK_TRY(launch_part(a, stream));
+    }
+    return CRK_OK;
+}
+
+static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
+    a->tiling = crk_tiling_of(stage->input);
+    a->rows = crk_rows::of(stage->input);
+    /* Short tasks even out the load. An odd count keeps a tile off the same rows of each slice. */
+    a->apply_tiles = (unsigned)crk_max(a->tiling.tiles, a->tiling.spans / 2 | 1);
+    a->measures = stage->measures;
+    a->writes = stage->writes;
+    a->ramp = stage->ramp;
+    a->negate = stage->negate;
+    a->fill = stage->fill;
+    a->fill_value = (float)stage->fill_value;
+    a->white_dust = stage->white_dust;
+    a->black_dust = stage->black_dust;
+    a->fused_centroid_x = stage->fused_centroid_x;
+    a->fused_centroid_y = stage->fused_centroid_y;
+    a->region = stage->region;
+}
+
+static crk_status prepare_table(crk_context *context, const crk_stage *stage,
+                                crk_two_pass_state *state, const crk_region &region,
+                                crk_table_use use, crk_zone_table *table) {
+    CRK_TRY(state->tables[use].prepare(context, stage, region, use, state->most_images));
+    *table = state->tables[use].arguments.table;
+    return CRK_OK;
+}
+
+static crk_status prepare_tables(crk_context *context, const crk_stage *stage,
+                                 crk_two_pass_state *state) {
+    crk_two_pass_arguments &a = state->arguments;
+    if (stage->kind != CRK_STAGE_MASK) {
+        CRK_TRY(
+            prepare_table(context, stage, state, stage->region, CRK_TABLE_PARTICLE, &a.particle));
+    }
+    if (stage->kind != CRK_STAGE_MASK && stage->kind != CRK_STAGE_NORMALIZE_MASK) {
+        return CRK_OK;
+    }
+    const crk_region &mask = stage->kind == CRK_STAGE_MASK ? stage->region : stage->fused_mask;
+    const bool tube = stage->weights == nullptr && crk_has_tube(&mask);
+    /* The filament beyond a helical mask's sphere is in no pass's sums. */
+    a.apply_reads_outside = state->scan_all || (tube && stage->measures) ? ~0U : 0;
+    if (stage->writes) {
+        CRK_TRY(prepare_table(context, stage, state, mask, CRK_TABLE_APPLIED, &a.applied));
+        a.measured = a.applied;
+    }
+    if (stage->measures && (tube || !stage->writes)) {
+        CRK_TRY(prepare_table(context, stage, state, mask, CRK_TABLE_MEASURED, &a.measured));
+    }
+    return CRK_OK;
+}
+
+/* Leaves the kernel out if the GPU, the shape or a forced launch does not suit it. */
+static crk_status prepare_held(crk_context *context, const crk_two_pass_kernels &kernels,
+                               crk_two_pass_state *state) {
+    const crk_options &options = context->program->options;
+    const crk_tiling &tiling = state->arguments.tiling;
+    const int wanted = tiling.tiles <= 16 ? min(tiling.tiles, 4) : tiling.tiles <= 64 ? 8 : 16;
+    const int block = options.block_threads > 0 ? options.block_threads : wanted * CRK_LANES;
+    const int cluster = (int)crk_ceil_div(tiling.tiles * CRK_LANES, block);
+    if (kernels.held.function == nullptr || !context->on_hopper || tiling.width != 4 ||
+        block % CRK_LANES != 0 || cluster > CRK_LARGEST_CLUSTER ||
+        options.grid_blocks % cluster != 0) {
+        return CRK_OK;
+    }
+    const size_t bytes = (size_t)block * CRK_STRAND_PIXELS * sizeof(float) +
+                         (size_t)2 * tiling.tiles * kernels.columns * sizeof(double);
+    state->held_form = kernels.held;
+    return state->held.prepare(context, kernels.held.function, kernels.held.name, block, bytes,
+                               cluster);
+}
+
+static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kernels &kernels,
+                                  crk_two_pass_state *state) {
+    const crk_two_pass_arguments &a = state->arguments;
+    const int form = a.tiling.width == 4;
+    const int tiles = a.tiling.tiles;
+    const size_t slot_bytes = (size_t)crk_min(tiles, CRK_SLOTS) * kernels.columns * sizeof(double);
+    const auto prepare = [&](two_pass_kernel *kernel, const crk_by_width &forms, int teams,
+                             size_t bytes) {
+        return kernel->prepare(context, forms.function[form], forms.name[form], teams * CRK_LANES,
+                               bytes);
+    };
+    state->has_both =
+        a.measures && a.writes && kernels.both.function[form] != nullptr && tiles <= CRK_SLOTS;
+    if (state->has_both) {
+        /* Larger blocks keep fewer images in the cache at once, but a warp needs two spans to make
+         * up for its waiting between the passes. */
+        int useful = tiles >= 64 ? 32 : tiles >= 32 ? 16 : min(tiles, 8);
+        CRK_TRY(prepare(&state->both_copying, kernels.both, 32, slot_bytes));
+        if (state->both_copying.launcher.block < 32 * CRK_LANES) {
+            useful = min(useful, 8); /* with more registers, only small blocks fill the GPU */
+        }
+        CRK_TRY(prepare(&state->both_shared, kernels.both, min(tiles, 4), slot_bytes));
+        state->both_shared.launcher.cooperative =
+            context->cooperates && context->program->options.grid_blocks == 0;
+        CRK_TRY(prepare(&state->both_copying, kernels.both, min(useful, kernels.teams_copying),
+                        slot_bytes));
+        CRK_TRY(prepare(&state->both_in_place, kernels.both, min(useful, kernels.teams_in_place),
+                        slot_bytes));
+        return prepare_held(context, kernels, state);
+    }
+    if (a.measures) {
+        CRK_TRY(prepare(&state->measure, kernels.measure, min(tiles, 8), slot_bytes));
+    }
+    if (a.writes) {
+        CRK_TRY(prepare(&state->apply, kernels.apply, 8, 0));
+    }
+    return CRK_OK;
+}
+
+crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
+                             const crk_two_pass_kernels &kernels, crk_operation *operation) {
+    crk_two_pass_state *state = nullptr;
+    CRK_TRY(crk_begin_operation(context, operation, "one pass, a warp for each tile", &state));
+    crk_two_pass_arguments &a = state->arguments;
+    copy_settings(stage, &a);
+    a.seed = context->program->options.seed;
+    state->scan_all = context->program->options.scan_all != 0;
+    a.apply_reads_inside = state->scan_all ? ~0U : 0;
+    a.measure_reads_inside = state->scan_all && !stage->writes ? ~0U : 0;
+    a.crowds_cache = context->on_hopper && a.tiling.spans >= 64;
+    state->per_image = stage->per_image >= 0;
+    state->most_images = state->per_image ? crk_images_within(SCRATCH_TILES / 16, a.tiling.spans)
+                                          : crk_images_within(SCRATCH_TILES, a.tiling.tiles);
+    CRK_TRY(prepare_kernels(context, kernels, state));
+    CRK_TRY(prepare_tables(context, stage, state));
+    if (!stage->measures) {
+        return CRK_OK;
+    }
+    if (stage->writes) {
+        operation->method =
+            state->has_both ? "two passes in one kernel" : "two passes, a warp for each tile";
+    }
+    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.settings, state->most_images, "partial sums"));
+    return crk_own(context, CRK_ON_DEVICE, &a.tile_sums,
+                   state->most_images * a.tiling.tiles * kernels.columns, "partial sums");
+}

@@ -1,0 +1,72 @@
+/* The host's side of the operations of two_pass.cuh. */
+#ifndef CRK_KERNELS_CUDA_TWO_PASS_LAUNCH_CUH
+#define CRK_KERNELS_CUDA_TWO_PASS_LAUNCH_CUH
+
+#include "kernels/cuda/two_pass/fragment_mask.cuh"
+
+/* Tiles' sums meet in this many slots of shared memory. An image with no more tiles than that, up
+ * to 512 x 512 pixels, can be done by one block. */
+enum { CRK_SLOTS = 256 };
+
+/* What the first pass tells the second about one image. */
+struct crk_settings {
+    /* v becomes (((v - offset) - offset_rest) - (slope_x x + slope_y y)) scale. */
+    float offset, offset_rest, slope_x, slope_y, scale;
+    float fill, fill_deviation;
+    float lowest, highest; /* of the pixels that are not dust */
+    bool no_background;
+};
+
+struct crk_two_pass_arguments {
+    crk_work work;
+    crk_tiling tiling;
+    crk_rows rows;
+    crk_zone_table particle, measured, applied;
+    double *tile_sums;      /* [image][tile][column] */
+    crk_settings *settings; /* [image] */
+
+    /* Which zones are read and written though their values are not needed or not changed. Each is
+     * 0 or all ones. */
+    uint32_t measure_reads_inside, apply_reads_inside, apply_reads_outside, writes_inside;
+    unsigned clusters;    /* in the grid of held.cuh */
+    int parts_log2;       /* of the blocks that share an image in the kernel of both passes */
+    unsigned apply_tiles; /* the second pass adds nothing up, so it is free to have more */
+    bool crowds_cache;    /* the images in progress overflow the L2 cache, and are aligned */
+    bool aligned;         /* the images start on 16-byte boundaries */
+
+    /* As in crk_stage. */
+    bool measures, writes, ramp, negate;
+    crk_fill fill;
+    float fill_value;
+    double white_dust, black_dust, fused_centroid_x, fused_centroid_y;
+    crk_region region;
+    uint64_t seed;
+};
+
+struct crk_by_width {
+    void (*function[2])(crk_two_pass_arguments);
+    const char *name[2];
+};
+
+/* The kernel of held.cuh, and the largest images, in spans, of which it does a full batch faster
+ * than the kernel of both passes. That one has less to do for each span, and a mask in place needs
+ * only half of the pixels. */
+struct crk_held_form {
+    void (*function)(crk_two_pass_arguments);
+    const char *name;
+    int spans_in_place, spans_copying;
+};
+
+/* An operation's kernels. Those that its stage does not need, and the last two always, may be
+ * absent. */
+struct crk_two_pass_kernels {
+    int columns;
+    int teams_in_place, teams_copying; /* the most warps in a block of `both`, as measured */
+    crk_by_width measure, apply, both;
+    crk_held_form held;
+};
+
+crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
+                             const crk_two_pass_kernels &kernels, crk_operation *operation);
+
+#endif

@@ -1,0 +1,182 @@
+/* The soft mask: the background value b = sum(w v) / sum(w), then the blend (1 - w) v + w fill. */
+#include "kernels/cuda/two_pass/mask.cuh"
+
+#include "kernels/shared/random.h"
+
+/* With three columns it also finds the deviation, for a noise fill. */
+template <int column_count>
+struct crk_background {
+    static constexpr int columns = column_count;
+    static constexpr bool measures_twice = false;
+
+    template <class Strand>
+    static __device__ void take(const crk_two_pass_arguments &a, const Strand &strand,
+                                crk_finite_watch &watch, double *sums) {
+        const auto mask = crk_look_up<crk_measure_tally>(a, a.measured, strand);
+        const uint32_t read = mask.zones.weighted | (mask.zones.kept & a.measure_reads_inside);
+        float values[CRK_STRAND_PIXELS] = {};
+        crk_read_first(a, strand, read, mask.zones.kept, values);
+        crk_take_weighted<columns>(mask, values, crk_shift_of(a, strand), sums);
+        if (a.measure_reads_inside != 0) {
+            crk_watch_all(watch, values);
+        }
+    }
+
+    static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
+                                          float shift, const double *sums) {
+        crk_record *record = a.work.records.of(image);
+        crk_settings settings = {};
+        settings.no_background = sums[0] == 0;
+        if (settings.no_background) {
+            atomicOr(&record->flags, CRK_FLAG_NO_BACKGROUND);
+        } else {
+            const double offset = sums[1] / sums[0];
+            record->fill_mean = shift + offset;
+            settings.fill = (float)(shift + offset);
+            if constexpr (columns == 3) {
+                const double deviation = sqrt(fmax(sums[2] / sums[0] - offset * offset, 0.0));
+                record->fill_deviation = deviation;
+                settings.fill_deviation = (float)deviation;
+            }
+        }
+        if (!isfinite(settings.fill)) {
+            atomicOr(&record->flags, CRK_FLAG_NONFINITE);
+        }
+        if (!a.writes && a.work.background_values.first != nullptr) {
+            *a.work.background_values.of(image) = settings.fill;
+        }
+        return settings;
+    }
+};
+
+template <>
+inline constexpr bool crk_needs_registers<crk_background<3>> = true;
+
+/* The second pass over one strand. The inside is neither read nor written in place, and the outside
+ * is not read, so each pixel crosses the memory bus at most once each way. */
+template <int width>
+struct crk_blending {
+    crk_strand_mask<width> mask;
+    uint32_t read, written;
+
+    template <class Strand>
+    __device__ crk_blending(const crk_two_pass_arguments &a, const Strand &strand,
+                            const crk_settings &settings)
+        : mask(crk_look_up<crk_apply_tally>(a, a.applied, strand)) {
+        const uint32_t all = mask.zones.all();
+        if (settings.no_background) {
+            mask.zones = {0, all};
+        }
+        const uint32_t changed = crk_in_whole_sectors<width>(mask.zones.weighted);
+        written = (crk_in_whole_groups<width>(changed) | a.writes_inside) & all;
+        read = (mask.zones.kept & (written | a.apply_reads_inside)) |
+               (mask.zones.weighted & a.apply_reads_outside);
+    }
+
+    /* Blends the next `length` pixels, of which `values` holds those in `read`. */
+    template <int length, class Fill>
+    __device__ void blend(const crk_two_pass_arguments &a, float (&values)[length],
+                          crk_finite_watch &watch, Fill fill) const {
+        if ((a.apply_reads_inside | a.apply_reads_outside) != 0) {
+            crk_watch_only(watch, values,
+                           (mask.zones.kept & a.apply_reads_inside) |
+                               (mask.zones.weighted & a.apply_reads_outside));
+        }
+        crk_blend(mask, values, watch, fill);
+    }
+
+    __device__ void skip(int bits) {
+        mask.skip(bits);
+        read >>= bits;
+        written >>= bits;
+    }
+};
+
+struct crk_blend_to_value {
+    template <class Strand>
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const Strand &strand,
+                                   const crk_settings &settings, crk_finite_watch &watch) {
+        const crk_blending<Strand::width> blending(a, strand, settings);
+        float values[CRK_STRAND_PIXELS] = {};
+        crk_read_last(a, strand, blending.read, values);
+        const float fill = settings.fill;
+        watch.see(blending.mask.zones.weighted != 0 ? fill : 0);
+        blending.blend(a, values, watch, [=](int) { return fill; });
+        crk_write_output(a, strand, blending.written, values);
+    }
+};
+
+/* The fill is the caller's image or noise. That is much code for a pixel, so it goes four at a
+ * time. */
+struct crk_blend_to_pixels {
+    template <int width>
+    static __device__ void fetch(const crk_two_pass_arguments &a, int64_t image, int64_t first,
+                                 uint32_t wanted, const crk_settings &settings, float (&fills)[4]) {
+        if (a.fill == CRK_FILL_IMAGES) {
+            crk_read_strand<width, CRK_LAST_USE>(a.work.fill_images.of(image) + first, wanted,
+                                                 false, fills);
+            return;
+        }
+        const int64_t number = a.work.first_image + image;
+        if (width == 4 && (wanted & 0xF) != 0) {
+            const philox4x32_ctr_t words =
+                crk_random_words(a.seed, CRK_STREAM_FILL, number, first / 4);
+            const crk_normal_pair low = crk_box_muller(words.v[0], words.v[1]);
+            const crk_normal_pair high = crk_box_muller(words.v[2], words.v[3]);
+            fills[0] = low.even, fills[1] = low.odd, fills[2] = high.even, fills[3] = high.odd;
+        }
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            if (width == 1 && crk_has(wanted, i)) {
+                fills[i] = crk_normal(a.seed, CRK_STREAM_FILL, number, first + i * CRK_LANES);
+            }
+            fills[i] = fmaf(settings.fill_deviation, fills[i], settings.fill);
+        }
+    }
+
+    template <int width>
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
+                                   const crk_settings &settings, crk_finite_watch &watch) {
+        crk_blending<width> blending(a, strand, settings);
+#pragma unroll 1
+        for (int start = 0; start < CRK_STRAND_PIXELS; start += 4, blending.skip(4)) {
+            const uint32_t wanted = blending.mask.zones.weighted;
+            const int64_t first = strand.first() + start * CRK_LANES;
+            float fills[4] = {};
+            fetch<width>(a, strand.image, first, wanted, settings, fills);
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                watch.see(crk_has(wanted, i) ? fills[i] : 0);
+            }
+            float values[4] = {};
+            crk_read_strand<width, CRK_LAST_USE>(a.work.input.of(strand.image) + first,
+                                                 blending.read, a.aligned, values);
+            blending.blend(a, values, watch, [&](int i) { return fills[i]; });
+            crk_write_strand<width>(a.work.output.of(strand.image) + first, blending.written,
+                                    a.aligned, values);
+        }
+    }
+};
+
+crk_status crk_cuda_mask(crk_context *context, crk_stage *stage, crk_operation *operation) {
+    using mean = crk_background<2>;
+    using spread = crk_background<3>;
+    const crk_two_pass_kernels to_value = {
+        mean::columns,
+        16,
+        32,
+        CRK_BY_WIDTH("background", crk_measure_kernel, mean),
+        CRK_BY_WIDTH("blend", crk_apply_kernel, crk_blend_to_value),
+        CRK_BY_WIDTH("soft_mask", crk_both_passes_kernel, mean, crk_blend_to_value),
+        {crk_held_kernel<mean, crk_blend_to_value>, "soft_mask<held>", 0, 128}};
+    const crk_two_pass_kernels to_pixels = {
+        spread::columns,
+        0,
+        0,
+        CRK_BY_WIDTH("background_spread", crk_measure_kernel, spread),
+        CRK_BY_WIDTH("blend_to_pixels", crk_apply_kernel, crk_blend_to_pixels),
+        {},
+        {}};
+    const bool varies = stage->fill == CRK_FILL_IMAGES || stage->fill == CRK_FILL_NOISE;
+    return crk_make_two_pass(context, stage, varies ? to_pixels : to_value, operation);
+}

@@ -1,0 +1,141 @@
+/* The two halves of a normalisation, for one strand. */
+#ifndef CRK_KERNELS_CUDA_TWO_PASS_NORMALIZE_CUH
+#define CRK_KERNELS_CUDA_TWO_PASS_NORMALIZE_CUH
+
+#include "kernels/cuda/two_pass/mask.cuh"
+#include "kernels/shared/fit.h"
+
+enum { CRK_MOMENT_COLUMNS = 5 };
+
+/* The sums of crk_moments for the pixels in `background`. They are doubles throughout, as the
+ * deviation about a steep ramp is a small difference of two large sums.
+ *
+ * Positions are counted back from the strand's end. Each step from group to group then moves all
+ * the pixels before it, so the sums of x d and y d follow from adding up the running total. */
+template <int width>
+static inline __device__ void
+crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
+                 const float (&values)[CRK_STRAND_PIXELS], float shift, double *sums) {
+    crk_position at(rows, first);
+    double total = 0;
+    double squares = 0;
+    double within_groups = 0;
+    double at_steps = 0;
+    double at_wraps = 0;
+#pragma unroll
+    for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
+#pragma unroll
+        for (int i = 0; i < width; i++) {
+            const double d =
+                (double)(crk_has(background, bit + i) ? values[bit + i] : shift) - shift;
+            total += d;
+            squares = fma(d, d, squares);
+            within_groups = i == 0 ? within_groups : fma(d, (double)i, within_groups);
+        }
+        at_steps += total;
+        if (at.to_next_group(rows)) {
+            at_wraps += total;
+        }
+    }
+    sums[0] = __popc(background);
+    sums[1] = total;
+    sums[2] = squares;
+    sums[3] = fma((double)at.x, total,
+                  fma(-rows.wide_step_x, at_steps, fma(rows.wide_nx, at_wraps, within_groups)));
+    sums[4] = fma((double)at.y, total, fma(-rows.wide_step_y, at_steps, -at_wraps));
+}
+
+/* Fills the image's record, and returns the flags that it added. */
+static inline __device__ uint32_t crk_settle_moments(const crk_two_pass_arguments &a,
+                                                     unsigned image, float shift,
+                                                     const double *sums, crk_record *fitted) {
+    const crk_region region =
+        a.work.regions.first != nullptr ? *a.work.regions.of(image) : a.region;
+    const uint32_t flags =
+        crk_fit_background(&region, {shift, sums[0], sums[1], sums[2], sums[3], sums[4]}, fitted);
+    crk_record *record = a.work.records.of(image);
+    record->mean = fitted->mean;
+    record->deviation = fitted->deviation;
+    record->residual = fitted->residual;
+    record->ramp_x = fitted->ramp_x;
+    record->ramp_y = fitted->ramp_y;
+    record->ramp_offset = fitted->ramp_offset;
+    if (flags != 0) {
+        atomicOr(&record->flags, flags);
+    }
+    return flags;
+}
+
+/* The offset takes two floats, so that raw counts keep their small differences. */
+static inline __device__ crk_settings crk_settings_of(const crk_leveling &leveling) {
+    crk_settings settings = {};
+    settings.offset = (float)leveling.offset;
+    settings.offset_rest = (float)(leveling.offset - settings.offset);
+    settings.slope_x = (float)leveling.slope_x;
+    settings.slope_y = (float)leveling.slope_y;
+    settings.scale = (float)leveling.scale;
+    return settings;
+}
+
+/* Each operation is spelt out, so that no two kernels can round it differently. */
+template <int width>
+static inline __device__ void crk_level_group(crk_position at, const crk_settings &settings,
+                                              float *values) {
+    const float plane =
+        fmaf(at.x, settings.slope_x, fmaf(at.y, settings.slope_y, settings.offset_rest));
+#pragma unroll
+    for (int i = 0; i < width; i++) {
+        const float here = i == 0 ? plane : fmaf((float)i, settings.slope_x, plane);
+        values[i] = __fmul_rn(values[i] - settings.offset - here, settings.scale);
+    }
+}
+
+template <int width>
+static inline __device__ void crk_level(const crk_rows &rows, int64_t first,
+                                        const crk_settings &settings,
+                                        float (&values)[CRK_STRAND_PIXELS]) {
+    crk_position at(rows, first);
+#pragma unroll
+    for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
+        crk_level_group<width>(at, settings, values + bit);
+        at.to_next_group(rows);
+    }
+}
+
+/* The measuring pass of a normalisation and of a dust removal. */
+struct crk_statistics {
+    static constexpr int columns = CRK_MOMENT_COLUMNS;
+    static constexpr bool measures_twice = false;
+
+    template <class Strand>
+    static __device__ void take(const crk_two_pass_arguments &a, const Strand &strand,
+                                crk_finite_watch &, double *sums) {
+        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, strand);
+        const uint32_t background = particle.zones.weighted;
+        const float shift = crk_shift_of(a, strand);
+        float values[CRK_STRAND_PIXELS] = {};
+        crk_read_first(a, strand, background, values);
+        crk_take_moments<Strand::width>(a.rows, strand.first(), background, values, shift, sums);
+    }
+
+    static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
+                                          float shift, const double *sums) {
+        crk_record fitted = {};
+        const uint32_t flags = crk_settle_moments(a, image, shift, sums, &fitted);
+        crk_settings settings = crk_settings_of(crk_leveling_of(&fitted, flags, a.ramp, a.negate));
+        /* Rounded inwards, the limits put every float on the side that doubles would. */
+        const double deviation = flags == 0 ? fitted.deviation : INFINITY;
+        const double below = a.black_dust > 0 ? a.black_dust * deviation : INFINITY;
+        const double above = a.white_dust > 0 ? a.white_dust * deviation : INFINITY;
+        settings.lowest = __double2float_ru(fitted.mean - below);
+        settings.highest = __double2float_rd(fitted.mean + above);
+        settings.fill = (float)fitted.mean;
+        settings.fill_deviation = (float)fitted.deviation;
+        return settings;
+    }
+};
+
+/* The one copy of its kernel, in normalize.cu. */
+crk_by_width crk_statistics_kernel();
+
+#endif
