@@ -53,7 +53,7 @@ static int dispatch(int argc, char **argv) {
         if (strcmp(name, commands[i].name) != 0) {
             continue;
         }
-        if (this_team().size > 1 && commands[i].run != command_process) {
+        if (this_rank().size > 1 && commands[i].run != command_process) {
             print_error("only process runs on several ranks; use plain cryokern for %s", name);
             return EXIT_USAGE;
         }
@@ -70,12 +70,12 @@ static int dispatch(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     watch_signals();
-    team_start(&argc, &argv);
+    start_ranks(&argc, &argv);
     int status = dispatch(argc - 1, argv + 1);
     finish_warnings();
     if (fflush(stdout) != 0 || ferror(stdout)) {
         print_error("cannot write to standard output: %s", strerror(errno));
         status = EXIT_FAILED;
     }
-    return team_finish(status);
+    return finish_ranks(status);
 }

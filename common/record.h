@@ -6,14 +6,14 @@
 
 /* The elements that one pass took, by zone, and the sum of their indices modulo 2^64, so that one
  * missed and one doubled element do not cancel. */
-typedef struct crk_tally {
+typedef struct crk_counts {
     uint64_t zone[3];
     uint64_t checksum;
-} crk_tally;
+} crk_counts;
 
 /* Zero before the run, so a stage that never ran reads as no coverage. */
 typedef struct crk_record {
-    crk_tally pass[CRK_MAX_PASSES];
+    crk_counts pass[CRK_MAX_PASSES];
     double mean, deviation, residual, ramp_x, ramp_y, ramp_offset; /* dust and normalisation */
     double fill_mean, fill_deviation; /* a mask that measures; the deviation for noise only */
     uint64_t dust;
@@ -22,7 +22,7 @@ typedef struct crk_record {
 } crk_record;
 
 /* Adds the elements first to first + count - 1. */
-CRK_INLINE void crk_tally_run(crk_tally *tally, crk_zone zone, int64_t first, int64_t count) {
+CRK_INLINE void crk_count_run(crk_counts *tally, crk_zone zone, int64_t first, int64_t count) {
     const uint64_t n = (uint64_t)count;
     const uint64_t triangle = n % 2 == 0 ? n / 2 * (n - 1) : (n - 1) / 2 * n;
     /* Constant subscripts keep a GPU thread's tally in registers. */
@@ -32,7 +32,7 @@ CRK_INLINE void crk_tally_run(crk_tally *tally, crk_zone zone, int64_t first, in
     tally->checksum += n * (uint64_t)first + triangle;
 }
 
-CRK_INLINE void crk_tally_merge(crk_tally *into, const crk_tally *from) {
+CRK_INLINE void crk_add_counts(crk_counts *into, const crk_counts *from) {
     for (int zone = 0; zone < 3; zone++) {
         into->zone[zone] += from->zone[zone];
     }

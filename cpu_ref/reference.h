@@ -73,7 +73,7 @@ crk_ref_background crk_ref_measure_background(crk_ref_image *image, bool ramp);
 double crk_ref_normal(const crk_ref_image *image, uint32_t stream, int64_t i);
 
 static inline void crk_ref_count(crk_ref_image *image, int pass, crk_zone zone, int64_t i) {
-    crk_tally *tally = &image->record->pass[pass];
+    crk_counts *tally = &image->record->pass[pass];
     tally->zone[zone]++;
     tally->checksum += (uint64_t)i;
     if (image->visits != NULL) {

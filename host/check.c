@@ -3,7 +3,7 @@
 #include "host/plan.h"
 #include "host/region.h"
 
-static bool same_zones(const crk_tally *tally, crk_coverage zones) {
+static bool same_zones(const crk_counts *tally, crk_coverage zones) {
     return tally->zone[CRK_INSIDE] == zones.inside && tally->zone[CRK_EDGE] == zones.edge &&
            tally->zone[CRK_OUTSIDE] == zones.outside;
 }
@@ -13,7 +13,7 @@ static uint64_t index_sum(uint64_t n) {
     return (n >> 1) * ((n - 1) | 1);
 }
 
-static bool is_complete(const crk_tally *tally, const crk_expectation *expected) {
+static bool is_complete(const crk_counts *tally, const crk_expectation *expected) {
     const uint64_t elements = (uint64_t)expected->elements;
     return tally->zone[0] + tally->zone[1] + tally->zone[2] == elements &&
            tally->checksum == index_sum(elements) &&
@@ -51,7 +51,7 @@ static crk_status explain_mismatch(const crk_plan *plan, int64_t slot, int64_t i
     const int mismatch = first_mismatch(plan, slot, records);
     const int stage = mismatch / CRK_MAX_PASSES;
     const int pass = mismatch % CRK_MAX_PASSES;
-    const crk_tally *tally = &records[stage].pass[pass];
+    const crk_counts *tally = &records[stage].pass[pass];
     const crk_expectation expected = expectation_for(plan, slot, stage, pass);
     const uint64_t counted = tally->zone[0] + tally->zone[1] + tally->zone[2];
     const char *cause = "it put elements in the wrong zone";
@@ -76,7 +76,7 @@ static crk_status check_coverage(const crk_plan *plan, const crk_claim *claim,
                                  const crk_record *records) {
     const int stages = plan->program.stage_count;
     int64_t failed = claim->count;
-    /* Only per-image geometry, with chords to find, is worth waking threads for. */
+    /* Only per-image geometry, with intervals to find, is worth waking threads for. */
 #pragma omp parallel for reduction(min                                                             \
                                    : failed)                                                       \
     num_threads(plan->program.options.threads) if (plan->program.regions_per_image > 0 &&          \

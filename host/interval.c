@@ -43,7 +43,7 @@ static bool in_tube(const row *line, double x) {
     return within(line, sqrt(u * u + v * v), region->tube_radius);
 }
 
-/* Where x lies: -1 before the chord, 0 on it, 1 past it. Rounding is monotonic, so this never
+/* Where x lies: -1 before the interval, 0 on it, 1 past it. Rounding is monotonic, so this never
  * decreases along the row. */
 static int side_of(const row *line, double x, bool tube) {
     if (tube ? in_tube(line, x) : in_sphere(line, x)) {
@@ -67,51 +67,51 @@ static int64_t first_on_side(const row *line, bool tube, int side, double estima
     return ix;
 }
 
-static crk_chord chord_near(const row *line, bool tube, double middle, double half_length) {
-    return (crk_chord){first_on_side(line, tube, 0, middle - half_length),
-                       first_on_side(line, tube, 1, middle + half_length)};
+static crk_interval interval_near(const row *line, bool tube, double middle, double half_length) {
+    return (crk_interval){first_on_side(line, tube, 0, middle - half_length),
+                          first_on_side(line, tube, 1, middle + half_length)};
 }
 
 static double reach(const row *line, double radius) {
     return line->zone == CRK_EDGE ? radius + line->region->edge : radius;
 }
 
-static crk_chord sphere_chord(const row *line) {
+static crk_interval sphere_interval(const row *line) {
     const double radius = reach(line, line->region->radius);
     const double squared = radius * radius - line->y * line->y - line->z * line->z;
-    return chord_near(line, false, 0, sqrt(fmax(squared, 0)));
+    return interval_near(line, false, 0, sqrt(fmax(squared, 0)));
 }
 
-static crk_chord tube_chord(const row *line) {
+static crk_interval tube_interval(const row *line) {
     const double slope = line->region->sin_psi;
     if (slope == 0) {
-        return (crk_chord){0, in_tube(line, 0) ? line->nx : 0};
+        return (crk_interval){0, in_tube(line, 0) ? line->nx : 0};
     }
-    return chord_near(line, true, -across_axis(line, 0) / slope,
-                      reach(line, line->region->tube_radius) / fabs(slope));
+    return interval_near(line, true, -across_axis(line, 0) / slope,
+                         reach(line, line->region->tube_radius) / fabs(slope));
 }
 
-crk_chord crk_chord_of(const crk_region *region, crk_shape shape, int64_t iy, int64_t iz,
-                       crk_zone zone) {
+crk_interval crk_interval_of(const crk_region *region, crk_shape shape, int64_t iy, int64_t iz,
+                             crk_zone zone) {
     const row line = row_at(region, shape, iy, iz, zone);
-    const crk_chord sphere = sphere_chord(&line);
+    const crk_interval sphere = sphere_interval(&line);
     if (isinf(region->tube_radius)) {
         return sphere;
     }
-    const crk_chord tube = tube_chord(&line);
+    const crk_interval tube = tube_interval(&line);
     const int64_t begin = crk_max(sphere.begin, tube.begin);
-    return (crk_chord){begin, crk_max(begin, crk_min(sphere.end, tube.end))};
+    return (crk_interval){begin, crk_max(begin, crk_min(sphere.end, tube.end))};
 }
 
 int64_t crk_row_count(const crk_region *region, crk_shape shape, int64_t iy, int64_t iz,
                       crk_zone zone) {
     if (shape.nz == 1 || isinf(region->tube_radius)) {
-        const crk_chord chord = crk_chord_of(region, shape, iy, iz, zone);
-        return chord.end - chord.begin;
+        const crk_interval interval = crk_interval_of(region, shape, iy, iz, zone);
+        return interval.end - interval.begin;
     }
     /* A row that grazes a tilted tube may, by rounding, enter it more than once. */
     const row line = row_at(region, shape, iy, iz, zone);
-    const crk_chord sphere = sphere_chord(&line);
+    const crk_interval sphere = sphere_interval(&line);
     int64_t count = 0;
     for (int64_t ix = sphere.begin; ix < sphere.end; ix++) {
         count += in_tube(&line, coordinate(ix, shape.nx, region->center[0]));

@@ -136,7 +136,7 @@ static void set_ramp_moments(crk_region *region, crk_shape shape) {
     const int64_t bottom = -(shape.ny / 2);
     moments sums = {0};
     for (int64_t iy = 0; iy < shape.ny; iy++) {
-        const crk_chord particle = crk_chord_of(region, shape, iy, 0, CRK_INSIDE);
+        const crk_interval particle = crk_interval_of(region, shape, iy, 0, CRK_INSIDE);
         add_run(&sums, (double)left, particle.begin, (double)(bottom + iy));
         add_run(&sums, (double)(left + particle.end), shape.nx - particle.end,
                 (double)(bottom + iy));

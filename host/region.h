@@ -19,7 +19,7 @@ crk_status crk_region_of(const crk_step *step, const crk_geometry *own, crk_shap
 crk_region crk_region_measured(crk_region mask);
 
 /* The pixels in each zone. The kernels classify pixel by pixel; this finds the ends of each row's
- * chord instead, so that the two agree only if both are right. */
+ * interval instead, so that the two agree only if both are right. */
 crk_coverage crk_region_count(const crk_region *region, crk_shape shape);
 
 /* The centroid of a 2D mask's weight, from the image's origin. */

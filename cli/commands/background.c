@@ -68,7 +68,7 @@ static void print_table(const job *input, const crk_result *results) {
 static bool measure(const job *input) {
     crk_result *results = allocate((size_t)input->images, sizeof *results);
     range *ranges = whole_ranges(input);
-    tally sum = {0};
+    totals sum = {0};
     const sink table = {.context = results, .take = keep_results};
     const bool ok = run_pipeline(input, ranges, input->stack_count, table, &sum);
     if (ok) {

@@ -5,7 +5,7 @@
 
 #include "cli/commands/statistics.h"
 
-enum { AREA = TILE_SIDE * TILE_SIDE };
+enum { AREA = PANEL_SIDE * PANEL_SIDE };
 
 /* These stay apart for colour-blind eyes too. */
 static const colour inner_colour = {255, 220, 0};
@@ -20,10 +20,10 @@ static int64_t side_of(crk_shape shape, int axis) {
     return axis == 0 ? shape.nx : axis == 1 ? shape.ny : shape.nz;
 }
 
-/* Image pixels for each of the tile's. */
-static double pitch_of(const tile *self) {
+/* Image pixels for each of the panel's. */
+static double pitch_of(const panel *self) {
     return (double)larger(side_of(self->shape, self->across), side_of(self->shape, self->up)) /
-           TILE_SIDE;
+           PANEL_SIDE;
 }
 
 /* The middle of an even side lies half a pixel below the origin. */
@@ -31,13 +31,13 @@ static double middle_of(int64_t side) {
     return side % 2 == 0 ? -0.5 : 0;
 }
 
-static point point_at(const tile *self, double column, double row, double scale) {
+static point point_at(const panel *self, double column, double row, double scale) {
     const double pitch = pitch_of(self);
     point where = {{0, 0, 0}};
     where.at[self->across] = scale * (middle_of(side_of(self->shape, self->across)) +
-                                      (column - TILE_SIDE / 2.0) * pitch);
+                                      (column - PANEL_SIDE / 2.0) * pitch);
     where.at[self->up] =
-        scale * (middle_of(side_of(self->shape, self->up)) + (TILE_SIDE / 2.0 - row) * pitch);
+        scale * (middle_of(side_of(self->shape, self->up)) + (PANEL_SIDE / 2.0 - row) * pitch);
     return where;
 }
 
@@ -55,8 +55,8 @@ static float pixel_at(const float *pixels, crk_shape shape, point where) {
     return pixels[offset];
 }
 
-/* The mean of the pixels under one of the tile's. */
-static float average_at(const tile *self, const float *pixels, int column, int row) {
+/* The mean of the pixels under one of the panel's. */
+static float average_at(const panel *self, const float *pixels, int column, int row) {
     const int samples = (int)fmin(fmax(round(pitch_of(self)), 1), 16);
     double sum = 0;
     for (int j = 0; j < samples; j++) {
@@ -71,29 +71,29 @@ static float average_at(const tile *self, const float *pixels, int column, int r
 
 /* Blurs the rows with a Gaussian and transposes, so that a second call does the columns. */
 static void blur_and_transpose(const float *from, float *to) {
-    enum { WIDTH = TILE_SIDE / 48, REACH = 3 * WIDTH };
+    enum { WIDTH = PANEL_SIDE / 48, REACH = 3 * WIDTH };
     double weights[REACH + 1];
     for (int step = 0; step <= REACH; step++) {
         weights[step] = exp(-0.5 * step * step / (WIDTH * WIDTH));
     }
     for (int i = 0; i < AREA; i++) {
-        const int column = i % TILE_SIDE;
+        const int column = i % PANEL_SIDE;
         double sum = 0;
         double total = 0;
         for (int step = -REACH; step <= REACH; step++) {
-            if (column + step >= 0 && column + step < TILE_SIDE && !isnan(from[i + step])) {
+            if (column + step >= 0 && column + step < PANEL_SIDE && !isnan(from[i + step])) {
                 sum += weights[abs(step)] * from[i + step];
                 total += weights[abs(step)];
             }
         }
-        to[column * TILE_SIDE + i / TILE_SIDE] = isnan(from[i]) ? NAN : (float)(sum / total);
+        to[column * PANEL_SIDE + i / PANEL_SIDE] = isnan(from[i]) ? NAN : (float)(sum / total);
     }
 }
 
-void draw_pixels(const tile *self, const float *pixels, bool smoothed) {
+void draw_pixels(const panel *self, const float *pixels, bool smoothed) {
     float *values = allocate(2 * AREA, sizeof *values);
     for (int i = 0; i < AREA; i++) {
-        values[i] = average_at(self, pixels, i % TILE_SIDE, i / TILE_SIDE);
+        values[i] = average_at(self, pixels, i % PANEL_SIDE, i / PANEL_SIDE);
     }
     if (smoothed) {
         blur_and_transpose(values, values + AREA);
@@ -107,7 +107,8 @@ void draw_pixels(const tile *self, const float *pixels, bool smoothed) {
         if (!isnan(values[i])) {
             const double level = white > black ? (values[i] - black) / (white - black) : 0.5;
             const uint8_t grey = (uint8_t)lround(255 * fmin(fmax(level, 0), 1));
-            self->corner[i / TILE_SIDE * self->stride + i % TILE_SIDE] = (colour){grey, grey, grey};
+            self->corner[i / PANEL_SIDE * self->stride + i % PANEL_SIDE] =
+                (colour){grey, grey, grey};
         }
     }
     free(values);
@@ -147,8 +148,8 @@ static bool holds(const region *set, point where) {
     return squared <= radius * radius && squared - along * along <= tube_radius * tube_radius;
 }
 
-/* How much of a square a little larger than one of the tile's pixels lies in the set. */
-static double share_held(const tile *self, const region *set, int column, int row, int samples) {
+/* How much of a square a little larger than one of the panel's pixels lies in the set. */
+static double share_held(const panel *self, const region *set, int column, int row, int samples) {
     const double spacing = 1.5 / (samples - 1);
     int held = 0;
     for (int j = 0; j < samples; j++) {
@@ -164,9 +165,9 @@ static uint8_t blend(uint8_t under, uint8_t over, double opacity) {
     return (uint8_t)lround(under + (over - under) * opacity);
 }
 
-static void draw_border(const tile *self, region set, colour ink) {
-    for (int row = 0; row < TILE_SIDE; row++) {
-        for (int column = 0; column < TILE_SIDE; column++) {
+static void draw_border(const panel *self, region set, colour ink) {
+    for (int row = 0; row < PANEL_SIDE; row++) {
+        for (int column = 0; column < PANEL_SIDE; column++) {
             const double corners = share_held(self, &set, column, row, 2);
             if (corners == 0 || corners == 1) {
                 continue;
@@ -181,7 +182,7 @@ static void draw_border(const tile *self, region set, colour ink) {
     }
 }
 
-void draw_outlines(const tile *self, const recipe *steps, crk_geometry angles,
+void draw_outlines(const panel *self, const recipe *steps, crk_geometry angles,
                    const float *weights) {
     const crk_shape shape = steps->output;
     const crk_step *normalize = find_step(steps, CRK_STEP_NORMALIZE);

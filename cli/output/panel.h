@@ -4,26 +4,26 @@
 
 #include "cli/recipe/recipe.h"
 
-enum { TILE_SIDE = 192 };
+enum { PANEL_SIDE = 192 };
 
 typedef struct colour {
     uint8_t red, green, blue;
 } colour;
 
-typedef struct tile {
+typedef struct panel {
     colour *corner; /* top left, in the sheet */
     int stride;     /* the sheet's width */
     crk_shape shape;
     int across, up; /* which of the axes x, y, z (0, 1, 2) run in these directions */
     double scale;   /* output pixels for each of this image's */
-} tile;
+} panel;
 
 /* Smoothing brings a particle out of its noise. */
-void draw_pixels(const tile *self, const float *pixels, bool smoothed);
+void draw_pixels(const panel *self, const float *pixels, bool smoothed);
 
 /* Draws the edges of the recipe's mask and background. `weights` is a mask of the output's shape
  * that stands for them if it is not NULL. */
-void draw_outlines(const tile *self, const recipe *steps, crk_geometry angles,
+void draw_outlines(const panel *self, const recipe *steps, crk_geometry angles,
                    const float *weights);
 
 #endif

@@ -6,7 +6,7 @@
 #include "cli/output/panel.h"
 #include "cli/run/worker.h"
 
-enum { MAX_PARTICLES = 6, SLICES = 3, GAP = 4, PITCH = TILE_SIDE + GAP };
+enum { MAX_PARTICLES = 6, SLICES = 3, GAP = 4, PITCH = PANEL_SIDE + GAP };
 
 typedef struct sheet {
     colour *dots;
@@ -15,22 +15,22 @@ typedef struct sheet {
     int rows;   /* the input; for particles the input smoothed; the output */
 } sheet;
 
-static tile tile_of(const sheet *self, const recipe *steps, int64_t image, int slice, int row) {
+static panel panel_of(const sheet *self, const recipe *steps, int64_t image, int slice, int row) {
     static const int across[SLICES] = {0, 0, 1};
     static const int up[SLICES] = {1, 2, 2};
     const bool before = row < self->rows - 1;
     const int64_t column = image * self->slices + slice;
-    return (tile){.corner = self->dots + (GAP + row * PITCH) * self->width + GAP + column * PITCH,
-                  .stride = self->width,
-                  .shape = before ? steps->input : steps->output,
-                  .across = across[slice],
-                  .up = up[slice],
-                  .scale = before ? steps->scale : 1};
+    return (panel){.corner = self->dots + (GAP + row * PITCH) * self->width + GAP + column * PITCH,
+                   .stride = self->width,
+                   .shape = before ? steps->input : steps->output,
+                   .across = across[slice],
+                   .up = up[slice],
+                   .scale = before ? steps->scale : 1};
 }
 
 static void draw_row(const sheet *self, const worker *mine, int64_t image, int row) {
     for (int slice = 0; slice < self->slices; slice++) {
-        const tile picture = tile_of(self, mine->recipe, image, slice, row);
+        const panel picture = panel_of(self, mine->recipe, image, slice, row);
         const bool before = row < self->rows - 1;
         draw_pixels(&picture, before ? mine->input : mine->output, before && row > 0);
     }
@@ -55,7 +55,7 @@ static bool draw_image(const sheet *self, worker *mine, int64_t image) {
     draw_row(self, mine, image, self->rows - 1);
     const float *weights = find_step(steps, CRK_STEP_MAKE_MASK) ? mine->output : steps->weights;
     for (int i = 0; i < self->rows * self->slices; i++) {
-        const tile picture = tile_of(self, steps, image, i / self->rows, i % self->rows);
+        const panel picture = panel_of(self, steps, image, i / self->rows, i % self->rows);
         draw_outlines(&picture, steps, mine->geometry[0], weights);
     }
     return true;

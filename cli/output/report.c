@@ -7,7 +7,7 @@ static json_t *json_steps(const outcome *run) {
     const recipe *first = run->output->job->recipes;
     json_t *steps = json_array();
     for (const entry *step = first->entries; step < first->entries + first->entry_count; step++) {
-        const crk_coverage zones = run->tally.coverage[step->step];
+        const crk_coverage zones = run->totals.coverage[step->step];
         json_array_append_new(steps,
                               json_pack("{ss so s{sI sI sI sb}}", "name", step->name, "description",
                                         json_text(step->description.text), "coverage", "inside",
@@ -42,7 +42,7 @@ static json_t *json_images(const job *input, const image_list *list) {
 }
 
 /* A run that fails the check writes no report. */
-static json_t *json_verify(const tally *counts) {
+static json_t *json_verify(const totals *counts) {
     return counts->verified == 0
                ? json_null()
                : json_pack("{sb sI sf sf}", "passed", counts->worst_error <= VERIFY_TOLERANCE,
@@ -52,13 +52,13 @@ static json_t *json_verify(const tally *counts) {
 
 void write_report(const outcome *run, FILE *stream) {
     const job *input = run->output->job;
-    const tally *counts = &run->tally;
+    const totals *counts = &run->totals;
     const json_field fields[] = {{"version", json_string(crk_version())},
                                  {"input", json_text(input->chosen->input)},
                                  {"output", json_text(input->chosen->output)},
                                  {"complete", json_boolean(run->missing_stacks == 0)},
                                  {"backend", json_string(crk_backend_name(input->options.backend))},
-                                 {"ranks", json_integer(this_team().size)},
+                                 {"ranks", json_integer(this_rank().size)},
                                  {"threads", json_integer(input->options.threads)},
                                  {"images", json_integer(counts->images)},
                                  {"images_kept", json_integer(counts->kept_images)},

@@ -7,13 +7,13 @@
 
 typedef struct outcome {
     const targets *output;
-    tally tally;
+    totals totals;
     double seconds;
     int64_t missing_stacks; /* that other shards have yet to finish */
 } outcome;
 
 static inline bool coverage_is_complete(const outcome *run, const entry *step) {
-    return run->tally.covered[step->step] == run->tally.images;
+    return run->totals.covered[step->step] == run->totals.images;
 }
 
 /* summary.c */

@@ -64,7 +64,7 @@ static void print_step(const outcome *run, int index) {
         }
     }
     const entry *step = &first->entries[index];
-    const crk_coverage zones = run->tally.coverage[step->step];
+    const crk_coverage zones = run->totals.coverage[step->step];
     print_heading("");
     printf("coverage %s: %" PRIu64 " inside, %" PRIu64 " edge, %" PRIu64 " outside\n",
            coverage_is_complete(run, step) ? "complete" : "INCOMPLETE", zones.inside, zones.edge,
@@ -101,19 +101,19 @@ static void print_speed(const outcome *run) {
         printf(" (%s)", device.name);
     }
     printf(", %s", count_phrase(input->options.threads, "thread").text);
-    if (this_team().size > 1) {
-        printf(" on each of %d ranks", this_team().size);
+    if (this_rank().size > 1) {
+        printf(" on each of %d ranks", this_rank().size);
     }
     putchar('\n');
-    const double rate = (double)run->tally.images / run->seconds;
+    const double rate = (double)run->totals.images / run->seconds;
     print_heading("speed");
-    printf("%s in %.3f s, %.*f %ss/s\n", count_phrase(run->tally.images, image_noun(input)).text,
+    printf("%s in %.3f s, %.*f %ss/s\n", count_phrase(run->totals.images, image_noun(input)).text,
            run->seconds, rate < 10 ? 2 : 0, rate, image_noun(input));
 }
 
 void print_summary(const outcome *run) {
     const job *input = run->output->job;
-    const tally *counts = &run->tally;
+    const totals *counts = &run->totals;
     print_files(run);
     for (int i = 0; counts->images > 0 && i < input->recipes->entry_count; i++) {
         print_step(run, i);
@@ -147,10 +147,10 @@ static void warn_of_images(const job *input, const image_list *list, const char 
 static void warn_of_made_mask(const outcome *run) {
     const job *input = run->output->job;
     const crk_step *step = find_step(input->recipes, CRK_STEP_MAKE_MASK);
-    if (!step || run->tally.images == 0) {
+    if (!step || run->totals.images == 0) {
         return;
     }
-    const crk_coverage zones = run->tally.coverage[step - input->recipes->steps];
+    const crk_coverage zones = run->totals.coverage[step - input->recipes->steps];
     if (zones.inside == 0 || zones.edge + zones.outside == 0) {
         print_warning(
             "%s: %s voxel is solid at --threshold %g%s, so the mask is the same everywhere; "
@@ -162,7 +162,7 @@ static void warn_of_made_mask(const outcome *run) {
 
 void warn_of_results(const outcome *run) {
     const job *input = run->output->job;
-    warn_of_images(input, &run->tally.blank, "blank, so not scaled");
-    warn_of_images(input, &run->tally.no_background, "without any background, so left unchanged");
+    warn_of_images(input, &run->totals.blank, "blank, so not scaled");
+    warn_of_images(input, &run->totals.no_background, "without any background, so left unchanged");
     warn_of_made_mask(run);
 }

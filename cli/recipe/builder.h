@@ -4,30 +4,31 @@
 
 #include "cli/recipe/recipe.h"
 
-typedef struct draft {
+typedef struct recipe_builder {
     const settings *chosen;
     const crk_reader *reader;
     const char *path;
     recipe *recipe;
-} draft;
+} recipe_builder;
 
 /* Returns the description of the step's entry, for the caller to extend. */
-phrase *add_step(const draft *self, const char *name, crk_step step);
+phrase *add_step(const recipe_builder *self, const char *name, crk_step step);
 
 /* Plans the last `count` steps, and gives the zones that the last one will find in an image. */
-crk_status expect_coverage(const draft *self, crk_shape shape, int count, crk_coverage *zones);
+crk_status expect_coverage(const recipe_builder *self, crk_shape shape, int count,
+                           crk_coverage *zones);
 
 /* Refuses the box that the last step, a resize or a window, makes `from` into if it is too large.
  */
-bool check_new_box(const draft *self, const char *option, crk_shape from);
+bool check_new_box(const recipe_builder *self, const char *option, crk_shape from);
 
 /* recipe_fourier.c */
-bool add_filters(const draft *self);
-bool add_resize(const draft *self);
+bool add_filters(const recipe_builder *self);
+bool add_resize(const recipe_builder *self);
 
 /* recipe_masks.c */
-bool add_normalize(const draft *self);
-bool add_mask(const draft *self);
-void add_make_mask(const draft *self);
+bool add_normalize(const recipe_builder *self);
+bool add_mask(const recipe_builder *self);
+void add_make_mask(const recipe_builder *self);
 
 #endif

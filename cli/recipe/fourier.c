@@ -14,7 +14,7 @@ static const char *separator(const phrase *words) {
     return words->text[0] ? ", " : "";
 }
 
-static bool add_band(const draft *self, crk_step_kind kind, length cutoff, double *shell) {
+static bool add_band(const recipe_builder *self, crk_step_kind kind, length cutoff, double *shell) {
     const settings *chosen = self->chosen;
     const recipe *made = self->recipe;
     const bool low = kind == CRK_STEP_LOWPASS;
@@ -42,7 +42,7 @@ static bool add_band(const draft *self, crk_step_kind kind, length cutoff, doubl
     return true;
 }
 
-static bool add_bfactor(const draft *self) {
+static bool add_bfactor(const recipe_builder *self) {
     const recipe *made = self->recipe;
     const double bfactor = as_relion_reads(self->chosen->bfactor.value);
     crk_step step = crk_step_of(CRK_STEP_BFACTOR);
@@ -60,7 +60,7 @@ static bool add_bfactor(const draft *self) {
     return succeeded(status);
 }
 
-bool add_filters(const draft *self) {
+bool add_filters(const recipe_builder *self) {
     const settings *chosen = self->chosen;
     double top = INFINITY;
     double bottom = 0;
@@ -77,7 +77,7 @@ bool add_filters(const draft *self) {
     return chosen->bfactor.value == 0 || add_bfactor(self);
 }
 
-bool add_resize(const draft *self) {
+bool add_resize(const recipe_builder *self) {
     const int64_t side = resized_side(self->chosen);
     if (side == 0) {
         return true;

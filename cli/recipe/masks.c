@@ -8,24 +8,24 @@ static const double default_mask_edge = 5;
 static const double default_background_share = 0.75;
 static const char doubt[] = "check the unit (a bare number is in A) and the pixel size (--angpix)";
 
-static double pixels(const draft *self, length value) {
+static double pixels(const recipe_builder *self, length value) {
     return length_in_pixels(value, self->recipe->output_pixel_size);
 }
 
-static phrase both_units(const draft *self, double length_pixels) {
+static phrase both_units(const recipe_builder *self, double length_pixels) {
     return pixels_phrase(length_pixels, self->recipe->output_pixel_size);
 }
 
-static phrase the_box(const draft *self) {
+static phrase the_box(const recipe_builder *self) {
     return box_phrase(self->recipe->output, self->recipe->output_pixel_size);
 }
 
-static double shortest_side(const draft *self) {
+static double shortest_side(const recipe_builder *self) {
     const crk_shape box = self->recipe->output;
     return (double)smaller(box.nx, box.nz > 1 ? smaller(box.ny, box.nz) : box.ny);
 }
 
-static phrase set_tube(const draft *self, length diameter, crk_step *step) {
+static phrase set_tube(const recipe_builder *self, length diameter, crk_step *step) {
     step->tube_radius = pixels(self, diameter) / 2;
     step->psi = as_relion_reads(self->chosen->tube_psi.value);
     step->tilt = as_relion_reads(self->chosen->tube_tilt.value);
@@ -42,7 +42,7 @@ static phrase set_tube(const draft *self, length diameter, crk_step *step) {
 }
 
 /* Some programs take a fraction of the box where we take a length. */
-static void warn_if_tiny(const draft *self, const char *option, length diameter) {
+static void warn_if_tiny(const recipe_builder *self, const char *option, length diameter) {
     if (given(diameter) && pixels(self, diameter) < 2) {
         print_warning(
             "%s: %s is only %s in the box of %s; it is a length, not a fraction of the box",
@@ -50,7 +50,7 @@ static void warn_if_tiny(const draft *self, const char *option, length diameter)
     }
 }
 
-static bool set_round_background(const draft *self, crk_step *step, phrase *words) {
+static bool set_round_background(const recipe_builder *self, crk_step *step, phrase *words) {
     const settings *chosen = self->chosen;
     const length asked = given(chosen->bg_diameter) ? chosen->bg_diameter : chosen->mask_diameter;
     const double diameter =
@@ -66,7 +66,7 @@ static bool set_round_background(const draft *self, crk_step *step, phrase *word
     return true;
 }
 
-static void describe_normalize(const draft *self, const crk_step *step, phrase *words) {
+static void describe_normalize(const recipe_builder *self, const crk_step *step, phrase *words) {
     if (!step->no_ramp && self->recipe->output.nz == 1) {
         phrase_append(words, ", ramp removed");
     }
@@ -78,7 +78,7 @@ static void describe_normalize(const draft *self, const crk_step *step, phrase *
     }
 }
 
-bool add_normalize(const draft *self) {
+bool add_normalize(const recipe_builder *self) {
     const settings *chosen = self->chosen;
     if (!chosen->normalize && !chosen->measure) {
         return true;
@@ -109,7 +109,7 @@ bool add_normalize(const draft *self) {
 }
 
 /* Warns if a mask of the right shape was made for another scale. */
-static void compare_pixel_sizes(const draft *self, const crk_reader *mask) {
+static void compare_pixel_sizes(const recipe_builder *self, const crk_reader *mask) {
     const double ours = self->recipe->output_pixel_size;
     crk_file_info file = {.size = sizeof file};
     if (crk_reader_info(mask, &file) == CRK_OK && file.pixel_size > 0 && ours > 0 &&
@@ -121,7 +121,7 @@ static void compare_pixel_sizes(const draft *self, const crk_reader *mask) {
     }
 }
 
-static bool check_weights(const draft *self) {
+static bool check_weights(const recipe_builder *self) {
     const char *path = self->chosen->mask_file;
     bool keeps = false;
     bool fades = false;
@@ -137,7 +137,7 @@ static bool check_weights(const draft *self) {
                          path, the_box(self).text);
 }
 
-static bool read_mask_file(const draft *self, crk_step *step, phrase *words) {
+static bool read_mask_file(const recipe_builder *self, crk_step *step, phrase *words) {
     recipe *made = self->recipe;
     const char *path = self->chosen->mask_file;
     crk_read_options options = crk_default_read_options();
@@ -157,7 +157,7 @@ static bool read_mask_file(const draft *self, crk_step *step, phrase *words) {
     return ok && check_weights(self);
 }
 
-static bool set_tube_mask(const draft *self, crk_step *step, phrase *words) {
+static bool set_tube_mask(const recipe_builder *self, crk_step *step, phrase *words) {
     const double largest = floor((shortest_side(self) - 1) / 2);
     if (!given(self->chosen->mask_diameter)) {
         step->radius = largest;
@@ -174,7 +174,7 @@ static bool set_tube_mask(const draft *self, crk_step *step, phrase *words) {
     return true;
 }
 
-static bool set_drawn_mask(const draft *self, crk_step *step, phrase *words) {
+static bool set_drawn_mask(const recipe_builder *self, crk_step *step, phrase *words) {
     const settings *chosen = self->chosen;
     step->radius = pixels(self, chosen->mask_diameter) / 2;
     warn_if_tiny(self, "--mask-diameter", chosen->mask_diameter);
@@ -187,7 +187,7 @@ static bool set_drawn_mask(const draft *self, crk_step *step, phrase *words) {
     return true;
 }
 
-static bool check_drawn_mask(const draft *self, const crk_step *step) {
+static bool check_drawn_mask(const recipe_builder *self, const crk_step *step) {
     const phrase diameter = both_units(self, 2 * step->radius);
     crk_coverage zones;
     if (expect_coverage(self, self->recipe->output, 1, &zones) != CRK_OK) {
@@ -207,7 +207,7 @@ static bool check_drawn_mask(const draft *self, const crk_step *step) {
     return true;
 }
 
-bool add_mask(const draft *self) {
+bool add_mask(const recipe_builder *self) {
     const settings *chosen = self->chosen;
     if (chosen->measure || !asks_for_mask(chosen)) {
         return true;
@@ -228,7 +228,7 @@ bool add_mask(const draft *self) {
     return chosen->mask_file || check_drawn_mask(self, &step);
 }
 
-void add_make_mask(const draft *self) {
+void add_make_mask(const recipe_builder *self) {
     crk_step step = crk_step_of(CRK_STEP_MAKE_MASK);
     step.threshold = as_relion_reads(self->chosen->threshold.value);
     step.extend = pixels(self, self->chosen->extend);

@@ -20,7 +20,7 @@ uint32_t needs_of(const settings *chosen) {
     return needs;
 }
 
-phrase *add_step(const draft *self, const char *name, crk_step step) {
+phrase *add_step(const recipe_builder *self, const char *name, crk_step step) {
     recipe *made = self->recipe;
     if (made->entry_count == 0 || strcmp(made->entries[made->entry_count - 1].name, name) != 0) {
         made->entries[made->entry_count++] = (entry){.name = name, .step = made->step_count};
@@ -29,7 +29,8 @@ phrase *add_step(const draft *self, const char *name, crk_step step) {
     return &made->entries[made->entry_count - 1].description;
 }
 
-crk_status expect_coverage(const draft *self, crk_shape shape, int count, crk_coverage *zones) {
+crk_status expect_coverage(const recipe_builder *self, crk_shape shape, int count,
+                           crk_coverage *zones) {
     crk_options options = crk_default_options();
     options.backend = CRK_BACKEND_REFERENCE; /* it builds no tables */
     const crk_step *steps = self->recipe->steps + self->recipe->step_count - count;
@@ -44,7 +45,7 @@ crk_status expect_coverage(const draft *self, crk_shape shape, int count, crk_co
     return status;
 }
 
-bool check_new_box(const draft *self, const char *option, crk_shape from) {
+bool check_new_box(const recipe_builder *self, const char *option, crk_shape from) {
     const recipe *made = self->recipe;
     const crk_shape box = made->steps[made->step_count - 1].box;
     const double bytes = (double)box.nx * (double)box.ny * (double)box.nz * sizeof(float);
@@ -60,7 +61,7 @@ bool check_new_box(const draft *self, const char *option, crk_shape from) {
            FAIL("%s: %s %" PRId64 ": %s", self->path, option, box.nx, crk_last_error());
 }
 
-static bool add_window(const draft *self) {
+static bool add_window(const recipe_builder *self) {
     const int64_t side = self->chosen->window;
     if (side == 0) {
         return true;
@@ -75,7 +76,7 @@ static bool add_window(const draft *self) {
     return check_new_box(self, "--window", from);
 }
 
-static bool add_steps(const draft *self) {
+static bool add_steps(const recipe_builder *self) {
     if (!add_filters(self) || !add_resize(self) || !add_window(self) || !add_normalize(self)) {
         return false;
     }
@@ -100,7 +101,7 @@ recipe *create_recipe(const settings *chosen, const crk_reader *reader, bool fro
     const bool has_angles =
         chosen->tube_psi.given && (chosen->tube_tilt.given || file.shape.nz == 1);
     made->uses_priors = from_star && draws_a_tube(chosen) && !has_angles;
-    if (!add_steps(&(draft){chosen, reader, file.path, made})) {
+    if (!add_steps(&(recipe_builder){chosen, reader, file.path, made})) {
         destroy_recipe(made);
         return NULL;
     }

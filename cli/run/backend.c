@@ -10,7 +10,7 @@ static int64_t machine_cores(void) {
 }
 
 int default_threads(void) {
-    return (int)smaller(omp_get_max_threads(), larger(1, machine_cores() / this_team().node_size));
+    return (int)smaller(omp_get_max_threads(), larger(1, machine_cores() / this_rank().node_size));
 }
 
 /* Asks the library, as if all the job's pixels were in images like its first. */
@@ -26,7 +26,7 @@ static bool resolve_auto(job *self) {
     }
     crk_options options = self->options;
     options.expected_images = pixels / shape_pixels(first->input);
-    if (this_team().launched && self->chosen->threads == 0) {
+    if (this_rank().launched && self->chosen->threads == 0) {
         options.threads = (int32_t)machine_cores();
     }
     crk_plan *plan = NULL;
@@ -45,7 +45,7 @@ static bool choose_device(job *self) {
         if (!succeeded(crk_device_count(&count))) {
             return false;
         }
-        self->options.device = this_team().node_rank % count;
+        self->options.device = this_rank().node_rank % count;
     }
     const bool may_use_gpu = self->chosen->backend == CRK_BACKEND_AUTO && self->chosen->device > 0;
     crk_device_info info = {.size = sizeof info};
@@ -63,10 +63,11 @@ bool propose_backend(job *self) {
     options->expected_memory = CRK_MEMORY_PINNED;
     options->max_pending = 1; /* no run is on device memory */
 
-    return team_agrees(chosen->backend != CRK_BACKEND_AUTO || !team_leads() || resolve_auto(self));
+    return all_ranks_agree(chosen->backend != CRK_BACKEND_AUTO || !is_first_rank() ||
+                           resolve_auto(self));
 }
 
 bool adopt_backend(job *self) {
-    team_broadcast(&self->options.backend, sizeof self->options.backend);
-    return team_agrees(choose_device(self));
+    broadcast_to_ranks(&self->options.backend, sizeof self->options.backend);
+    return all_ranks_agree(choose_device(self));
 }

@@ -57,14 +57,14 @@ static bool write_chunk(void *context, range chunk, const worker *done) {
     return ok;
 }
 
-static bool count_clamped(const crk_writer *writer, tally *counts) {
+static bool count_clamped(const crk_writer *writer, totals *counts) {
     crk_write_summary written = {.size = sizeof written};
     const bool ok = succeeded(crk_writer_summary(writer, &written));
     counts->clamped += written.clamped;
     return ok;
 }
 
-static bool commit_target(void *context, const stack *input, tally *counts) {
+static bool commit_target(void *context, const stack *input, totals *counts) {
     target *file = target_of(context, input);
     const bool ok = count_clamped(file->writer, counts) && commit_writer(file->writer);
     close_writer(file->writer);
@@ -84,7 +84,7 @@ static bool in_this_shard(const job *whole, const stack *input) {
 }
 
 static bool on_this_rank(const job *whole, const stack *input) {
-    const team ranks = this_team();
+    const rank_info ranks = this_rank();
     const int64_t spans = larger(1, whole->chosen->shard.count) * ranks.size;
     return in_this_shard(whole, input) && span_of(whole, input, spans) % ranks.size == ranks.rank;
 }
@@ -93,7 +93,7 @@ static bool is_kept(const targets *output, const target *file) {
     return output->job->chosen->resume && finished_path(file);
 }
 
-static bool deliver_stacks(targets *output, range *ranges, tally *sum) {
+static bool deliver_stacks(targets *output, range *ranges, totals *sum) {
     const job *whole = output->job;
     bool *mine = allocate((size_t)output->count, sizeof *mine);
     for (int64_t i = 0; i < whole->stack_count; i++) {
@@ -119,48 +119,50 @@ static bool deliver_stacks(targets *output, range *ranges, tally *sum) {
 static bool open_together(targets *output) {
     const job *whole = output->job;
     target *file = output->files;
-    if (!team_agrees(!team_leads() || create_target(output, whole->stacks, whole->first_reader))) {
+    if (!all_ranks_agree(!is_first_rank() ||
+                         create_target(output, whole->stacks, whole->first_reader))) {
         return false;
     }
     char temporary_path[PATH_MAX] = "";
-    if (team_leads()) {
+    if (is_first_rank()) {
         snprintf(temporary_path, PATH_MAX, "%s", crk_writer_temporary_path(file->writer));
     }
-    team_broadcast(temporary_path, sizeof temporary_path);
+    broadcast_to_ranks(temporary_path, sizeof temporary_path);
     const crk_write_options options = write_options_of(output, whole->stacks, whole->first_reader);
-    return team_agrees(team_leads() ||
-                       join_writer(&file->writer, file->path, temporary_path, &options));
+    return all_ranks_agree(is_first_rank() ||
+                           join_writer(&file->writer, file->path, temporary_path, &options));
 }
 
-static bool merge_shares(crk_writer *writer, tally *sum) {
+static bool merge_shares(crk_writer *writer, totals *sum) {
     crk_share mine;
-    if (!team_agrees(succeeded(crk_writer_share(writer, &mine)) && count_clamped(writer, sum))) {
+    if (!all_ranks_agree(succeeded(crk_writer_share(writer, &mine)) &&
+                         count_clamped(writer, sum))) {
         return false;
     }
-    const int ranks = team_leads() ? this_team().size : 0;
+    const int ranks = is_first_rank() ? this_rank().size : 0;
     crk_share *all = allocate((size_t)ranks, sizeof *all);
-    team_gather(&mine, all, sizeof mine);
+    gather_from_ranks(&mine, all, sizeof mine);
     bool ok = true;
     for (int rank = 1; ok && rank < ranks; rank++) {
         ok = succeeded(crk_writer_merge(writer, &all[rank]));
     }
     free(all);
-    return team_agrees(ok);
+    return all_ranks_agree(ok);
 }
 
-static bool deliver_together(targets *output, range *ranges, tally *sum) {
+static bool deliver_together(targets *output, range *ranges, totals *sum) {
     const job *whole = output->job;
     if (!in_this_shard(whole, whole->stacks)) {
         return true;
     }
-    if (team_leads() && whole->chosen->resume) {
+    if (is_first_rank() && whole->chosen->resume) {
         remove_leftovers(output, &(const bool){true});
     }
-    if (team_agrees(!team_leads() || is_kept(output, output->files))) {
-        sum->kept_images = team_leads() ? whole->images : 0;
+    if (all_ranks_agree(!is_first_rank() || is_kept(output, output->files))) {
+        sum->kept_images = is_first_rank() ? whole->images : 0;
         return true;
     }
-    const team ranks = this_team();
+    const rank_info ranks = this_rank();
     const int64_t begin = whole->images * ranks.rank / ranks.size;
     const int64_t end = whole->images * (ranks.rank + 1) / ranks.size;
     for (int64_t i = 0; i < whole->stack_count; i++) {
@@ -173,12 +175,12 @@ static bool deliver_together(targets *output, range *ranges, tally *sum) {
            merge_shares(output->files->writer, sum);
 }
 
-bool deliver(targets *output, tally *sum) {
+bool deliver(targets *output, totals *sum) {
     range *ranges = allocate((size_t)output->job->stack_count, sizeof *ranges);
     const bool ok = (output->count > 1 ? deliver_stacks : deliver_together)(output, ranges, sum);
     free(ranges);
     if (ok) {
-        gather_tally(sum);
+        gather_totals(sum);
     }
     return ok;
 }

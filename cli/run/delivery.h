@@ -5,9 +5,9 @@
 #include "cli/output/targets.h"
 #include "cli/run/totals.h"
 
-/* Runs with the whole team, and leaves rank 0 with the sum of its tallies. Several targets are each
+/* Runs on every rank, and leaves rank 0 with the sum of their totals. Several targets are each
  * written by one rank and committed as they finish. A lone target is written by all ranks, and
  * rank 0's writer is left to be committed. */
-bool deliver(targets *output, tally *sum);
+bool deliver(targets *output, totals *sum);
 
 #endif

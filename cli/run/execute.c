@@ -90,14 +90,14 @@ static bool run_job(targets *output, double started) {
     label_targets(output, output->job->options.backend);
     /* From here on each rank meets files of its own. */
     mute_warnings(false);
-    if (!deliver(output, &run.tally)) {
+    if (!deliver(output, &run.totals)) {
         if (output->count > 1) {
             print_note("%s was not written; --resume will keep any stacks that were finished",
                        output->job->chosen->output);
         }
         return false;
     }
-    return team_agrees(!team_leads() || finish(&run, started));
+    return all_ranks_agree(!is_first_rank() || finish(&run, started));
 }
 
 bool execute(const settings *chosen) {
@@ -110,10 +110,10 @@ bool execute(const settings *chosen) {
         print_warning("--verify with --backend reference only compares the reference with itself");
     }
     const bool ok =
-        team_agrees(open_job(&input, chosen) && name_targets(&output, &input)) &&
+        all_ranks_agree(open_job(&input, chosen) && name_targets(&output, &input)) &&
         propose_backend(&input) &&
-        team_agrees(!team_leads() || follow_other_runs(&output, &input.options.backend)) &&
-        adopt_backend(&input) && team_agrees(!team_leads() || prepare_outputs(&output)) &&
+        all_ranks_agree(!is_first_rank() || follow_other_runs(&output, &input.options.backend)) &&
+        adopt_backend(&input) && all_ranks_agree(!is_first_rank() || prepare_outputs(&output)) &&
         run_job(&output, started);
     free_targets(&output);
     close_job(&input);

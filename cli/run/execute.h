@@ -7,7 +7,7 @@
 /* Refuses names of IN and OUT that do not go together. */
 bool check_operands(const settings *chosen);
 
-/* Runs with the whole team. */
+/* Runs on every rank. */
 bool execute(const settings *chosen);
 
 #endif

@@ -49,7 +49,7 @@ const stack *stack_of(const job *self, int64_t image);
 /* "image 3 of a.mrcs (line 25 of b.star)", to be freed. */
 char *name_image(const job *self, int64_t image);
 
-/* backend.c, with the whole team. The first sets the options and has rank 0 settle `auto`. The
+/* backend.c, on every rank. The first sets the options and has rank 0 settle `auto`. The
  * second gives every rank the back end of rank 0, and its GPU. */
 bool propose_backend(job *self);
 bool adopt_backend(job *self);

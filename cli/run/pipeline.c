@@ -93,7 +93,7 @@ static bool run_chunk(pipeline *self, worker *mine, task *current, range chunk) 
     }
     close_stack(self->job, current->reader);
     current->reader = NULL;
-    return !self->sink.close || self->sink.close(self->sink.context, chunk.stack, &mine->tally);
+    return !self->sink.close || self->sink.close(self->sink.context, chunk.stack, &mine->totals);
 }
 
 static void *work(void *argument) {
@@ -130,17 +130,17 @@ static bool wait_a_tick(pipeline *self) {
     return running;
 }
 
-/* Draws the team's progress and spreads the news of a failure, until every rank's workers end. */
+/* Draws all ranks' progress and spreads the news of a failure, until every rank's workers end. */
 static void supervise(pipeline *self, int64_t images) {
     enum { RUNNING, STOPPED, DONE, FIGURES };
-    team_sum(&images, 1);
-    progress bar = start_progress(images, self->job->chosen->quiet || !team_leads());
+    sum_over_ranks(&images, 1);
+    progress bar = start_progress(images, self->job->chosen->quiet || !is_first_rank());
     int64_t figures[FIGURES];
     do {
         figures[RUNNING] = wait_a_tick(self);
         figures[STOPPED] = self->stop;
         figures[DONE] = self->images_done;
-        team_sum(figures, FIGURES);
+        sum_over_ranks(figures, FIGURES);
         if (figures[STOPPED] > 0) {
             self->stop = true;
         }
@@ -226,12 +226,12 @@ static int start_workers(pipeline *self, seat *seats, int workers) {
     return started;
 }
 
-static void collect_workers(seat *seats, int workers, tally *sum) {
+static void collect_workers(seat *seats, int workers, totals *sum) {
     const worker *first_bad = NULL;
     for (int i = 0; i < workers; i++) {
         pthread_join(seats[i].thread, NULL);
         const worker *done = &seats[i].worker;
-        add_tally(sum, &done->tally);
+        add_totals(sum, &done->totals);
         if (done->complaint && (!first_bad || done->bad_image < first_bad->bad_image)) {
             first_bad = done;
         }
@@ -253,7 +253,7 @@ range *whole_ranges(const job *input) {
 }
 
 bool run_pipeline(const job *input, const range *ranges, int64_t range_count, sink output,
-                  tally *sum) {
+                  totals *sum) {
     pipeline self = {.job = input,
                      .sink = output,
                      .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -12,15 +12,15 @@ typedef struct sink {
     void *context;
     bool (*open)(void *context, const stack *input, const crk_reader *reader);
     bool (*take)(void *context, range chunk, const worker *done);
-    bool (*close)(void *context, const stack *input, tally *counts);
+    bool (*close)(void *context, const stack *input, totals *counts);
 } sink;
 
 /* The whole of every stack, to be freed. */
 range *whole_ranges(const job *input);
 
-/* Runs with the whole team, each rank on its own ranges, of which no two are of one stack. A
+/* Runs on every rank, each on its own ranges, of which no two are of one stack. A
  * failure on any rank soon stops all. Adds this rank's counts to `sum`. */
 bool run_pipeline(const job *input, const range *ranges, int64_t range_count, sink output,
-                  tally *sum);
+                  totals *sum);
 
 #endif

@@ -1,4 +1,4 @@
-/* The team over MPI. A failed MPI call aborts the job, which is MPI's default. */
+/* The ranks of an MPI job. A failed MPI call aborts the job, which is MPI's default. */
 #include "cli/run/ranks.h"
 
 #include <mpi.h>
@@ -7,9 +7,9 @@
 
 #include "cli/text.h"
 
-static team world = {.launched = true};
+static rank_info world = {.launched = true};
 
-void team_start(int *argc, char ***argv) {
+void start_ranks(int *argc, char ***argv) {
     int provided = 0;
     MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
@@ -27,7 +27,7 @@ void team_start(int *argc, char ***argv) {
 }
 
 /* The lowest rank that met an error speaks for all. */
-int team_finish(int status) {
+int finish_ranks(int status) {
     int speaker = has_failed() ? world.rank : world.size;
     MPI_Allreduce(MPI_IN_PLACE, &speaker, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     if (speaker == world.rank) {
@@ -38,12 +38,12 @@ int team_finish(int status) {
     return status;
 }
 
-team this_team(void) {
+rank_info this_rank(void) {
     return world;
 }
 
 /* MPI's own wait spins, which would take a core from the workers of the ranks not yet done. */
-void team_sum(int64_t *values, int count) {
+void sum_over_ranks(int64_t *values, int count) {
     static const struct timespec pause = {.tv_nsec = 500000};
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD, &request);
@@ -54,10 +54,10 @@ void team_sum(int64_t *values, int count) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-void team_broadcast(void *data, size_t bytes) {
+void broadcast_to_ranks(void *data, size_t bytes) {
     MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
-void team_gather(const void *mine, void *all, size_t bytes) {
+void gather_from_ranks(const void *mine, void *all, size_t bytes) {
     MPI_Gather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
 }

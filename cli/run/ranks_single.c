@@ -2,29 +2,29 @@
 
 #include "cli/run/ranks.h"
 
-void team_start(int *argc, char ***argv) {
+void start_ranks(int *argc, char ***argv) {
     (void)argc;
     (void)argv;
 }
 
-int team_finish(int status) {
+int finish_ranks(int status) {
     return status;
 }
 
-team this_team(void) {
-    return (team){.size = 1, .node_size = 1};
+rank_info this_rank(void) {
+    return (rank_info){.size = 1, .node_size = 1};
 }
 
-void team_sum(int64_t *values, int count) {
+void sum_over_ranks(int64_t *values, int count) {
     (void)values;
     (void)count;
 }
 
-void team_broadcast(void *data, size_t bytes) {
+void broadcast_to_ranks(void *data, size_t bytes) {
     (void)data;
     (void)bytes;
 }
 
-void team_gather(const void *mine, void *all, size_t bytes) {
+void gather_from_ranks(const void *mine, void *all, size_t bytes) {
     memcpy(all, mine, bytes);
 }

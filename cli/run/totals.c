@@ -31,7 +31,7 @@ static void add_coverage(crk_coverage *sum, crk_coverage part) {
     sum->outside += part.outside;
 }
 
-void add_results(tally *sum, const crk_result *results, int step_count, int64_t image) {
+void add_results(totals *sum, const crk_result *results, int step_count, int64_t image) {
     uint32_t flags = 0;
     for (int step = 0; step < step_count; step++) {
         const crk_coverage zones = results[step].coverage;
@@ -52,7 +52,7 @@ void add_results(tally *sum, const crk_result *results, int step_count, int64_t 
     sum->images++;
 }
 
-void add_tally(tally *sum, const tally *part) {
+void add_totals(totals *sum, const totals *part) {
     sum->images += part->images;
     sum->kept_images += part->kept_images;
     for (int step = 0; step < MAX_RECIPE_STEPS; step++) {
@@ -69,12 +69,12 @@ void add_tally(tally *sum, const tally *part) {
     sum->worst_error = fmax(sum->worst_error, part->worst_error);
 }
 
-void gather_tally(tally *mine) {
-    const int ranks = team_leads() ? this_team().size : 0;
-    tally *all = allocate((size_t)ranks, sizeof *all);
-    team_gather(mine, all, sizeof *mine);
+void gather_totals(totals *mine) {
+    const int ranks = is_first_rank() ? this_rank().size : 0;
+    totals *all = allocate((size_t)ranks, sizeof *all);
+    gather_from_ranks(mine, all, sizeof *mine);
     for (int rank = 1; rank < ranks; rank++) {
-        add_tally(mine, &all[rank]);
+        add_totals(mine, &all[rank]);
     }
     free(all);
 }

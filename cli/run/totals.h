@@ -1,4 +1,4 @@
-/* What a run counted. Tallies of threads and of ranks add up to the same in any order. */
+/* What a run counted. Totals of threads and of ranks add up to the same in any order. */
 #ifndef CRK_CLI_RUN_TOTALS_H
 #define CRK_CLI_RUN_TOTALS_H
 
@@ -12,7 +12,7 @@ typedef struct image_list {
     int64_t lowest[LISTED_IMAGES];
 } image_list;
 
-typedef struct tally {
+typedef struct totals {
     int64_t images;
     int64_t kept_images; /* that an earlier run finished */
     crk_coverage coverage[MAX_RECIPE_STEPS];
@@ -22,13 +22,13 @@ typedef struct tally {
 
     int64_t verified;
     double worst_error; /* as a share of its tolerance's scale */
-} tally;
+} totals;
 
 void list_image(image_list *list, int64_t image);
-void add_results(tally *sum, const crk_result *results, int step_count, int64_t image);
-void add_tally(tally *sum, const tally *part);
+void add_results(totals *sum, const crk_result *results, int step_count, int64_t image);
+void add_totals(totals *sum, const totals *part);
 
-/* Leaves rank 0 with the sum of the team's tallies. */
-void gather_tally(tally *mine);
+/* Leaves rank 0 with the sum of all ranks' totals. */
+void gather_totals(totals *mine);
 
 #endif

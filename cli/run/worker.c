@@ -87,7 +87,7 @@ static bool check_finite(worker *self, float *pixels, int64_t image) {
     }
     const optional_real replacement = self->job->chosen->replacement;
     if (replacement.given) {
-        self->tally.replaced +=
+        self->totals.replaced +=
             (uint64_t)crk_replace_nonfinite(pixels, shape_pixels(shape), (float)replacement.value);
         return true;
     }
@@ -154,10 +154,10 @@ static bool complain_of_overflow(worker *self, const crk_batch *batch) {
 static bool verify_batch(worker *self, const crk_batch *batch) {
     for (int64_t i = 0; i < batch->count; i++) {
         phrase fault = {""};
-        if (!verify_image(self->verifier, batch, i, &self->tally.worst_error, &fault)) {
+        if (!verify_image(self->verifier, batch, i, &self->totals.worst_error, &fault)) {
             return fault.text[0] && complain(self, batch->first_image + i, fault.text);
         }
-        self->tally.verified++;
+        self->totals.verified++;
     }
     return true;
 }
@@ -180,7 +180,7 @@ bool worker_run(worker *self, range chunk) {
         return FAIL("%s: %s", chunk.stack->path, crk_last_error());
     }
     for (int64_t i = 0; i < chunk.count; i++) {
-        add_results(&self->tally, self->results + i * steps->step_count, steps->step_count,
+        add_results(&self->totals, self->results + i * steps->step_count, steps->step_count,
                     batch.first_image + i);
     }
     return !self->verifier || verify_batch(self, &batch);

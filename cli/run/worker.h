@@ -27,7 +27,7 @@ typedef struct worker {
     crk_geometry *geometry;
     crk_result *results; /* [image][step] */
 
-    tally tally;
+    totals totals;
     /* A failure that is one image's fault is left here unprinted, so that of several workers'
      * failures the one with the lowest number can be told. */
     char *complaint;
@@ -37,10 +37,10 @@ typedef struct worker {
 /* Fills `input`, and refuses or replaces pixels that are not finite. */
 bool worker_read(worker *self, crk_reader *reader, range chunk);
 
-/* Fills `output` and `results`, and adds to the tally. */
+/* Fills `output` and `results`, and adds to the totals. */
 bool worker_run(worker *self, range chunk);
 
-/* Frees all but the tally and the complaint. */
+/* Frees all but the totals and the complaint. */
 void worker_release(worker *self);
 
 #endif

@@ -52,11 +52,11 @@ enum {
     HALF_HIGHEST = 0x7bff
 };
 
-CRK_INLINE int32_t widen_normal(int32_t half) {
+CRK_VECTOR_LOOP int32_t widen_normal(int32_t half) {
     return (half << HALF_SHIFT) + HALF_REBIAS;
 }
 
-CRK_INLINE float widen_half(int32_t half) {
+CRK_VECTOR_LOOP float widen_half(int32_t half) {
     const int32_t size = half & ~HALF_SIGN;
     int32_t bits = widen_normal(size);
     bits = crk_pick(size < HALF_LEAST_NORMAL, crk_bits_of((float)size * 0x1p-24F), bits);
@@ -65,7 +65,7 @@ CRK_INLINE float widen_half(int32_t half) {
 }
 
 /* From the bits of a magnitude within range. */
-CRK_INLINE int32_t narrow_half(int32_t size) {
+CRK_VECTOR_LOOP int32_t narrow_half(int32_t size) {
     const int32_t odd = (size >> HALF_SHIFT) & 1;
     const int32_t normal = (size - HALF_REBIAS + (1 << (HALF_SHIFT - 1)) - 1 + odd) >> HALF_SHIFT;
     /* The last place of 0.5 is that of a subnormal float16, so the addition does the rounding. */
@@ -82,7 +82,7 @@ CRK_INLINE int32_t narrow_half(int32_t size) {
     }                                                                                              \
     break
 
-CRK_INLINE void crk_swap_pixels_loop(crk_pixel_type type, void *stored, int64_t bytes) {
+CRK_VECTOR_LOOP void crk_swap_pixels_loop(crk_pixel_type type, void *stored, int64_t bytes) {
     switch (types[type].bits) {
     // NOLINTNEXTLINE(bugprone-branch-clone): the check cannot see into a simd loop
     case 4:
@@ -101,7 +101,7 @@ CRK_INLINE void crk_swap_pixels_loop(crk_pixel_type type, void *stored, int64_t 
 CRK_VECTORISED(crk_swap_pixels, (crk_pixel_type type, void *stored, int64_t bytes),
                (type, stored, bytes))
 
-CRK_INLINE void decode_nibbles(const uint8_t *stored, int64_t count, float *pixels) {
+CRK_VECTOR_LOOP void decode_nibbles(const uint8_t *stored, int64_t count, float *pixels) {
 #pragma omp simd
     for (int64_t i = 0; i < count / 2; i++) {
         pixels[2 * i] = (float)(stored[i] & 15);
@@ -118,8 +118,8 @@ CRK_INLINE void decode_nibbles(const uint8_t *stored, int64_t count, float *pixe
     }                                                                                              \
     break
 
-CRK_INLINE void crk_decode_pixels_loop(crk_pixel_type type, const void *stored, int64_t count,
-                                       float *pixels) {
+CRK_VECTOR_LOOP void crk_decode_pixels_loop(crk_pixel_type type, const void *stored, int64_t count,
+                                            float *pixels) {
     switch (type) {
     case CRK_PIXEL_FLOAT32:
         memcpy(pixels, stored, (size_t)count * sizeof(float));
@@ -158,7 +158,7 @@ typedef struct {
     int clamped, zero;
 } rounded;
 
-CRK_INLINE rounded round_to_half(float value) {
+CRK_VECTOR_LOOP rounded round_to_half(float value) {
     const int32_t bits = crk_bits_of(value), size = bits & CRK_MAGNITUDE_BITS;
     const int32_t highest = widen_normal(HALF_HIGHEST);
     const int nan = size > CRK_INFINITY_BITS, beyond = size > highest;
@@ -166,7 +166,7 @@ CRK_INLINE rounded round_to_half(float value) {
     return (rounded){crk_pick(bits < 0, half | HALF_SIGN, half), beyond & !nan, half == 0};
 }
 
-CRK_INLINE rounded round_to_integer(float value, int32_t lowest, int32_t highest) {
+CRK_VECTOR_LOOP rounded round_to_integer(float value, int32_t lowest, int32_t highest) {
     const int32_t bits = crk_bits_of(value), size = bits & CRK_MAGNITUDE_BITS;
     const int32_t far = crk_bits_of(0x1p22F);
     const int nan = size > CRK_INFINITY_BITS;
@@ -188,8 +188,8 @@ CRK_INLINE rounded round_to_integer(float value, int32_t lowest, int32_t highest
         nonzero += (crk_bits_of(pixels[i]) & CRK_MAGNITUDE_BITS) != 0;                             \
     }
 
-CRK_INLINE void crk_encode_pixels_loop(crk_pixel_type type, const float *pixels, int32_t count,
-                                       void *stored, crk_losses *losses) {
+CRK_VECTOR_LOOP void crk_encode_pixels_loop(crk_pixel_type type, const float *pixels, int32_t count,
+                                            void *stored, crk_losses *losses) {
     if (type == CRK_PIXEL_FLOAT32) {
         memcpy(stored, pixels, (size_t)count * sizeof(float));
         return;
@@ -215,7 +215,7 @@ CRK_VECTORISED(crk_encode_pixels,
 
 /* ---- NaN and infinity ------------------------------------------------------------------------ */
 
-CRK_INLINE void crk_peak_bits_loop(const float *pixels, int64_t count, int32_t *peak) {
+CRK_VECTOR_LOOP void crk_peak_bits_loop(const float *pixels, int64_t count, int32_t *peak) {
     int32_t largest = 0;
 #pragma omp simd reduction(max : largest)
     for (int64_t i = 0; i < count; i++) {

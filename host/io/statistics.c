@@ -51,7 +51,8 @@ static long double value_of(crk_exact exact) {
 /* The lanes are written out, so that every processor adds in the same order. */
 enum { LANES = 16 };
 
-CRK_INLINE void crk_measure_piece_loop(const float *pixels, int32_t count, crk_moments *moments) {
+CRK_VECTOR_LOOP void crk_measure_piece_loop(const float *pixels, int32_t count,
+                                            crk_piece_sums *moments) {
     const float first = pixels[0];
     double sums[LANES] = {0}, squares[LANES] = {0};
     float least[LANES], greatest[LANES], tail[LANES];
@@ -72,7 +73,7 @@ CRK_INLINE void crk_measure_piece_loop(const float *pixels, int32_t count, crk_m
             greatest[lane] = greatest[lane] > value ? greatest[lane] : value;
         }
     }
-    *moments = (crk_moments){.minimum = first, .maximum = first};
+    *moments = (crk_piece_sums){.minimum = first, .maximum = first};
     for (int lane = 0; lane < LANES; lane++) {
         moments->sum += sums[lane];
         moments->squares += squares[lane];
@@ -81,35 +82,35 @@ CRK_INLINE void crk_measure_piece_loop(const float *pixels, int32_t count, crk_m
     }
 }
 
-CRK_VECTORISED(crk_measure_piece, (const float *pixels, int32_t count, crk_moments *moments),
+CRK_VECTORISED(crk_measure_piece, (const float *pixels, int32_t count, crk_piece_sums *moments),
                (pixels, count, moments))
 
-static void widen_range(crk_tally *tally, float minimum, float maximum, int64_t pixels) {
+static void widen_range(crk_written *totals, float minimum, float maximum, int64_t pixels) {
     if (pixels > 0) {
         /* Adding zero turns -0 into 0, which would otherwise depend on who came first. */
-        tally->minimum = (tally->pixels == 0 ? minimum : fminf(tally->minimum, minimum)) + 0.0F;
-        tally->maximum = (tally->pixels == 0 ? maximum : fmaxf(tally->maximum, maximum)) + 0.0F;
-        tally->pixels += pixels;
+        totals->minimum = (totals->pixels == 0 ? minimum : fminf(totals->minimum, minimum)) + 0.0F;
+        totals->maximum = (totals->pixels == 0 ? maximum : fmaxf(totals->maximum, maximum)) + 0.0F;
+        totals->pixels += pixels;
     }
 }
 
-void crk_tally_piece(crk_tally *tally, const float *pixels, int32_t count) {
-    crk_moments moments;
+void crk_written_add_piece(crk_written *totals, const float *pixels, int32_t count) {
+    crk_piece_sums moments;
     crk_measure_piece(pixels, count, &moments);
-    widen_range(tally, moments.minimum, moments.maximum, count);
+    widen_range(totals, moments.minimum, moments.maximum, count);
     if (!isfinite(moments.squares)) {
-        tally->nonfinite++;
+        totals->nonfinite++;
         return;
     }
     /* The large terms are added without rounding, so that a mean far above the deviation cancels.
      */
     const double first = pixels[0], square = first * first, squares = count * square;
-    add_exactly(&tally->sum, count * first);
-    add_exactly(&tally->sum, moments.sum);
-    add_exactly(&tally->squares, squares);
-    add_exactly(&tally->squares, fma(count, square, -squares));
-    add_exactly(&tally->squares, 2 * first * moments.sum);
-    add_exactly(&tally->squares, moments.squares);
+    add_exactly(&totals->sum, count * first);
+    add_exactly(&totals->sum, moments.sum);
+    add_exactly(&totals->squares, squares);
+    add_exactly(&totals->squares, fma(count, square, -squares));
+    add_exactly(&totals->squares, 2 * first * moments.sum);
+    add_exactly(&totals->squares, moments.squares);
 }
 
 /* The finaliser of SplitMix64. */
@@ -122,40 +123,40 @@ static uint64_t scramble(int64_t index) {
 
 /* Where one range ends and the next begins, the two terms cancel. Only ranges that tile the file
  * leave just its two ends, and no list of them is needed. */
-void crk_tally_range(crk_tally *tally, int64_t first, int64_t count) {
-    tally->images += count;
-    tally->ranges += scramble(first + count) - scramble(first);
+void crk_written_add_range(crk_written *totals, int64_t first, int64_t count) {
+    totals->images += count;
+    totals->ranges += scramble(first + count) - scramble(first);
 }
 
-bool crk_tally_covers(const crk_tally *tally, int64_t count) {
-    return tally->images == count && tally->ranges == scramble(count) - scramble(0);
+bool crk_written_covers(const crk_written *totals, int64_t count) {
+    return totals->images == count && totals->ranges == scramble(count) - scramble(0);
 }
 
-void crk_tally_merge(crk_tally *tally, const crk_tally *other) {
-    tally->images += other->images;
-    tally->ranges += other->ranges;
-    tally->losses.clamped += other->losses.clamped;
-    tally->losses.vanished += other->losses.vanished;
-    tally->losses.nonzero += other->losses.nonzero;
-    tally->nonfinite += other->nonfinite;
-    widen_range(tally, other->minimum, other->maximum, other->pixels);
-    merge_exactly(&tally->sum, &other->sum);
-    merge_exactly(&tally->squares, &other->squares);
+void crk_written_merge(crk_written *totals, const crk_written *other) {
+    totals->images += other->images;
+    totals->ranges += other->ranges;
+    totals->losses.clamped += other->losses.clamped;
+    totals->losses.vanished += other->losses.vanished;
+    totals->losses.nonzero += other->losses.nonzero;
+    totals->nonfinite += other->nonfinite;
+    widen_range(totals, other->minimum, other->maximum, other->pixels);
+    merge_exactly(&totals->sum, &other->sum);
+    merge_exactly(&totals->squares, &other->squares);
 }
 
-void crk_tally_summarise(const crk_tally *tally, crk_write_summary *summary) {
-    summary->images = tally->images;
-    summary->clamped = tally->losses.clamped;
-    summary->vanished = tally->losses.vanished;
-    if (tally->pixels == 0 || tally->nonfinite > 0) {
+void crk_written_summarise(const crk_written *totals, crk_write_summary *summary) {
+    summary->images = totals->images;
+    summary->clamped = totals->losses.clamped;
+    summary->vanished = totals->losses.vanished;
+    if (totals->pixels == 0 || totals->nonfinite > 0) {
         summary->minimum = summary->maximum = summary->mean = summary->deviation = NAN;
         return;
     }
-    const long double mean = value_of(tally->sum) / tally->pixels;
-    const long double variance = value_of(tally->squares) / tally->pixels - mean * mean;
-    summary->minimum = tally->minimum;
-    summary->maximum = tally->maximum;
+    const long double mean = value_of(totals->sum) / totals->pixels;
+    const long double variance = value_of(totals->squares) / totals->pixels - mean * mean;
+    summary->minimum = totals->minimum;
+    summary->maximum = totals->maximum;
     summary->mean = (double)mean;
     summary->deviation =
-        variance > 0 && tally->minimum < tally->maximum ? sqrt((double)variance) : 0;
+        variance > 0 && totals->minimum < totals->maximum ? sqrt((double)variance) : 0;
 }

@@ -17,32 +17,32 @@ typedef struct crk_exact {
 } crk_exact;
 
 /* Start from zeros. */
-typedef struct crk_tally {
+typedef struct crk_written {
     int64_t images, pixels;
     uint64_t ranges; /* a checksum of which images */
     crk_losses losses;
     float minimum, maximum;
     int64_t nonfinite; /* pieces */
     crk_exact sum, squares;
-} crk_tally;
+} crk_written;
 
 /* At most CRK_PIECE pixels, and at least one. */
-void crk_tally_piece(crk_tally *tally, const float *pixels, int32_t count);
-void crk_tally_range(crk_tally *tally, int64_t first, int64_t count);
-void crk_tally_merge(crk_tally *tally, const crk_tally *other);
+void crk_written_add_piece(crk_written *totals, const float *pixels, int32_t count);
+void crk_written_add_range(crk_written *totals, int64_t first, int64_t count);
+void crk_written_merge(crk_written *totals, const crk_written *other);
 
 /* Whether the ranges hold each of `count` images once. */
-bool crk_tally_covers(const crk_tally *tally, int64_t count);
+bool crk_written_covers(const crk_written *totals, int64_t count);
 
 /* Fills all but the size and the pixel size. */
-void crk_tally_summarise(const crk_tally *tally, crk_write_summary *summary);
+void crk_written_summarise(const crk_written *totals, crk_write_summary *summary);
 
 /* The sums of d and of d * d, with d a pixel less the first, and the least and greatest pixel. */
-typedef struct crk_moments {
+typedef struct crk_piece_sums {
     double sum, squares;
     float minimum, maximum;
-} crk_moments;
+} crk_piece_sums;
 
-void crk_measure_piece(const float *pixels, int32_t count, crk_moments *moments);
+void crk_measure_piece(const float *pixels, int32_t count, crk_piece_sums *moments);
 
 #endif

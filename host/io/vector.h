@@ -6,9 +6,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#define CRK_INLINE static inline __attribute__((always_inline))
+#define CRK_VECTOR_LOOP static inline __attribute__((always_inline))
 
-/* Defines `void name(parameters)` from the CRK_INLINE function name##_loop. */
+/* Defines `void name(parameters)` from the CRK_VECTOR_LOOP function name##_loop. */
 #if defined(__x86_64__)
 #define CRK_VECTORISED(name, parameters, arguments)                                                \
     __attribute__((target("avx2"))) static void name##_avx2 parameters {                           \
@@ -30,20 +30,20 @@
 
 enum { CRK_MAGNITUDE_BITS = 0x7fffffff, CRK_INFINITY_BITS = 0x7f800000 };
 
-CRK_INLINE int32_t crk_bits_of(float value) {
+CRK_VECTOR_LOOP int32_t crk_bits_of(float value) {
     int32_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
 
-CRK_INLINE float crk_float_of(int32_t bits) {
+CRK_VECTOR_LOOP float crk_float_of(int32_t bits) {
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
 }
 
 /* A choice with no branch, which would keep a loop from being vectorised. */
-CRK_INLINE int32_t crk_pick(int condition, int32_t yes, int32_t no) {
+CRK_VECTOR_LOOP int32_t crk_pick(int condition, int32_t yes, int32_t no) {
     return (yes & -condition) | (no & ~-condition);
 }
 

@@ -138,7 +138,7 @@ static const float *convert(const crk_writer *writer, const float *pixels, int64
 /* Pieces are counted from the start of each image, so their sums do not depend on the range.
  * Without `space`, the caller's pixels are stored as they are. */
 static crk_status put_pixels(crk_writer *writer, int64_t offset, const float *pixels, int64_t total,
-                             scratch *space, crk_tally *tally) {
+                             scratch *space, crk_written *totals) {
     const int64_t image = crk_pixels_of(writer->options.shape);
     const int64_t width = crk_stored_bytes(writer->options.type, 1);
     for (int64_t begun = 0, at = 0; at < total; begun = at) {
@@ -147,8 +147,8 @@ static crk_status put_pixels(crk_writer *writer, int64_t offset, const float *pi
             const float *values = space == NULL
                                       ? pixels + at
                                       : convert(writer, pixels, at, count, space->piece,
-                                                space->run + (at - begun) * width, &tally->losses);
-            crk_tally_piece(tally, values, count);
+                                                space->run + (at - begun) * width, &totals->losses);
+            crk_written_add_piece(totals, values, count);
             at += count;
         }
         const void *run = space == NULL ? (const void *)(pixels + begun) : space->run;
@@ -169,15 +169,15 @@ crk_status crk_writer_write(crk_writer *writer, int64_t first, int64_t count, co
             return CRK_OUT_OF_MEMORY("writing pixels");
         }
     }
-    crk_tally tally = {0};
+    crk_written totals = {0};
     const crk_status status =
         put_pixels(writer, writer->pixels_offset + first * writer->image_bytes, pixels,
-                   count * crk_pixels_of(writer->options.shape), space, &tally);
+                   count * crk_pixels_of(writer->options.shape), space, &totals);
     free(space);
-    crk_tally_range(&tally, first, count);
+    crk_written_add_range(&totals, first, count);
     pthread_mutex_lock(&writer->lock);
     if (status == CRK_OK) {
-        crk_tally_merge(&writer->tally, &tally);
+        crk_written_merge(&writer->totals, &totals);
     } else {
         writer->failed = true;
     }
@@ -191,7 +191,7 @@ static crk_write_summary summarise(const crk_writer *writer) {
     crk_write_summary summary = {.size = sizeof summary, .pixel_size = writer->voxel_size[0]};
     pthread_mutex_t *lock = (pthread_mutex_t *)&writer->lock;
     pthread_mutex_lock(lock);
-    crk_tally_summarise(&writer->tally, &summary);
+    crk_written_summarise(&writer->totals, &summary);
     pthread_mutex_unlock(lock);
     return summary;
 }
@@ -204,7 +204,7 @@ crk_status crk_writer_summary(const crk_writer *writer, crk_write_summary *summa
 }
 
 static crk_status warn_of_losses(crk_writer *writer) {
-    const crk_losses *losses = &writer->tally.losses;
+    const crk_losses *losses = &writer->totals.losses;
     const crk_pixel_type type = writer->options.type;
     if (losses->clamped > 0) {
         CRK_TRY(crk_note(&writer->warnings,
@@ -241,11 +241,11 @@ crk_status crk_writer_commit(crk_writer *writer) {
                         "only the writer that created %s can commit it; send that one a share",
                         writer->file.path);
     }
-    if (!crk_tally_covers(&writer->tally, writer->options.count)) {
+    if (!crk_written_covers(&writer->totals, writer->options.count)) {
         return CRK_FAIL(CRK_ERROR_COVERAGE,
                         "cannot finish %s: its %" PRId64
                         " images were not each written once (%" PRId64 " were written in all)",
-                        writer->file.path, writer->options.count, writer->tally.images);
+                        writer->file.path, writer->options.count, writer->totals.images);
     }
     writer->finished = true;
     crk_sink_close(&writer->sink);
@@ -267,7 +267,7 @@ typedef struct {
 
 typedef struct {
     identity of;
-    crk_tally tally;
+    crk_written totals;
 } share_contents;
 
 _Static_assert(sizeof(share_contents) <= sizeof(crk_share), "a share holds its contents");
@@ -290,7 +290,7 @@ crk_status crk_writer_share(crk_writer *writer, crk_share *share) {
     memset(share, 0, sizeof *share);
     CRK_TRY(check_sound(writer));
     CRK_TRY(crk_staged_flush(&writer->file));
-    const share_contents contents = {identify(writer), writer->tally};
+    const share_contents contents = {identify(writer), writer->totals};
     memcpy(share, &contents, sizeof contents);
     return CRK_OK;
 }
@@ -307,7 +307,7 @@ crk_status crk_writer_merge(crk_writer *writer, const crk_share *share) {
                         writer->file.path);
     }
     pthread_mutex_lock(&writer->lock);
-    crk_tally_merge(&writer->tally, &contents.tally);
+    crk_written_merge(&writer->totals, &contents.totals);
     pthread_mutex_unlock(&writer->lock);
     return CRK_OK;
 }

@@ -20,7 +20,7 @@ struct crk_writer {
     bool joined;
 
     pthread_mutex_t lock; /* for what follows */
-    crk_tally tally;
+    crk_written totals;
     bool failed, finished;
 };
 

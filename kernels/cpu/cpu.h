@@ -48,7 +48,7 @@ typedef struct crk_cpu_sums {
 typedef struct crk_cpu_part {
     int64_t begin, end;
     void *lines;
-    crk_tally pass[CRK_MAX_PASSES];
+    crk_counts pass[CRK_MAX_PASSES];
     crk_cpu_sums sums;
     uint64_t dust;
     bool nonfinite;
@@ -79,12 +79,12 @@ typedef void crk_cpu_loop(const crk_cpu_image *image, const void *settings, crk_
 
 /* Runs a loop over `items` of about `item_pixels` each, and adds its tallies and flags to the
  * image's record. */
-crk_cpu_sums crk_cpu_sweep(const crk_cpu_image *image, crk_cpu_loop *loop, const void *settings,
-                           int64_t items, int64_t item_pixels);
+crk_cpu_sums crk_cpu_pass(const crk_cpu_image *image, crk_cpu_loop *loop, const void *settings,
+                          int64_t items, int64_t item_pixels);
 
 /* The same over the rows of the stage's output. */
-crk_cpu_sums crk_cpu_sweep_rows(const crk_cpu_image *image, crk_cpu_loop *loop,
-                                const void *settings);
+crk_cpu_sums crk_cpu_pass_over_rows(const crk_cpu_image *image, crk_cpu_loop *loop,
+                                    const void *settings);
 
 /* How many items make a part. */
 int64_t crk_cpu_part_items(int64_t items, int64_t item_pixels);

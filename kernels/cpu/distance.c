@@ -14,9 +14,9 @@ bool crk_cpu_prepare_distances(crk_cpu_machine machine, crk_stage *stage,
 void crk_cpu_make_mask(const crk_cpu_image *image) {
     const crk_shape shape = image->stage->input;
     const crk_shaping shaping = crk_shaping_of(image->stage);
-    crk_cpu_sweep_rows(image, image->loops->along_x, &shaping);
-    crk_cpu_sweep(image, image->loops->along_y, &shaping,
-                  shape.nz * crk_ceil_div(shape.nx, CRK_CPU_STRIP), shape.ny * CRK_CPU_STRIP);
-    crk_cpu_sweep(image, image->loops->along_z, &shaping,
-                  crk_ceil_div(shape.nx * shape.ny, CRK_CPU_STRIP), shape.nz * CRK_CPU_STRIP);
+    crk_cpu_pass_over_rows(image, image->loops->along_x, &shaping);
+    crk_cpu_pass(image, image->loops->along_y, &shaping,
+                 shape.nz * crk_ceil_div(shape.nx, CRK_CPU_STRIP), shape.ny * CRK_CPU_STRIP);
+    crk_cpu_pass(image, image->loops->along_z, &shaping,
+                 crk_ceil_div(shape.nx * shape.ny, CRK_CPU_STRIP), shape.nz * CRK_CPU_STRIP);
 }

@@ -19,5 +19,5 @@ void crk_cpu_dust(const crk_cpu_image *image) {
         const double low = record->mean - stage->black_dust * record->deviation;
         dusting.low = nextafterf((float)low, INFINITY);
     }
-    crk_cpu_sweep_rows(image, image->loops->replace_dust, &dusting);
+    crk_cpu_pass_over_rows(image, image->loops->replace_dust, &dusting);
 }

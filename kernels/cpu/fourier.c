@@ -185,10 +185,10 @@ static float level_of(const crk_cpu_image *image) {
     return (float)(sum / (double)count);
 }
 
-static void sweep_row_groups(const crk_cpu_image *image, crk_cpu_loop *loop, crk_shape shape,
-                             float level) {
+static void pass_over_row_groups(const crk_cpu_image *image, crk_cpu_loop *loop, crk_shape shape,
+                                 float level) {
     const int64_t rows = 2 * image->loops->width;
-    crk_cpu_sweep(image, loop, &level, crk_ceil_div(shape.ny * shape.nz, rows), rows * shape.nx);
+    crk_cpu_pass(image, loop, &level, crk_ceil_div(shape.ny * shape.nz, rows), rows * shape.nx);
 }
 
 void crk_cpu_transform(const crk_cpu_image *image) {
@@ -198,16 +198,16 @@ void crk_cpu_transform(const crk_cpu_image *image) {
     const int64_t middle = crk_cpu_longer(&self->middle);
     const int64_t all_blocks = crk_ceil_div(crk_cpu_longer(&self->x) / 2 + 1, loops->width);
     const float level = level_of(image);
-    sweep_row_groups(image, loops->forward_rows, image->stage->input, level);
+    pass_over_row_groups(image, loops->forward_rows, image->stage->input, level);
     if (middle > 1) {
-        crk_cpu_sweep(image, loops->forward_middle, NULL, self->blocks * self->outer.in.length,
-                      lanes * middle);
+        crk_cpu_pass(image, loops->forward_middle, NULL, self->blocks * self->outer.in.length,
+                     lanes * middle);
     }
-    crk_cpu_sweep(image, loops->filter_columns, NULL, all_blocks * middle,
-                  lanes * crk_cpu_longer(&self->outer));
+    crk_cpu_pass(image, loops->filter_columns, NULL, all_blocks * middle,
+                 lanes * crk_cpu_longer(&self->outer));
     if (middle > 1) {
-        crk_cpu_sweep(image, loops->inverse_middle, NULL, self->blocks * self->outer.out.length,
-                      lanes * middle);
+        crk_cpu_pass(image, loops->inverse_middle, NULL, self->blocks * self->outer.out.length,
+                     lanes * middle);
     }
-    sweep_row_groups(image, loops->inverse_rows, image->stage->output, level * self->mean_gain);
+    pass_over_row_groups(image, loops->inverse_rows, image->stage->output, level * self->mean_gain);
 }

@@ -21,9 +21,9 @@ typedef struct crk_cpu_blending {
     bool scans_outside;
 } crk_cpu_blending;
 
-/* A pixel is leveled, and then blended to `fill` in the zones of a fused mask. */
+/* A pixel is normalised, and then blended to `fill` in the zones of a fused mask. */
 typedef struct crk_cpu_scaling {
-    crk_leveling leveling;
+    crk_normalizer normalizer;
     float fill;
     bool scans_outside;
 } crk_cpu_scaling;

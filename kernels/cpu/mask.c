@@ -28,7 +28,7 @@ void crk_cpu_mask(const crk_cpu_image *image) {
     }
     if (stage->writes) {
         const crk_cpu_blending blending = blending_of(image);
-        crk_cpu_sweep_rows(image, image->loops->blend, &blending);
+        crk_cpu_pass_over_rows(image, image->loops->blend, &blending);
     } else if (image->job->background_values != NULL) {
         image->job->background_values[image->index] = (float)image->record->fill_mean;
     }

@@ -4,15 +4,15 @@
 
 static crk_cpu_scaling scaling_of(const crk_cpu_image *image) {
     const crk_record *record = image->record;
-    return (crk_cpu_scaling){.leveling = crk_leveling_of(record, record->flags, image->stage->ramp,
-                                                         image->stage->negate)};
+    return (crk_cpu_scaling){.normalizer = crk_normalizer_of(
+                                 record, record->flags, image->stage->ramp, image->stage->negate)};
 }
 
 void crk_cpu_normalize(const crk_cpu_image *image) {
     crk_cpu_measure_background(image);
     if (image->stage->writes) {
         const crk_cpu_scaling scaling = scaling_of(image);
-        crk_cpu_sweep_rows(image, image->loops->scale, &scaling);
+        crk_cpu_pass_over_rows(image, image->loops->scale, &scaling);
     }
 }
 
@@ -24,9 +24,9 @@ void crk_cpu_normalize_mask(const crk_cpu_image *image) {
     scaling.fill = (float)stage->fill_value;
     scaling.scans_outside = crk_has_tube(&stage->fused_mask);
     if (stage->fill == CRK_FILL_BACKGROUND) {
-        image->record->fill_mean =
-            crk_leveled(scaling.leveling, before, stage->fused_centroid_x, stage->fused_centroid_y);
+        image->record->fill_mean = crk_normalized(scaling.normalizer, before,
+                                                  stage->fused_centroid_x, stage->fused_centroid_y);
         scaling.fill = (float)image->record->fill_mean;
     }
-    crk_cpu_sweep_rows(image, image->loops->scale, &scaling);
+    crk_cpu_pass_over_rows(image, image->loops->scale, &scaling);
 }

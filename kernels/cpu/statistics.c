@@ -17,7 +17,7 @@ static double first_background(const crk_cpu_image *image, int pass) {
 
 static crk_moments measure(const crk_cpu_image *image, crk_cpu_measuring measuring) {
     measuring.shift = first_background(image, measuring.pass);
-    const crk_cpu_sums sums = crk_cpu_sweep_rows(image, image->loops->measure, &measuring);
+    const crk_cpu_sums sums = crk_cpu_pass_over_rows(image, image->loops->measure, &measuring);
     return (crk_moments){measuring.shift, sums.w, sums.d, sums.dd, sums.xd, sums.yd};
 }
 

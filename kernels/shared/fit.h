@@ -42,27 +42,27 @@ CRK_INLINE uint32_t crk_fit_background(const crk_region *region, crk_moments sum
 }
 
 /* Normalising turns v into (v - (offset + x slope_x + y slope_y)) scale. */
-typedef struct crk_leveling {
+typedef struct crk_normalizer {
     double offset, slope_x, slope_y, scale;
-} crk_leveling;
+} crk_normalizer;
 
-CRK_INLINE crk_leveling crk_leveling_of(const crk_record *record, uint32_t flags, bool ramp,
-                                        bool negate) {
+CRK_INLINE crk_normalizer crk_normalizer_of(const crk_record *record, uint32_t flags, bool ramp,
+                                            bool negate) {
     const bool divides = (flags & (CRK_FLAG_BLANK | CRK_FLAG_NO_BACKGROUND)) == 0;
     const double sign = negate ? -1 : 1;
-    crk_leveling leveling = {0, 0, 0, divides ? sign / record->residual : sign};
+    crk_normalizer normalizer = {0, 0, 0, divides ? sign / record->residual : sign};
     if (divides || (ramp && (flags & CRK_FLAG_NO_BACKGROUND) == 0)) {
-        leveling.offset = record->ramp_offset;
-        leveling.slope_x = record->ramp_x;
-        leveling.slope_y = record->ramp_y;
+        normalizer.offset = record->ramp_offset;
+        normalizer.slope_x = record->ramp_x;
+        normalizer.slope_y = record->ramp_y;
     }
-    return leveling;
+    return normalizer;
 }
 
 /* What a weighted mean with its centroid at (x, y) becomes. */
-CRK_INLINE double crk_leveled(crk_leveling leveling, double mean, double x, double y) {
-    return (mean - (leveling.offset + x * leveling.slope_x + y * leveling.slope_y)) *
-           leveling.scale;
+CRK_INLINE double crk_normalized(crk_normalizer normalizer, double mean, double x, double y) {
+    return (mean - (normalizer.offset + x * normalizer.slope_x + y * normalizer.slope_y)) *
+           normalizer.scale;
 }
 
 #endif

@@ -30,19 +30,20 @@ CRK_INLINE crk_cursor crk_cursor_after(crk_cursor cursor, crk_cursor step, crk_s
     return after;
 }
 
-/* ---- Strands: 32 pixels for each thread and step --------------------------------------------- */
+/* ---- Fragments: 32 pixels for each thread and step ---------------------------------------------
+ */
 
-/* An image is cut into spans of 1024 pixels, and a span into one strand for each of a warp's 32
- * lanes. A strand's pixels come in groups of `width` neighbours, and the lanes' groups lie side by
- * side, so that a warp always touches one run of memory. Bit b of a 32-bit word stands for the
- * strand's pixel b.
+/* An image is cut into spans of 1024 pixels, and a span into one fragment for each of a warp's 32
+ * lanes. A fragment's pixels come in groups of `width` neighbours, and the lanes' groups lie side
+ * by side, so that a warp always touches one run of memory. Bit b of a 32-bit word stands for the
+ * fragment's pixel b.
  *
  * Spans are dealt round to tiles. A tile is the unit of work of one warp and the unit of summation,
  * and as tiles depend on the shape alone, so does the order of every sum. */
 enum {
     CRK_LANES = 32,
-    CRK_STRAND_PIXELS = 32,
-    CRK_SPAN_PIXELS = CRK_LANES * CRK_STRAND_PIXELS,
+    CRK_FRAGMENT_PIXELS = 32,
+    CRK_SPAN_PIXELS = CRK_LANES * CRK_FRAGMENT_PIXELS,
     /* Enough to fill a large GPU. Not a power of two, or in most volumes each tile would meet the
      * same rows of every slice, and some tiles would have twice the work of others. */
     CRK_MOST_TILES = 4000
@@ -61,20 +62,20 @@ CRK_INLINE crk_tiling crk_tiling_of(crk_shape shape) {
     return tiling;
 }
 
-/* The index of a strand's pixel 0. */
-CRK_INLINE int64_t crk_strand_first(int64_t span, int lane, int width) {
+/* The index of a fragment's pixel 0. */
+CRK_INLINE int64_t crk_fragment_first(int64_t span, int lane, int width) {
     return span * CRK_SPAN_PIXELS + lane * width;
 }
 
 /* How far its pixel `bit` lies beyond that. */
-CRK_INLINE int crk_strand_offset(int bit, int width) {
+CRK_INLINE int crk_fragment_offset(int bit, int width) {
     return bit / width * (CRK_LANES * width) + bit % width;
 }
 
 /* How many of its pixels lie within the image. */
-CRK_INLINE int crk_strand_length(int64_t first, int64_t pixels, int width) {
+CRK_INLINE int crk_fragment_length(int64_t first, int64_t pixels, int width) {
     const int64_t groups = crk_ceil_div(crk_max(pixels - first, 0), CRK_LANES * width);
-    return (int)crk_min(groups * width, CRK_STRAND_PIXELS);
+    return (int)crk_min(groups * width, CRK_FRAGMENT_PIXELS);
 }
 
 /* Bits 0 to length - 1. */
@@ -90,9 +91,9 @@ CRK_INLINE int crk_count_bits(uint32_t bits) {
 #endif
 }
 
-/* The sum of the offsets within their span of a strand's pixels `bits`, which are whole groups
+/* The sum of the offsets within their span of a fragment's pixels `bits`, which are whole groups
  * unless `width` is 1. The groups' numbers are added up one binary digit at a time. */
-CRK_INLINE int crk_strand_checksum(uint32_t bits, int lane, int width) {
+CRK_INLINE int crk_fragment_checksum(uint32_t bits, int lane, int width) {
     const int pixels = crk_count_bits(bits);
     const int fours = crk_count_bits(bits & 0xF0F0F0F0U) + 2 * crk_count_bits(bits & 0xFF00FF00U) +
                       4 * crk_count_bits(bits & 0xFFFF0000U);

@@ -35,30 +35,30 @@ static bool sweep_covers(crk_shape shape, int64_t threads) {
     return good;
 }
 
-/* Whether a strand's pixels lie in the image and add up to its checksum. */
-static bool visit_strand(crk_tiling tiling, int64_t span, int lane, unsigned char *visits) {
-    const int64_t first = crk_strand_first(span, lane, tiling.width);
-    const int length = crk_strand_length(first, tiling.pixels, tiling.width);
+/* Whether a fragment's pixels lie in the image and add up to its checksum. */
+static bool visit_fragment(crk_tiling tiling, int64_t span, int lane, unsigned char *visits) {
+    const int64_t first = crk_fragment_first(span, lane, tiling.width);
+    const int length = crk_fragment_length(first, tiling.pixels, tiling.width);
     int64_t offsets = 0;
     for (int bit = 0; bit < length; bit++) {
-        const int64_t index = first + crk_strand_offset(bit, tiling.width);
+        const int64_t index = first + crk_fragment_offset(bit, tiling.width);
         if (index >= tiling.pixels) {
             return false;
         }
         visits[index]++;
         offsets += index - (span * CRK_SPAN_PIXELS);
     }
-    return offsets == crk_strand_checksum(crk_low_bits(length), lane, tiling.width);
+    return offsets == crk_fragment_checksum(crk_low_bits(length), lane, tiling.width);
 }
 
-static bool strands_cover(crk_shape shape) {
+static bool fragments_cover(crk_shape shape) {
     const crk_tiling tiling = crk_tiling_of(shape);
     unsigned char *visits = calloc((size_t)tiling.pixels, 1);
     bool good = visits != NULL;
     for (int tile = 0; tile < tiling.tiles; tile++) {
         for (int64_t span = tile; span < tiling.spans; span += tiling.tiles) {
             for (int lane = 0; good && lane < CRK_LANES; lane++) {
-                good = visit_strand(tiling, span, lane, visits);
+                good = visit_fragment(tiling, span, lane, visits);
             }
         }
     }
@@ -67,18 +67,18 @@ static bool strands_cover(crk_shape shape) {
     return good;
 }
 
-Test(strands, cover_every_count) {
+Test(fragments, cover_every_count) {
     for (int64_t n = 1; n <= 2 * CRK_SPAN_PIXELS + 130; n++) {
-        cr_assert(strands_cover((crk_shape){n, 1, 1}), "a row of %lld", (long long)n);
-        cr_assert(strands_cover((crk_shape){1, n, 1}), "a column of %lld", (long long)n);
+        cr_assert(fragments_cover((crk_shape){n, 1, 1}), "a row of %lld", (long long)n);
+        cr_assert(fragments_cover((crk_shape){1, n, 1}), "a column of %lld", (long long)n);
     }
     for (int64_t n = -1; n <= 1; n++) {
-        cr_assert(strands_cover((crk_shape){CRK_SPAN_PIXELS + n, CRK_MOST_TILES, 1}));
-        cr_assert(strands_cover((crk_shape){CRK_SPAN_PIXELS, CRK_MOST_TILES + n, 1}));
+        cr_assert(fragments_cover((crk_shape){CRK_SPAN_PIXELS + n, CRK_MOST_TILES, 1}));
+        cr_assert(fragments_cover((crk_shape){CRK_SPAN_PIXELS, CRK_MOST_TILES + n, 1}));
     }
 }
 
-Test(strands, sweeps_cover_every_count) {
+Test(fragments, sweeps_cover_every_count) {
     for (int64_t n = 1; n <= 2 * 96 + 40; n++) {
         const crk_shape shapes[] = {{n, 1, 1}, {1, n, 1}, {3, n, 2}, {n, 2, 3}, {2, 5, n}};
         for (size_t i = 0; i < COUNT_OF(shapes); i++) {
@@ -93,12 +93,12 @@ Test(strands, sweeps_cover_every_count) {
     }
 }
 
-Test(strands, reach_past_32_bits) {
+Test(fragments, reach_past_32_bits) {
     const crk_shape shape = {1700, 1600, 1600};
     const int64_t last = crk_pixels(shape) - 1;
     const crk_tiling tiling = crk_tiling_of(shape);
-    const int64_t first = crk_strand_first(tiling.spans - 1, CRK_LANES - 1, tiling.width);
-    const int length = crk_strand_length(first, tiling.pixels, tiling.width);
-    cr_expect_eq(first + crk_strand_offset(length - 1, tiling.width), last);
+    const int64_t first = crk_fragment_first(tiling.spans - 1, CRK_LANES - 1, tiling.width);
+    const int length = crk_fragment_length(first, tiling.pixels, tiling.width);
+    cr_expect_eq(first + crk_fragment_offset(length - 1, tiling.width), last);
     cr_expect_eq(index_of(crk_cursor_at(last, shape), shape), last);
 }

@@ -194,7 +194,7 @@ static bool holds_images(const fixture *f, crk_options options) {
     for (size_t i = 0; i < crk_plan_kernel_count(plan); i++) {
         crk_kernel_info info = {.size = sizeof info};
         SUCCEEDS(crk_plan_kernel(plan, i, &info));
-        found |= strstr(info.name, "<held>") != NULL;
+        found |= strstr(info.name, "<cluster>") != NULL;
     }
     crk_plan_destroy(plan);
     return found;

@@ -79,7 +79,7 @@ static void plant(crk_options options, int32_t audit) {
     visit_case(&walk, (test_case){"lowpass", .steps = {LOWPASS(60, .edge = 2)}, .core = true});
     walk.shape = (crk_shape){100, 100, 1};
     visit_case(&walk,
-               (test_case){"held", .steps = {MASK(40, .edge = 5), NORMALIZE(30)}, .core = true});
+               (test_case){"cluster", .steps = {MASK(40, .edge = 5), NORMALIZE(30)}, .core = true});
 
     /* The paths for many images, and for one that all threads share. */
     all_cases(&(case_walk){check_faults, options, {16, 16, 1}, 610, true});

@@ -23,7 +23,7 @@ Test(large, both_formats_reach_past_4_gib) {
         OK(crk_writer_write(writer, IMAGES - 1, 1, pixels + IMAGE));
         OK(crk_writer_write(writer, 0, 1, pixels));
         /* The images between stay a hole, to spare the disk. */
-        crk_tally_range(&writer->tally, 1, IMAGES - 2);
+        crk_written_add_range(&writer->totals, 1, IMAGES - 2);
         OK(crk_writer_commit(writer));
         cr_assert_gt(size_of(names[i]), (int64_t)1 << 32);
         cr_assert_eq(inspect(names[i], NULL).info.count, IMAGES);

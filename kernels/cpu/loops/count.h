@@ -3,7 +3,7 @@
 #define CRK_KERNELS_CPU_LOOPS_COUNT_H
 
 typedef struct counter {
-    crk_tally *tally;
+    crk_counts *tally;
     uint32_t *visits;
     int pass;
     int64_t elements; /* in the whole pass */
@@ -14,7 +14,7 @@ INLINE counter start_counting(const crk_cpu_image *image, int pass, int64_t elem
     return (counter){&part->pass[pass], image->visits, pass, elements};
 }
 
-/* As crk_tally_run(), which has to avoid a subscript and allow for 2^32 elements in one run. */
+/* As crk_count_run(), which has to avoid a subscript and allow for 2^32 elements in one run. */
 INLINE void count_run(const counter *self, crk_zone zone, int64_t first, int64_t count) {
     const uint64_t n = (uint64_t)count;
     self->tally->zone[zone] += n;

@@ -24,9 +24,9 @@ static bool seed_row(float *to, const float *from, int64_t nx, float threshold,
     /* Farther from every pixel than the row is long. */
     const int32_t nowhere = 2 * (int32_t)nx;
     int32_t latest = -nowhere;
-    ints poison = {0};
+    ints nonfinite = {0};
     for (int64_t ix = 0; ix < nx; ix += WIDTH) {
-        const floats pixels = checked(load(from + ix, nx - ix), &poison);
+        const floats pixels = checked(load(from + ix, nx - ix), &nonfinite);
         const unsigned empty = lanes_beyond(pixels, splat(threshold), splat(INFINITY));
         const unsigned seeds =
             (shaping->to_solid ? ~empty : empty) & ((1U << crk_min(nx - ix, WIDTH)) - 1);
@@ -42,7 +42,7 @@ static bool seed_row(float *to, const float *from, int64_t nx, float threshold,
         }
     }
     fill_gap(to, nx, latest, nowhere, shaping->reach);
-    return is_poisoned(poison);
+    return any_nonfinite(nonfinite);
 }
 
 static void along_x(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {

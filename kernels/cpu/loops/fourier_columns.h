@@ -99,15 +99,15 @@ INLINE void count_column(counter counted, const crk_cpu_census *census, int64_t 
     const int64_t stride = census->middle * census->columns;
     const int64_t lowest = middle < census->lowest ? length : census->lowest;
     /* A local tally stays in registers. */
-    crk_tally tally = {{0, 0, 0}, 0};
-    crk_tally *total = counted.tally;
+    crk_counts tally = {{0, 0, 0}, 0};
+    crk_counts *total = counted.tally;
     counted.tally = &tally;
     for (int64_t j = 0; j < length; j++) {
         const int64_t f = frequency_at(j, length);
         const crk_cpu_lanes zones = f < lowest ? (crk_cpu_lanes){0, 0} : lanes[llabs(f)];
         count_mixed(&counted, first + j * stride, width, zones.inside, zones.edge);
     }
-    crk_tally_merge(total, &tally);
+    crk_add_counts(total, &tally);
 }
 
 INLINE counter start_census(const crk_cpu_image *image, int pass, const crk_cpu_census *census,

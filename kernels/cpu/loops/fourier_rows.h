@@ -165,7 +165,7 @@ static void load_block(complexes *line, complexes *block, const crk_cpu_fourier 
 }
 
 INLINE void write_tiles(float *rows, complexes *line, const int32_t *position, int64_t nx,
-                        int64_t x, int64_t width, int64_t count, float level, ints *poison) {
+                        int64_t x, int64_t width, int64_t count, float level, ints *nonfinite) {
     for (int half = 0; half < 2; half++) {
         floats tile[WIDTH];
         fetch_next_group(rows, nx, x, half);
@@ -176,7 +176,7 @@ INLINE void write_tiles(float *rows, complexes *line, const int32_t *position, i
         float *pixels = rows + half * nx + x;
         UNROLLED for (int j = 0; j < WIDTH; j++, pixels += 2 * nx) {
             if (count == GROUP_ROWS || 2 * j + half < count) {
-                store(pixels, checked(tile[j], poison), width);
+                store(pixels, checked(tile[j], nonfinite), width);
             }
         }
     }
@@ -187,15 +187,15 @@ static bool write_rows(float *target, complexes *line, const int32_t *position,
                        const row_group *group, float level) {
     const int64_t nx = group->nx;
     float *rows = target + group->first * nx;
-    ints poison = {0};
+    ints nonfinite = {0};
     for (int64_t x = 0; x < nx; x += WIDTH) {
         if (x + WIDTH <= nx && group->count == GROUP_ROWS) {
-            write_tiles(rows, line, position, nx, x, WIDTH, GROUP_ROWS, level, &poison);
+            write_tiles(rows, line, position, nx, x, WIDTH, GROUP_ROWS, level, &nonfinite);
         } else {
-            write_tiles(rows, line, position, nx, x, nx - x, group->count, level, &poison);
+            write_tiles(rows, line, position, nx, x, nx - x, group->count, level, &nonfinite);
         }
     }
-    return is_poisoned(poison);
+    return any_nonfinite(nonfinite);
 }
 
 static void inverse_rows(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {

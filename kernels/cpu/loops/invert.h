@@ -8,14 +8,14 @@ static void invert(const crk_cpu_image *image, const void *settings, crk_cpu_par
     (void)settings;
     const float *source = image->source;
     float *target = image->target;
-    ints poison = {0};
+    ints nonfinite = {0};
     for (walk w = start_walk(image, CRK_PASS_APPLY, part); next_run(&w);) {
         for (int64_t i = 0; i < w.run.count; i += WIDTH) {
             const floats pixels = read_run(source + w.run.first, &w.run, i);
-            write_run(target + w.run.first, &w.run, i, -checked(pixels, &poison));
+            write_run(target + w.run.first, &w.run, i, -checked(pixels, &nonfinite));
         }
     }
-    part->nonfinite = is_poisoned(poison);
+    part->nonfinite = any_nonfinite(nonfinite);
 }
 
 #endif

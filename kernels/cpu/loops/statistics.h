@@ -20,7 +20,7 @@ typedef struct summing {
     bool squares, ramp;
 } summing;
 
-INLINE void sum_run(lane_sums *sums, const summing *how, const span *run, bool weighted) {
+INLINE void sum_run(lane_sums *sums, const summing *how, const pixel_run *run, bool weighted) {
     const float *pixels = how->source + run->first;
     const double y = (double)(how->bottom + run->row);
     doubles x = counting_from((double)(how->left + run->ix));
@@ -70,20 +70,20 @@ INLINE void sum_rows(const crk_cpu_image *image, const crk_cpu_measuring *measur
     const summing how = {image->source,   measuring->shift, -(shape.nx / 2),
                          -(shape.ny / 2), squares,          ramp};
     lane_sums sums[SUM_VECTORS] = {0};
-    ints poison = {0};
+    ints nonfinite = {0};
     for (walk w = start_walk(image, measuring->pass, part); next_run(&w);) {
         if (w.run.zone == CRK_OUTSIDE) {
             sum_run(sums, &how, &w.run, false);
         } else if (w.run.zone == CRK_EDGE) {
             sum_run(sums, &how, &w.run, true);
         } else if (measuring->scans_inside) {
-            scan_run(how.source + w.run.first, &w.run, &poison);
+            scan_run(how.source + w.run.first, &w.run, &nonfinite);
         }
     }
     part->sums.w = (double)part->pass[measuring->pass].zone[CRK_OUTSIDE];
     add_lanes(&part->sums, sums);
     /* No sum of finite floats overflows a double. */
-    part->nonfinite = is_poisoned(poison) || !isfinite(part->sums.d);
+    part->nonfinite = any_nonfinite(nonfinite) || !isfinite(part->sums.d);
 }
 
 static void measure(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {

@@ -13,18 +13,18 @@
 /* What memory delivers in about half a microsecond. */
 enum { AHEAD_PIXELS = 2048 };
 
-typedef struct span {
+typedef struct pixel_run {
     crk_zone zone;
     int64_t first, count; /* pixels of the image */
     int64_t ix, row;      /* where the first lies */
     const float *weights; /* in the edge */
     int64_t ahead;        /* see fetch_ahead() */
-} span;
+} pixel_run;
 
 typedef struct walk {
-    span run;
+    pixel_run run;
 
-    span listed; /* the same, but for a planted fault */
+    pixel_run listed; /* the same, but for a planted fault */
     const crk_cpu_run *next;
     int64_t nx, end;
     counter counted;
@@ -47,7 +47,7 @@ INLINE walk start_walk(const crk_cpu_image *image, int pass, crk_cpu_part *part)
                   .counted = start_counting(image, pass, crk_pixels(shape), part)};
 }
 
-INLINE void skip_pixels(span *run, int64_t count, int64_t nx) {
+INLINE void skip_pixels(pixel_run *run, int64_t count, int64_t nx) {
     run->first += count;
     run->ix += count;
     run->row += run->ix == nx;
@@ -56,7 +56,7 @@ INLINE void skip_pixels(span *run, int64_t count, int64_t nx) {
 }
 
 INLINE bool next_listed(walk *self) {
-    span *run = &self->listed;
+    pixel_run *run = &self->listed;
     skip_pixels(run, run->count, self->nx);
     if (run->first == self->end) {
         return false;
@@ -102,34 +102,34 @@ INLINE bool next_run(walk *self) {
 
 /* Asks for the same pixel some rows on, which is likely in the same zone. The CPU's own prefetcher
  * loses track of a loop that skips zones, and stops at each page. */
-INLINE void fetch_ahead(const float *pixel, const span *run) {
+INLINE void fetch_ahead(const float *pixel, const pixel_run *run) {
     __builtin_prefetch(pixel + run->ahead);
 }
 
 /* The vector at pixel `i` of a run that starts at `from`. */
-INLINE floats read_run(const float *from, const span *run, int64_t i) {
+INLINE floats read_run(const float *from, const pixel_run *run, int64_t i) {
     fetch_ahead(from + i, run);
     return load(from + i, run->count - i);
 }
 
-INLINE void write_run(float *to, const span *run, int64_t i, floats value) {
+INLINE void write_run(float *to, const pixel_run *run, int64_t i, floats value) {
     fetch_ahead(to + i, run);
     store(to + i, value, run->count - i);
 }
 
-INLINE void scan_run(const float *from, const span *run, ints *poison) {
+INLINE void scan_run(const float *from, const pixel_run *run, ints *nonfinite) {
     for (int64_t i = 0; i < run->count; i += WIDTH) {
-        checked(read_run(from, run, i), poison);
+        checked(read_run(from, run, i), nonfinite);
     }
 }
 
-INLINE void copy_run(float *to, const float *from, const span *run, ints *poison) {
+INLINE void copy_run(float *to, const float *from, const pixel_run *run, ints *nonfinite) {
     for (int64_t i = 0; i < run->count; i += WIDTH) {
-        write_run(to, run, i, checked(read_run(from, run, i), poison));
+        write_run(to, run, i, checked(read_run(from, run, i), nonfinite));
     }
 }
 
-INLINE void fill_run(float *to, floats value, const span *run) {
+INLINE void fill_run(float *to, floats value, const pixel_run *run) {
     for (int64_t i = 0; i < run->count; i += WIDTH) {
         write_run(to, run, i, value);
     }

@@ -50,16 +50,16 @@ INLINE doubles counting_from(double first) {
     return first + lanes;
 }
 
-/* Passes on `value`, and sets bits in `poison` if a lane is not finite. */
-INLINE floats checked(floats value, ints *poison) {
-    *poison |= (ints)(value * 0);
+/* Passes on `value`, and sets bits in `nonfinite` if a lane is not finite. */
+INLINE floats checked(floats value, ints *nonfinite) {
+    *nonfinite |= (ints)(value * 0);
     return value;
 }
 
-INLINE bool is_poisoned(ints poison) {
+INLINE bool any_nonfinite(ints nonfinite) {
     int32_t bits = 0;
     for (int lane = 0; lane < WIDTH; lane++) {
-        bits |= poison[lane];
+        bits |= nonfinite[lane];
     }
     return (bits & INT32_MAX) != 0;
 }

@@ -1,12 +1,12 @@
-/* Tables and schedules for the kernel of pipeline.cuh. */
+/* Tables and schedules for the kernel of fft.cuh. */
 #include "kernels/cuda/fft/fft.cuh"
 
 #include "kernels/cuda/level.cuh"
 
 /* One launch: a whole filter, or one half of a crop. */
-struct crk_pipeline {
+struct crk_fft_launch {
     crk_status launch(const crk_work &work, cudaStream_t stream) const {
-        crk_pipeline_arguments a = arguments;
+        crk_fft_arguments a = arguments;
         a.work = work;
         const int behind = (int)crk_min(lag, work.count);
         a.delay[CRK_COLUMNS] = a.tasks[CRK_ROWS] > 0 ? behind : 0;
@@ -21,14 +21,14 @@ struct crk_pipeline {
         return (size_t)(arguments.slots + 1) * CRK_COUNTER_STRIDE * sizeof(unsigned);
     }
 
-    const crk_pipeline_size *size;
+    const crk_fft_size *size;
     int side;
     int lag; /* images between one step and the next */
-    crk_pipeline_arguments arguments;
-    crk_kernel<crk_pipeline_arguments> kernel;
+    crk_fft_arguments arguments;
+    crk_kernel<crk_fft_arguments> kernel;
 };
 
-struct crk_pipeline_state {
+struct crk_fft_state {
     crk_status launch(const crk_work &work, cudaStream_t stream) const {
         for (int64_t start = 0; start < work.count; start += most_images) {
             const crk_work part = work.part(start, most_images);
@@ -38,13 +38,13 @@ struct crk_pipeline_state {
         return CRK_OK;
     }
 
-    crk_pipeline first, second;
+    crk_fft_launch first, second;
     int64_t most_images;
 };
 
-static crk_status make_turns(crk_context *context, crk_pipeline *pipeline) {
-    const int side = pipeline->side;
-    const int r2 = pipeline->size->r2;
+static crk_status make_turns(crk_context *context, crk_fft_launch *fft) {
+    const int side = fft->side;
+    const int r2 = fft->size->r2;
     float2 *turns = nullptr;
     CRK_TRY(crk_own(context, CRK_ON_HOST, &turns, side, "a transform's table"));
     for (int i = 0; i < side; i++) {
@@ -52,16 +52,15 @@ static crk_status make_turns(crk_context *context, crk_pipeline *pipeline) {
         const double angle = -2 * M_PI * product / side;
         turns[i] = {(float)cos(angle), (float)sin(angle)};
     }
-    return crk_upload(context, &pipeline->arguments.turns, turns, side, "a transform's table");
+    return crk_upload(context, &fft->arguments.turns, turns, side, "a transform's table");
 }
 
 /* Also finds how many columns the filter leaves. There is always one, to carry a NaN through. */
-static crk_status make_gains(crk_context *context, const crk_filter *filter,
-                             crk_pipeline *pipeline) {
-    crk_pipeline_arguments &a = pipeline->arguments;
-    const int side = pipeline->side;
+static crk_status make_gains(crk_context *context, const crk_filter *filter, crk_fft_launch *fft) {
+    crk_fft_arguments &a = fft->arguments;
+    const int side = fft->side;
     const int stored = side / 2 + 1;
-    const int r1 = pipeline->size->r1;
+    const int r1 = fft->size->r1;
     crk_column_zones *zones = nullptr;
     float *gains = nullptr;
     CRK_TRY(crk_own(context, CRK_ON_HOST, &zones, stored * r1, "a filter's table"));
@@ -88,29 +87,28 @@ static crk_status make_gains(crk_context *context, const crk_filter *filter,
 }
 
 static crk_status make_tables(crk_context *context, const crk_filter *filter, int64_t side,
-                              int tallied_as, crk_pipeline *pipeline) {
-    pipeline->size = crk_pipeline_size_for(side);
-    pipeline->side = (int)side;
-    pipeline->arguments.tallied_as = tallied_as;
-    CRK_TRY(make_turns(context, pipeline));
-    return make_gains(context, filter, pipeline);
+                              int tallied_as, crk_fft_launch *fft) {
+    fft->size = crk_fft_size_for(side);
+    fft->side = (int)side;
+    fft->arguments.tallied_as = tallied_as;
+    CRK_TRY(make_turns(context, fft));
+    return make_gains(context, filter, fft);
 }
 
 static int64_t bundled(int columns) {
     return crk_ceil_div(columns, CRK_BUNDLE) * CRK_BUNDLE;
 }
 
-static crk_status schedule(crk_context *context, bool forward, bool inverse,
-                           crk_pipeline *pipeline) {
-    const crk_pipeline_size &size = *pipeline->size;
-    crk_pipeline_arguments &a = pipeline->arguments;
+static crk_status schedule(crk_context *context, bool forward, bool inverse, crk_fft_launch *fft) {
+    const crk_fft_size &size = *fft->size;
+    crk_fft_arguments &a = fft->arguments;
     const int line_bytes = size.r1 * crk_pitch_of(size.r2) * (int)sizeof(float2);
     /* Long tasks are faster, but only if a multiprocessor has room for several. */
     const int cut =
         size.lines > CRK_BUNDLE && 3 * size.lines * line_bytes > context->most_shared_bytes ? 2 : 1;
     a.lines = size.lines / cut;
-    CRK_TRY(pipeline->kernel.prepare(context, size.function, size.name, size.block / cut,
-                                     (size_t)a.lines * line_bytes));
+    CRK_TRY(fft->kernel.prepare(context, size.function, size.name, size.block / cut,
+                                (size_t)a.lines * line_bytes));
     const int pairs = crk_pairs_of(size.r1, size.r2);
     const int row_tasks = (int)crk_ceil_div(pairs, a.lines);
     a.tasks[CRK_ROWS] = forward ? row_tasks : 0;
@@ -119,23 +117,22 @@ static crk_status schedule(crk_context *context, bool forward, bool inverse,
     a.tasks_per_image = a.tasks[CRK_ROWS] + a.tasks[CRK_COLUMNS] + a.tasks[CRK_INVERSE_ROWS];
     /* A step should be finished by the time that the next is handed out, so it runs ahead by twice
      * the tasks that the GPU holds at once; by no more, or the ring would leave the cache. */
-    pipeline->lag = 2 * pipeline->kernel.launcher.resident / a.tasks_per_image + 1;
-    a.slots = (1 + forward + inverse) * pipeline->lag;
+    fft->lag = 2 * fft->kernel.launcher.resident / a.tasks_per_image + 1;
+    a.slots = (1 + forward + inverse) * fft->lag;
     a.slot_length = (int)bundled(a.columns) * 2 * pairs;
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.ring, (int64_t)a.slots * a.slot_length, "spectra"));
-    return crk_own_bytes(context, CRK_ON_DEVICE, (void **)&a.counters, pipeline->counter_bytes(),
+    return crk_own_bytes(context, CRK_ON_DEVICE, (void **)&a.counters, fft->counter_bytes(),
                          "counters");
 }
 
-static crk_status make_crop(crk_context *context, const crk_stage *stage,
-                            crk_pipeline_state *state) {
+static crk_status make_crop(crk_context *context, const crk_stage *stage, crk_fft_state *state) {
     const int side = (int)stage->output.nx;
     crk_filter everything = {};
     everything.stop_below = -1;
     everything.pass_to = everything.stop_above = INFINITY;
     CRK_TRY(make_tables(context, &everything, side, CRK_PASS_RESIZE, &state->second));
-    crk_pipeline_arguments &first = state->first.arguments;
-    crk_pipeline_arguments &second = state->second.arguments;
+    crk_fft_arguments &first = state->first.arguments;
+    crk_fft_arguments &second = state->second.arguments;
     first.columns = second.columns = min(first.columns, second.columns);
     first.cropped_side = second.cropped_side = side;
     first.cropped.stride = bundled(first.columns) * side;
@@ -151,11 +148,11 @@ static crk_status make_crop(crk_context *context, const crk_stage *stage,
 crk_status crk_cuda_own_fourier(crk_context *context, crk_stage *stage, crk_operation *operation) {
     const crk_shape from = stage->input;
     const int64_t to = stage->output.nx;
-    if (from.nz != 1 || from.nx != from.ny || crk_pipeline_size_for(from.nx) == nullptr ||
-        crk_pipeline_size_for(to) == nullptr || (stage->resizes && to >= from.nx)) {
+    if (from.nz != 1 || from.nx != from.ny || crk_fft_size_for(from.nx) == nullptr ||
+        crk_fft_size_for(to) == nullptr || (stage->resizes && to >= from.nx)) {
         return CRK_OK;
     }
-    crk_pipeline_state *state = nullptr;
+    crk_fft_state *state = nullptr;
     CRK_TRY(crk_begin_operation(context, operation,
                                 "our own transforms, of only the columns that are kept", &state));
     stage->tallies_forward = stage->tallies_inverse = true;

@@ -26,7 +26,7 @@ struct alignas(8) crk_column_zones {
     uint32_t live; /* inside or edge */
 };
 
-struct crk_pipeline_arguments {
+struct crk_fft_arguments {
     crk_work work;
     const float2 *turns; /* [r1][r2] */
     int lines;           /* pairs of rows, or columns, in one task; whole bundles */
@@ -71,14 +71,14 @@ static inline __host__ __device__ constexpr int crk_pitch_of(int r2) {
 }
 
 /* A box of side r1 r2. */
-struct crk_pipeline_size {
+struct crk_fft_size {
     int r1, r2;
     int lines, block;
-    void (*function)(crk_pipeline_arguments);
+    void (*function)(crk_fft_arguments);
     const char *name;
 };
 
 /* NULL for a side that has no kernel. */
-const crk_pipeline_size *crk_pipeline_size_for(int64_t side);
+const crk_fft_size *crk_fft_size_for(int64_t side);
 
 #endif

@@ -1,10 +1,10 @@
-/* The kernel of pipeline.cuh, for each size. */
+/* The kernel of fft.cuh, for each size. */
 #include <cuda/atomic>
 
 #include "kernels/cuda/fft/lines.cuh"
 
 static __device__ cuda::atomic_ref<unsigned, cuda::thread_scope_device>
-finished_tasks(const crk_pipeline_arguments &a, int slot) {
+finished_tasks(const crk_fft_arguments &a, int slot) {
     return cuda::atomic_ref<unsigned, cuda::thread_scope_device>(
         a.counters[(slot + 1) * CRK_COUNTER_STRIDE]);
 }
@@ -17,7 +17,7 @@ struct crk_ticket {
 /* Takes the next task, and waits until those that it depends on are finished: the image's earlier
  * steps, and all steps of the image that had its slot before. They have earlier tickets, so blocks
  * that are running hold them, and on no grid can this wait for ever. */
-static __device__ crk_ticket take_ticket(const crk_pipeline_arguments &a) {
+static __device__ crk_ticket take_ticket(const crk_fft_arguments &a) {
     for (;;) {
         const unsigned ticket = atomicAdd(a.counters, 1);
         if (ticket >= a.tickets) {
@@ -45,7 +45,7 @@ static __device__ crk_ticket take_ticket(const crk_pipeline_arguments &a) {
 
 template <int r1, int r2, int tuned, int elsewhere>
 __global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
-    crk_pipeline_kernel(const crk_pipeline_arguments a) {
+    crk_fft_kernel(const crk_fft_arguments a) {
     extern __shared__ float2 exchange[];
     __shared__ float2 turns[r1 * r2];
     __shared__ crk_ticket next;
@@ -88,10 +88,10 @@ __global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
 
 /* The last two are the launch bounds, which set the registers and so the blocks at once. */
 #define SIZE(side, r1, r2, lines, block, ...)                                                      \
-    { r1, r2, lines, block, crk_pipeline_kernel<r1, r2, __VA_ARGS__>, "pipeline<" #side ">" }
+    { r1, r2, lines, block, crk_fft_kernel<r1, r2, __VA_ARGS__>, "fft<" #side ">" }
 
-const crk_pipeline_size *crk_pipeline_size_for(int64_t side) {
-    static const crk_pipeline_size sizes[] = {
+const crk_fft_size *crk_fft_size_for(int64_t side) {
+    static const crk_fft_size sizes[] = {
         SIZE(64, 8, 8, 32, 128, 768, 640),    SIZE(96, 8, 12, 16, 128, 768, 640),
         SIZE(100, 10, 10, 32, 160, 768, 640), SIZE(128, 8, 16, 16, 128, 768, 640),
         SIZE(160, 10, 16, 16, 160, 768, 640), SIZE(180, 10, 18, 16, 160, 768, 640),
@@ -102,7 +102,7 @@ const crk_pipeline_size *crk_pipeline_size_for(int64_t side) {
         SIZE(360, 18, 20, 8, 160, 640, 512),  SIZE(384, 16, 24, 16, 320, 640, 512),
         SIZE(400, 20, 20, 8, 160, 640, 512),  SIZE(440, 22, 20, 16, 320, 640, 512),
         SIZE(480, 24, 20, 8, 192, 640, 512),  SIZE(512, 16, 32, 16, 256, 512, 384)};
-    for (const crk_pipeline_size &size : sizes) {
+    for (const crk_fft_size &size : sizes) {
         if (size.r1 * size.r2 == side) {
             return &size;
         }

@@ -1,4 +1,4 @@
-/* The three steps of pipeline.cuh, for one task.
+/* The three steps of fft.cuh, for one task.
  *
  * A line of n = r1 r2 points is transformed in two halves, with an exchange through shared memory
  * between them. In space, thread t of r2 holds the points t + r2 j. In frequency, thread k of r1
@@ -28,7 +28,7 @@ struct crk_task {
     static constexpr int mirror = all_pairs * CRK_BUNDLE; /* from kx to -kx in a slot */
     static constexpr int bundle_length = 2 * mirror;
 
-    const crk_pipeline_arguments &a;
+    const crk_fft_arguments &a;
     const float2 *turns;
     float2 *exchange;
     int image;
@@ -117,7 +117,7 @@ struct crk_task {
         return zones;
     }
 
-    __device__ crk_tally *total(int pass) const {
+    __device__ crk_counts *total(int pass) const {
         return &a.work.records.of(image)->pass[pass];
     }
 

@@ -72,7 +72,7 @@ __global__ void crk_distance_kernel(const crk_distance_arguments a) {
             tally.visit(a.work, image, a.pass, zone, index, a.pixels);
         }
         /* In 2D the lines along z are single pixels, too many for a transaction each. */
-        crk_tally *total = &a.work.records.of(image)->pass[a.pass];
+        crk_counts *total = &a.work.records.of(image)->pass[a.pass];
         const int64_t warp_first = own - threadIdx.x % 32;
         if (warp_first >= 0 && warp_first + 32 <= lines_per_image) {
             tally.flush(total);

@@ -9,8 +9,8 @@ struct crk_cuda_state {
     int device;
     crk_context context;
     crk_chain chain;
-    crk_log log;
-    crk_ferry ferry;
+    crk_record_log log;
+    crk_transfer transfer;
 };
 
 static crk_status create(crk_program *program, void **result) {
@@ -37,7 +37,7 @@ static void destroy(void *self) {
     if (scope.enter(state->device) == CRK_OK) {
         (void)cudaDeviceSynchronize();
     }
-    state->ferry.destroy();
+    state->transfer.destroy();
     state->chain.destroy();
     crk_context_close(&state->context);
     free(state);
@@ -74,8 +74,9 @@ static crk_status check_pointers(const crk_cuda_state *state, const crk_job *job
 /* Starts a job whose records go to `slot`, and whose visit map, if any, is on the device. */
 static crk_status start(crk_cuda_state *state, crk_job job, int64_t slot, cudaStream_t stream) {
     CRK_TRY(state->log.open(&job, slot, stream));
-    const crk_status status = job.on_device ? state->chain.launch(job, stream)
-                                            : state->ferry.run(&state->context, state->chain, job);
+    const crk_status status = job.on_device
+                                  ? state->chain.launch(job, stream)
+                                  : state->transfer.run(&state->context, state->chain, job);
     const crk_status published = status == CRK_OK ? state->log.publish(job, stream) : status;
     state->log.may_be_stale |= published != CRK_OK;
     return published;

@@ -60,7 +60,7 @@ struct crk_thread_tally {
     }
 
     /* For a thread whose warp may be at work on other images. */
-    __device__ void flush_alone(crk_tally *total) const {
+    __device__ void flush_alone(crk_counts *total) const {
         auto *words = (unsigned long long *)total;
         atomicAdd(words + CRK_INSIDE, (unsigned long long)inside);
         atomicAdd(words + CRK_EDGE, (unsigned long long)edge);
@@ -70,7 +70,7 @@ struct crk_thread_tally {
 
     /* All threads of a warp call this together, with the same `total`. */
     template <bool all_inside = false>
-    __device__ void flush(crk_tally *total) const {
+    __device__ void flush(crk_counts *total) const {
         if ((threadIdx.x | 31) >= blockDim.x) {
             flush_alone(total);
             return;

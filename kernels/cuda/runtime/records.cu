@@ -24,7 +24,7 @@ __global__ void crk_publish_kernel(const crk_publish_arguments a) {
 static_assert(offsetof(crk_result, reserved) + sizeof(uint32_t) == sizeof(crk_result),
               "crk_publish_kernel must cut a grown crk_result to the caller's size");
 
-crk_status crk_log::prepare(crk_context *context) {
+crk_status crk_record_log::prepare(crk_context *context) {
     program = context->program;
     const int64_t slots = crk_max(program->options.max_pending, CRK_JOB_IMAGES);
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &records, slots * program->stage_count,
@@ -42,7 +42,7 @@ crk_status crk_log::prepare(crk_context *context) {
     return publisher.prepare(context, crk_publish_kernel, "publish");
 }
 
-crk_status crk_log::open(crk_job *job, int64_t slot, cudaStream_t stream) {
+crk_status crk_record_log::open(crk_job *job, int64_t slot, cudaStream_t stream) {
     const bool keeps_regions = regions != nullptr && job->captured;
     if (keeps_regions && graph_images + job->count > program->options.max_pending) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
@@ -72,7 +72,7 @@ crk_status crk_log::open(crk_job *job, int64_t slot, cudaStream_t stream) {
     return CRK_OK;
 }
 
-crk_status crk_log::publish(const crk_job &job, cudaStream_t stream) const {
+crk_status crk_record_log::publish(const crk_job &job, cudaStream_t stream) const {
     if (job.device_results == nullptr || program->step_count == 0) {
         return CRK_OK;
     }
@@ -82,7 +82,7 @@ crk_status crk_log::publish(const crk_job &job, cudaStream_t stream) const {
                                     stream);
 }
 
-crk_status crk_log::collect(int64_t slot, int64_t count, cudaStream_t stream) const {
+crk_status crk_record_log::collect(int64_t slot, int64_t count, cudaStream_t stream) const {
     const int64_t words = count * program->stage_count * (int64_t)(sizeof(crk_record) / 8);
     if (words > 0) {
         auto *first = (uint64_t *)(records + slot * program->stage_count);

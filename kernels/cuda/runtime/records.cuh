@@ -19,7 +19,7 @@ struct crk_publish_arguments {
     size_t result_size;
 };
 
-struct crk_log {
+struct crk_record_log {
     crk_status prepare(crk_context *context);
 
     /* Points a job at the slots from `slot` on, and sends its regions there. */

@@ -5,9 +5,9 @@
 
 #include "kernels/cuda/runtime/chain.cuh"
 
-enum { CRK_BERTHS = 3 };
+enum { CRK_STAGING_BUFFERS = 3 };
 
-struct crk_ferry {
+struct crk_transfer {
     /* The job's regions, records and visits are in device memory, and the rest on the host. The
      * kernels go to the context's stream. On return nothing is under way, even after a failure. */
     crk_status run(crk_context *context, const crk_chain &chain, const crk_job &job);
@@ -15,7 +15,8 @@ struct crk_ferry {
 
     /* All is made by the first run that needs it. */
     cudaStream_t inward, outward;
-    cudaEvent_t arrived[CRK_BERTHS], worked[CRK_BERTHS], departed[CRK_BERTHS];
+    cudaEvent_t arrived[CRK_STAGING_BUFFERS], worked[CRK_STAGING_BUFFERS],
+        departed[CRK_STAGING_BUFFERS];
     float *memory;
     int64_t floats;
     int64_t most_images; /* in a chunk, once memory has run short; else 0 */

@@ -9,7 +9,7 @@
 
 /* What follows from `value` is cheap to work out, and there are no registers to keep it in. This
  * stops the compiler from doing it once, ahead of a loop. */
-static inline __device__ unsigned crk_afresh(unsigned value) {
+static inline __device__ unsigned crk_unhoisted(unsigned value) {
     asm volatile("" : "+r"(value));
     return value;
 }

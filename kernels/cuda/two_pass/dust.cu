@@ -5,41 +5,41 @@
 
 struct crk_dust {
     static __device__ float redraw(const crk_two_pass_arguments &a, int64_t image, int64_t pixel,
-                                   const crk_settings &settings, float value) {
+                                   const crk_image_terms &terms, float value) {
 #pragma unroll 1
         for (uint32_t stream = CRK_STREAM_WHITE_DUST; stream <= CRK_STREAM_BLACK_DUST; stream++) {
-            if (stream == CRK_STREAM_WHITE_DUST ? value > settings.highest
-                                                : value < settings.lowest) {
+            if (stream == CRK_STREAM_WHITE_DUST ? value > terms.highest : value < terms.lowest) {
                 const float normal = crk_normal(a.seed, stream, a.work.first_image + image, pixel);
-                value = fmaf(settings.fill_deviation, normal, settings.fill);
+                value = fmaf(terms.fill_deviation, normal, terms.fill);
                 atomicAdd((unsigned long long *)&a.work.records.of(image)->dust, 1);
             }
         }
         return value;
     }
 
-    /* Dust is rare, so the strand is copied whole and the few outliers are then written again. */
+    /* Dust is rare, so the fragment is copied whole and the few outliers are then written again. */
     template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
-                                   const crk_settings &settings, crk_finite_watch &watch) {
-        const auto particle = crk_look_up<crk_apply_tally>(a, a.particle, strand);
+    static __device__ void rewrite(const crk_two_pass_arguments &a,
+                                   const crk_fragment<width> &fragment,
+                                   const crk_image_terms &terms, crk_finite_watch &watch) {
+        const auto particle = crk_look_up<crk_apply_tally>(a, a.particle, fragment);
         const uint32_t all = particle.zones.all();
-        const float *input = a.work.input.of(strand.image) + strand.first();
-        float *output = a.work.output.of(strand.image) + strand.first();
-        float values[CRK_STRAND_PIXELS] = {};
-        crk_read_strand<width, CRK_LAST_USE>(input, all, a.aligned, values);
+        const float *input = a.work.input.of(fragment.image) + fragment.first();
+        float *output = a.work.output.of(fragment.image) + fragment.first();
+        float values[CRK_FRAGMENT_PIXELS] = {};
+        crk_read_fragment<width, CRK_LAST_USE>(input, all, a.aligned, values);
         crk_watch_all(watch, values);
-        crk_write_strand<width>(output, all & a.writes_inside, a.aligned, values);
+        crk_write_fragment<width>(output, all & a.writes_inside, a.aligned, values);
         uint32_t outliers = 0;
 #pragma unroll
-        for (int bit = 0; bit < CRK_STRAND_PIXELS; bit++) {
-            outliers |= (uint32_t)(values[bit] > settings.highest || values[bit] < settings.lowest)
+        for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit++) {
+            outliers |= (uint32_t)(values[bit] > terms.highest || values[bit] < terms.lowest)
                         << bit;
         }
         for (outliers &= all; outliers != 0; outliers &= outliers - 1) {
-            const int offset = crk_strand_offset(__ffs((int)outliers) - 1, width);
+            const int offset = crk_fragment_offset(__ffs((int)outliers) - 1, width);
             output[offset] =
-                redraw(a, strand.image, strand.first() + offset, settings, input[offset]);
+                redraw(a, fragment.image, fragment.first() + offset, terms, input[offset]);
             watch.see(output[offset]);
         }
     }

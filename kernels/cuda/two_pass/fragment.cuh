@@ -7,13 +7,13 @@
 #include "kernels/shared/fragments.h"
 
 template <int group_width>
-struct crk_strand {
+struct crk_fragment {
     static constexpr int width = group_width;
-    static constexpr bool is_held = false;      /* see held.cuh */
+    static constexpr bool in_shared_memory = false; /* see cluster.cuh */
     static constexpr bool may_be_large = false; /* its image, whose tables then leave the cache */
     unsigned image, span, lane;
 
-    /* The index of the span's first pixel, and how far beyond it the strand's first lies. */
+    /* The index of the span's first pixel, and how far beyond it the fragment's first lies. */
     __device__ int64_t start() const {
         return (int64_t)span * CRK_SPAN_PIXELS;
     }
@@ -26,7 +26,7 @@ struct crk_strand {
 };
 
 template <int width>
-struct crk_large_strand : crk_strand<width> {
+struct crk_large_fragment : crk_fragment<width> {
     static constexpr bool may_be_large = true;
 };
 
@@ -42,46 +42,46 @@ static inline __device__ bool crk_has(uint32_t bits, int bit) {
 
 /* Reads the groups that have a pixel in `bits`, all at once, and leaves the other values alone. */
 template <int width, crk_reuse reuse, int length>
-static inline __device__ void crk_read_strand(const float *pixels, uint32_t bits, bool aligned,
-                                              float (&values)[length]) {
+static inline __device__ void crk_read_fragment(const float *pixels, uint32_t bits, bool aligned,
+                                                float (&values)[length]) {
     if (width == 4 && aligned) {
 #pragma unroll
         for (int bit = 0; bit < length; bit += 4) {
-            crk_read<4, reuse>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4),
+            crk_read<4, reuse>(bits, crk_group_of<4>(bit), pixels + crk_fragment_offset(bit, 4),
                                values + bit);
         }
         return;
     }
 #pragma unroll
     for (int bit = 0; bit < length; bit++) {
-        crk_read<1, reuse>(bits, crk_group_of<width>(bit), pixels + crk_strand_offset(bit, width),
+        crk_read<1, reuse>(bits, crk_group_of<width>(bit), pixels + crk_fragment_offset(bit, width),
                            values + bit);
     }
 }
 
 /* For groups of four. */
 template <crk_reuse reuse>
-static inline __device__ void crk_prefetch_strand(const float *pixels, uint32_t bits) {
+static inline __device__ void crk_prefetch_fragment(const float *pixels, uint32_t bits) {
 #pragma unroll
-    for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += 4) {
-        crk_prefetch<reuse>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4));
+    for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += 4) {
+        crk_prefetch<reuse>(bits, crk_group_of<4>(bit), pixels + crk_fragment_offset(bit, 4));
     }
 }
 
 template <int width, int length>
-static inline __device__ void crk_write_strand(float *pixels, uint32_t bits, bool aligned,
-                                               const float (&values)[length]) {
+static inline __device__ void crk_write_fragment(float *pixels, uint32_t bits, bool aligned,
+                                                 const float (&values)[length]) {
     if (width == 4 && aligned) {
 #pragma unroll
         for (int bit = 0; bit < length; bit += 4) {
-            crk_write<4>(bits, crk_group_of<4>(bit), pixels + crk_strand_offset(bit, 4),
+            crk_write<4>(bits, crk_group_of<4>(bit), pixels + crk_fragment_offset(bit, 4),
                          values + bit);
         }
         return;
     }
 #pragma unroll
     for (int bit = 0; bit < length; bit++) {
-        crk_write<1>(bits, crk_group_of<width>(bit), pixels + crk_strand_offset(bit, width),
+        crk_write<1>(bits, crk_group_of<width>(bit), pixels + crk_fragment_offset(bit, width),
                      values + bit);
     }
 }
@@ -90,7 +90,7 @@ static inline __device__ void crk_write_strand(float *pixels, uint32_t bits, boo
  * with them. All lanes call it together. */
 template <int width>
 static inline __device__ uint32_t crk_in_whole_sectors(uint32_t bits) {
-    const bool paired = width == 4 && crk_afresh(blockDim.x) >= CRK_LANES;
+    const bool paired = width == 4 && crk_unhoisted(blockDim.x) >= CRK_LANES;
     return paired ? bits | __shfl_xor_sync(crk_whole_warp, bits, 1) : bits;
 }
 
@@ -100,7 +100,7 @@ static inline __device__ uint32_t crk_in_whole_groups(uint32_t bits) {
     return width == 1 ? bits : ((bits | bits >> 1 | bits >> 2 | bits >> 3) & 0x11111111U) * 0xF;
 }
 
-/* What it takes to follow x and y, from the image's origin, along a strand. */
+/* What it takes to follow x and y, from the image's origin, along a fragment. */
 struct crk_rows {
     /* Whatever a kernel worked out from these would take registers. */
     double per_pixel, per_half_pixel; /* 1 / nx, and half of that */

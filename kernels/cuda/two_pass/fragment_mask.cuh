@@ -1,4 +1,4 @@
-/* A strand's share of a table (see zones.cuh). It is tallied as it is read, so the very bits that
+/* A fragment's share of a table (see zones.cuh). It is tallied as it is read, so the very bits that
  * steer the work are what coverage counts. */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_FRAGMENT_MASK_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_FRAGMENT_MASK_CUH
@@ -17,7 +17,7 @@ struct crk_span_counts {
         offsets_and_outside += times * (offset + (outside ? 1 << 20 : 0));
     }
 
-    /* What they add to the given word of a crk_tally. */
+    /* What they add to the given word of a crk_counts. */
     __device__ uint64_t word(unsigned which, int64_t span_start) const {
         const uint32_t inside = inside_and_edge & 0xFFFF;
         const uint32_t edge = inside_and_edge >> 16;
@@ -36,7 +36,7 @@ struct crk_warp_tally {
     static constexpr int pass = pass_number;
 
     static __device__ bool keeps_word() {
-        return crk_afresh(threadIdx.x) % CRK_LANES < 4;
+        return crk_unhoisted(threadIdx.x) % CRK_LANES < 4;
     }
 
     static __device__ uint64_t &word() {
@@ -55,12 +55,14 @@ struct crk_warp_tally {
     }
 
     /* All lanes call this together, unless the block is smaller than a warp. */
-    template <class Strand>
-    static __device__ void add(const crk_work &work, const Strand &strand, crk_span_counts counts) {
-        if (!Strand::is_held && crk_afresh(blockDim.x) < CRK_LANES) {
+    template <class Fragment>
+    static __device__ void add(const crk_work &work, const Fragment &fragment,
+                               crk_span_counts counts) {
+        if (!Fragment::in_shared_memory && crk_unhoisted(blockDim.x) < CRK_LANES) {
 #pragma unroll 1
             for (int which = 0; which < 4; which++) {
-                atomicAdd(words(work, strand.image) + which, counts.word(which, strand.start()));
+                atomicAdd(words(work, fragment.image) + which,
+                          counts.word(which, fragment.start()));
             }
             return;
         }
@@ -68,10 +70,10 @@ struct crk_warp_tally {
         if (!keeps_word()) {
             return;
         }
-        const uint64_t counted = counts.word(strand.lane, strand.start());
+        const uint64_t counted = counts.word(fragment.lane, fragment.start());
         /* A warp that holds its span has no other in the image, so nothing to clear or flush. */
-        if constexpr (Strand::is_held) {
-            atomicAdd(words(work, strand.image) + strand.lane, counted);
+        if constexpr (Fragment::in_shared_memory) {
+            atomicAdd(words(work, fragment.image) + fragment.lane, counted);
         } else {
             word() += counted;
         }
@@ -85,61 +87,61 @@ struct crk_warp_tally {
 };
 
 template <int width>
-struct crk_strand_mask {
-    crk_strand_zones zones;
-    const float *weights; /* at the strand's pixel 0 */
+struct crk_fragment_mask {
+    crk_fragment_zones zones;
+    const float *weights; /* at the fragment's pixel 0 */
 
     /* The weights of the group at `bit`, where it has pixels on the edge. */
     __device__ void read_weights(int bit, float (&group)[width]) const {
         crk_read<width, CRK_TABLE>(zones.edge(), crk_group_of<width>(bit),
-                                   weights + crk_strand_offset(bit, width), group);
+                                   weights + crk_fragment_offset(bit, width), group);
     }
 
     /* Makes pixel `bits` the new pixel 0. */
     __device__ void skip(int bits) {
         zones = {zones.weighted >> bits, zones.kept >> bits};
-        weights += crk_strand_offset(bits, width);
+        weights += crk_fragment_offset(bits, width);
     }
 };
 
 template <int width>
-static inline __device__ crk_span_counts crk_count_strand(const crk_work &work, int pass,
-                                                          int64_t pixels,
-                                                          const crk_strand<width> &strand,
-                                                          crk_strand_zones zones) {
+static inline __device__ crk_span_counts crk_count_fragment(const crk_work &work, int pass,
+                                                            int64_t pixels,
+                                                            const crk_fragment<width> &fragment,
+                                                            crk_fragment_zones zones) {
     if (!crk_tallies_singly(work)) {
         return {(uint32_t)(__popc(zones.inside()) + (__popc(zones.edge()) << 16)),
-                (uint32_t)(crk_strand_checksum(zones.all(), strand.lane, width) +
+                (uint32_t)(crk_fragment_checksum(zones.all(), fragment.lane, width) +
                            (__popc(zones.outside()) << 20))};
     }
     crk_span_counts counts = {};
 #pragma unroll 1
     for (unsigned bit = 0; bit < (unsigned)__popc(zones.all()); bit++) {
-        const int offset = strand.offset() + crk_strand_offset(bit, width);
+        const int offset = fragment.offset() + crk_fragment_offset(bit, width);
         counts.add(crk_has(zones.inside(), bit), crk_has(zones.outside(), bit), offset,
-                   crk_note_visit(work, strand.image, pass, strand.start() + offset, pixels));
+                   crk_note_visit(work, fragment.image, pass, fragment.start() + offset, pixels));
     }
     return counts;
 }
 
 /* All lanes call this together. */
-template <class Tally, class Strand, int width = Strand::width>
-static inline __device__ crk_strand_mask<width> crk_look_up(const crk_work &work, int64_t pixels,
-                                                            const crk_zone_table &table,
-                                                            const Strand &strand) {
-    const int64_t span = strand.image * table.image_stride + strand.span;
-    const bool large = Strand::may_be_large && table.varied != nullptr;
+template <class Tally, class Fragment, int width = Fragment::width>
+static inline __device__ crk_fragment_mask<width> crk_look_up(const crk_work &work, int64_t pixels,
+                                                              const crk_zone_table &table,
+                                                              const Fragment &fragment) {
+    const int64_t span = fragment.image * table.image_stride + fragment.span;
+    const bool large = Fragment::may_be_large && table.varied != nullptr;
     uint2 words = {~0U, 0};
-    if (!large || crk_has(__ldg(table.varied + strand.span / 32), strand.span % 32)) {
-        words = __ldg((const uint2 *)table.zones + span * CRK_LANES + strand.lane);
+    if (!large || crk_has(__ldg(table.varied + fragment.span / 32), fragment.span % 32)) {
+        words = __ldg((const uint2 *)table.zones + span * CRK_LANES + fragment.lane);
     }
-    const crk_strand_mask<width> mask = {{words.x, words.y},
-                                         table.weights + span * CRK_SPAN_PIXELS + strand.offset()};
+    const crk_fragment_mask<width> mask = {
+        {words.x, words.y}, table.weights + span * CRK_SPAN_PIXELS + fragment.offset()};
     if (large && width == 4) {
         /* There are registers for only a few groups' weights, which would each wait for memory. */
-        crk_prefetch_strand<CRK_TABLE>(mask.weights, mask.zones.edge());
+        crk_prefetch_fragment<CRK_TABLE>(mask.weights, mask.zones.edge());
     }
-    Tally::add(work, strand, crk_count_strand(work, Tally::pass, pixels, strand, mask.zones));
+    Tally::add(work, fragment, crk_count_fragment(work, Tally::pass, pixels, fragment, mask.zones));
     return mask;
 }
 

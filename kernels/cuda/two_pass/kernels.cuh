@@ -4,10 +4,10 @@
  * An operation's `Measure` has
  *
  *     columns                          how many sums it takes
- *     take(a, strand, watch, sums)     to take them of one strand
- *     settle(a, image, shift, sums)    to fill the image's record and return its settings
+ *     take(a, fragment, watch, sums)     to take them of one fragment
+ *     finish_sums(a, image, shift, sums)    to fill the image's record and return its terms
  *
- * and its `Apply` has rewrite(a, strand, settings, watch). */
+ * and its `Apply` has rewrite(a, fragment, terms, watch). */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_KERNELS_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_KERNELS_CUH
 
@@ -23,9 +23,9 @@
 template <class Pass>
 inline constexpr bool crk_needs_registers = false;
 
-/* Measures spans `first`, `first + stride` and so on. The team's first thread hands each one's sums
+/* Measures spans `first`, `first + stride` and so on. The warp's first thread hands each one's sums
  * to keep(span, sums). */
-template <class Measure, class Strand, class Keep>
+template <class Measure, class Fragment, class Keep>
 static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a, unsigned image,
                                                 int first, int stride, Keep keep) {
     constexpr int columns = Measure::columns;
@@ -34,15 +34,15 @@ static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a,
         crk_second_measure_tally::clear();
     }
     for (unsigned span = first; span < (unsigned)a.tiling.spans; span += stride) {
-        const crk_sums<columns> total = crk_team::sum<columns>([&](int lane) {
+        const crk_sums<columns> total = crk_warp::sum<columns>([&](int lane) {
             crk_sums<columns> sums;
             crk_finite_watch watch;
-            const auto strand = crk_strand_at<Strand>(image, span, lane);
-            Measure::take(a, strand, watch, sums.of);
-            watch.report(a.work.records.of(strand.image));
+            const auto fragment = crk_fragment_at<Fragment>(image, span, lane);
+            Measure::take(a, fragment, watch, sums.of);
+            watch.report(a.work.records.of(fragment.image));
             return sums;
         });
-        if (crk_team::rank() == 0) {
+        if (crk_warp::rank() == 0) {
             keep(span, total);
         }
     }
@@ -52,15 +52,16 @@ static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a,
     }
 }
 
-/* Adds up `slots` and has the block's first thread settle the image. */
+/* Adds up `slots` and has the block's first thread turn them into the image's terms. */
 template <class Measure>
-static inline __device__ void crk_settle(const crk_two_pass_arguments &a, unsigned image,
-                                         float shift, const double *slots, crk_settings *settings) {
+static inline __device__ void crk_finish_sums(const crk_two_pass_arguments &a, unsigned image,
+                                              float shift, const double *slots,
+                                              crk_image_terms *terms) {
     constexpr int columns = Measure::columns;
-    if (crk_team::index() != 0) {
+    if (crk_warp::index() != 0) {
         return;
     }
-    const crk_sums<columns> total = crk_team::sum<columns>([&](int lane) {
+    const crk_sums<columns> total = crk_warp::sum<columns>([&](int lane) {
         crk_sums<columns> sums = {};
 #pragma unroll 1
         for (int slot = lane; slot < min(a.tiling.tiles, (int)CRK_SLOTS); slot += CRK_LANES) {
@@ -68,22 +69,22 @@ static inline __device__ void crk_settle(const crk_two_pass_arguments &a, unsign
         }
         return sums;
     });
-    if (crk_team::rank() == 0) {
-        *settings = Measure::settle(a, image, shift, total.of);
+    if (crk_warp::rank() == 0) {
+        *terms = Measure::finish_sums(a, image, shift, total.of);
     }
 }
 
-template <class Apply, class Strand, class Settings>
+template <class Apply, class Fragment, class Settings>
 static inline __device__ void crk_apply_spans(const crk_two_pass_arguments &a, unsigned image,
-                                              int first, int stride, Settings settings_of) {
+                                              int first, int stride, Settings terms_of) {
     crk_apply_tally::clear();
     for (unsigned span = first; span < (unsigned)a.tiling.spans; span += stride) {
 #pragma unroll 1
-        for (int lane = crk_team::rank(); lane < CRK_LANES; lane += crk_team::size()) {
+        for (int lane = crk_warp::rank(); lane < CRK_LANES; lane += crk_warp::size()) {
             crk_finite_watch watch;
-            const auto strand = crk_strand_at<Strand>(image, span, lane);
-            Apply::rewrite(a, strand, settings_of(strand.image), watch);
-            watch.report(a.work.records.of(strand.image));
+            const auto fragment = crk_fragment_at<Fragment>(image, span, lane);
+            Apply::rewrite(a, fragment, terms_of(fragment.image), watch);
+            watch.report(a.work.records.of(fragment.image));
         }
     }
     crk_apply_tally::flush(a.work, image);
@@ -96,19 +97,19 @@ template <class Measure, class Apply, int width>
 __global__ void CRK_BOUNDS(1024, 512) crk_both_passes_kernel(const crk_two_pass_arguments a) {
     constexpr int columns = Measure::columns;
     extern __shared__ double own_slots[];
-    __shared__ crk_settings settings;
-    const unsigned stride = crk_team::count() << a.parts_log2;
+    __shared__ crk_image_terms terms;
+    const unsigned stride = crk_warp::count() << a.parts_log2;
     for (unsigned image = blockIdx.x >> a.parts_log2; image < (unsigned)a.work.count;
          image += gridDim.x >> a.parts_log2) {
         const auto first = [&] {
-            const unsigned part = crk_afresh(blockIdx.x) & ((1U << a.parts_log2) - 1);
-            return part * crk_team::count() + crk_team::index();
+            const unsigned part = crk_unhoisted(blockIdx.x) & ((1U << a.parts_log2) - 1);
+            return part * crk_warp::count() + crk_warp::index();
         };
         const auto slots = [&] {
             return a.parts_log2 > 0 ? a.tile_sums + image * a.tiling.tiles * columns : own_slots;
         };
-        if (crk_team::exists()) {
-            crk_measure_spans<Measure, crk_strand<width>>(
+        if (crk_warp::exists()) {
+            crk_measure_spans<Measure, crk_fragment<width>>(
                 a, image, first(), stride,
                 [&](unsigned span, const auto &sums) { sums.store(slots() + span * columns); });
         }
@@ -118,12 +119,12 @@ __global__ void CRK_BOUNDS(1024, 512) crk_both_passes_kernel(const crk_two_pass_
         } else {
             __syncthreads();
         }
-        crk_settle<Measure>(a, image, shift, slots(), &settings);
+        crk_finish_sums<Measure>(a, image, shift, slots(), &terms);
         __syncthreads();
-        if (crk_team::exists()) {
-            crk_apply_spans<Apply, crk_strand<width>>(
+        if (crk_warp::exists()) {
+            crk_apply_spans<Apply, crk_fragment<width>>(
                 a, image, first(), stride,
-                [](unsigned) -> const crk_settings & { return settings; });
+                [](unsigned) -> const crk_image_terms & { return terms; });
         }
     }
 }
@@ -136,24 +137,24 @@ __global__ void CRK_BOUNDS(width == 4 && !crk_needs_registers<Measure> ? 1024 : 
     crk_measure_kernel(const crk_two_pass_arguments a) {
     constexpr int columns = Measure::columns;
     extern __shared__ double slots[];
-    __shared__ crk_sums<columns> so_far[CRK_LANES]; /* of each team's tile */
+    __shared__ crk_sums<columns> so_far[CRK_LANES]; /* of each warp's tile */
     __shared__ bool is_last;
     const int tiles = a.tiling.tiles;
-    const int parts = (tiles + crk_team::count() - 1) / crk_team::count();
+    const int parts = (tiles + crk_warp::count() - 1) / crk_warp::count();
     for (unsigned item = blockIdx.x; item < (unsigned)a.work.count * parts; item += gridDim.x) {
         const unsigned image = (int)item / parts;
-        const int tile = (int)item % parts * crk_team::count() + crk_team::index();
+        const int tile = (int)item % parts * crk_warp::count() + crk_warp::index();
         double *totals = a.tile_sums + (int64_t)image * tiles * columns;
-        if (crk_team::exists() && tile < tiles) {
-            crk_measure_spans<Measure, crk_large_strand<width>>(
+        if (crk_warp::exists() && tile < tiles) {
+            crk_measure_spans<Measure, crk_large_fragment<width>>(
                 a, image, tile, tiles, [&](unsigned span, crk_sums<columns> sums) {
                     if (span >= (unsigned)tiles) {
-                        sums.add(so_far[crk_team::index()].of);
+                        sums.add(so_far[crk_warp::index()].of);
                     }
-                    so_far[crk_team::index()] = sums;
+                    so_far[crk_warp::index()] = sums;
                 });
-            if (crk_team::rank() == 0) {
-                so_far[crk_team::index()].store(totals + tile * columns);
+            if (crk_warp::rank() == 0) {
+                so_far[crk_warp::index()].store(totals + tile * columns);
             }
         }
         __syncthreads();
@@ -165,7 +166,7 @@ __global__ void CRK_BOUNDS(width == 4 && !crk_needs_registers<Measure> ? 1024 : 
         __syncthreads();
         if (is_last) {
             const int entries = min(tiles, (int)CRK_SLOTS) * columns;
-            for (int entry = crk_afresh(threadIdx.x); entry < entries; entry += blockDim.x) {
+            for (int entry = crk_unhoisted(threadIdx.x); entry < entries; entry += blockDim.x) {
                 double sum = __ldcg(totals + entry);
                 /* With a fixed count all the loads are in flight at once. */
 #pragma unroll
@@ -176,7 +177,7 @@ __global__ void CRK_BOUNDS(width == 4 && !crk_needs_registers<Measure> ? 1024 : 
                 slots[entry] = sum;
             }
             __syncthreads();
-            crk_settle<Measure>(a, image, crk_shift_of(a, image), slots, a.settings + image);
+            crk_finish_sums<Measure>(a, image, crk_shift_of(a, image), slots, a.terms + image);
         }
     }
 }
@@ -186,27 +187,26 @@ __global__ void CRK_BOUNDS(crk_needs_registers<Apply> ? 768 : 1024, 512)
     crk_apply_kernel(const crk_two_pass_arguments a) {
     const unsigned tiles = a.apply_tiles;
     const unsigned items = (unsigned)a.work.count * tiles;
-    /* The team's item that many blocks further on, kept within 32 bits. */
+    /* The warp's item that many blocks further on, kept within 32 bits. */
     const auto after = [&](unsigned item, unsigned blocks) {
-        return (unsigned)crk_min(item + (int64_t)blocks * crk_team::count(), items);
+        return (unsigned)crk_min(item + (int64_t)blocks * crk_warp::count(), items);
     };
-    const auto settings_of = [&](unsigned image) {
-        crk_settings settings = {};
+    const auto terms_of = [&](unsigned image) {
+        crk_image_terms terms = {};
         if (a.measures) {
-            settings = a.settings[image];
+            terms = a.terms[image];
         } else {
-            settings.fill =
-                a.fill == CRK_FILL_VALUES ? *a.work.fill_values.of(image) : a.fill_value;
+            terms.fill = a.fill == CRK_FILL_VALUES ? *a.work.fill_values.of(image) : a.fill_value;
         }
-        return settings;
+        return terms;
     };
-    if (!crk_team::exists()) {
+    if (!crk_warp::exists()) {
         return;
     }
-    for (unsigned item = after(crk_team::index(), blockIdx.x); item < items;
+    for (unsigned item = after(crk_warp::index(), blockIdx.x); item < items;
          item = after(item, gridDim.x)) {
-        crk_apply_spans<Apply, crk_large_strand<width>>(a, item / tiles, item % tiles, tiles,
-                                                        settings_of);
+        crk_apply_spans<Apply, crk_large_fragment<width>>(a, item / tiles, item % tiles, tiles,
+                                                          terms_of);
     }
 }
 

@@ -12,7 +12,7 @@ struct crk_two_pass_state {
     crk_status launch(const crk_work &work, cudaStream_t stream) const;
     crk_status launch_part(const crk_two_pass_arguments &a, cudaStream_t stream) const;
     crk_status launch_both(crk_two_pass_arguments a, cudaStream_t stream) const;
-    crk_status launch_held(crk_two_pass_arguments a, cudaStream_t stream) const;
+    crk_status launch_clustered(crk_two_pass_arguments a, cudaStream_t stream) const;
     bool holds(const crk_two_pass_arguments &a) const;
 
     crk_two_pass_arguments arguments;
@@ -20,13 +20,13 @@ struct crk_two_pass_state {
     two_pass_kernel measure, apply;
     two_pass_kernel both_in_place, both_copying,
         both_shared; /* one kernel, in blocks of three sizes */
-    two_pass_kernel held;
-    crk_held_form held_form;
+    two_pass_kernel clustered;
+    crk_cluster_form cluster_form;
     int64_t most_images;
     bool scan_all, per_image, has_both;
 };
 
-static int64_t teams_of(const two_pass_kernel &kernel) {
+static int64_t warps_of(const two_pass_kernel &kernel) {
     return crk_max(kernel.launcher.block / CRK_LANES, 1);
 }
 
@@ -37,7 +37,7 @@ crk_status crk_two_pass_state::launch_both(crk_two_pass_arguments a, cudaStream_
     const two_pass_kernel &whole = a.writes_inside != 0 ? both_copying : both_in_place;
     if (both_shared.launcher.cooperative && images <= most_images &&
         2 * images <= whole.launcher.resident) {
-        while (teams_of(both_shared) << a.parts_log2 < a.tiling.tiles &&
+        while (warps_of(both_shared) << a.parts_log2 < a.tiling.tiles &&
                images << (a.parts_log2 + 1) <= both_shared.launcher.resident) {
             a.parts_log2++;
         }
@@ -48,27 +48,29 @@ crk_status crk_two_pass_state::launch_both(crk_two_pass_arguments a, cudaStream_
 /* It is taken for the sizes where it is faster, and for any batch that the GPU holds all at once:
  * that is bound by latency, of which this kernel has least. */
 bool crk_two_pass_state::holds(const crk_two_pass_arguments &a) const {
-    const int most = a.writes_inside != 0 ? held_form.spans_copying : held_form.spans_in_place;
-    return held.launcher.resident > 0 && a.aligned &&
+    const int most =
+        a.writes_inside != 0 ? cluster_form.spans_copying : cluster_form.spans_in_place;
+    return clustered.launcher.resident > 0 && a.aligned &&
            (a.tiling.spans <= most ||
-            a.work.count * held.launcher.cluster <= held.launcher.resident);
+            a.work.count * clustered.launcher.cluster <= clustered.launcher.resident);
 }
 
 /* A few images pay for a cluster's start. With more, the slowest clusters would end alone. */
-crk_status crk_two_pass_state::launch_held(crk_two_pass_arguments a, cudaStream_t stream) const {
-    const crk_launcher &launcher = held.launcher;
+crk_status crk_two_pass_state::launch_clustered(crk_two_pass_arguments a,
+                                                cudaStream_t stream) const {
+    const crk_launcher &launcher = clustered.launcher;
     const int64_t at_once = launcher.resident / launcher.cluster;
     const int turns = a.tiling.spans <= 64 ? 2 : 4;
     const int64_t waves = crk_ceil_div(a.work.count, at_once * turns);
     const int grid =
         crk_grid_for(launcher, crk_min(a.work.count, waves * at_once) * launcher.cluster);
     a.clusters = grid / launcher.cluster;
-    return held.launch(grid, a, stream);
+    return clustered.launch(grid, a, stream);
 }
 
 static crk_status launch_tiles(const two_pass_kernel &kernel, const crk_two_pass_arguments &a,
                                int64_t tiles, cudaStream_t stream) {
-    return kernel.launch(a.work.count * crk_ceil_div(tiles, teams_of(kernel)), a, stream);
+    return kernel.launch(a.work.count * crk_ceil_div(tiles, warps_of(kernel)), a, stream);
 }
 
 crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
@@ -77,7 +79,7 @@ crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
         CRK_TRY(table.update(a.work, stream));
     }
     if (holds(a)) {
-        return launch_held(a, stream);
+        return launch_clustered(a, stream);
     }
     if (has_both) {
         return launch_both(a, stream);
@@ -155,23 +157,23 @@ static crk_status prepare_tables(crk_context *context, const crk_stage *stage,
 }
 
 /* Leaves the kernel out if the GPU, the shape or a forced launch does not suit it. */
-static crk_status prepare_held(crk_context *context, const crk_two_pass_kernels &kernels,
-                               crk_two_pass_state *state) {
+static crk_status prepare_clustered(crk_context *context, const crk_two_pass_kernels &kernels,
+                                    crk_two_pass_state *state) {
     const crk_options &options = context->program->options;
     const crk_tiling &tiling = state->arguments.tiling;
     const int wanted = tiling.tiles <= 16 ? min(tiling.tiles, 4) : tiling.tiles <= 64 ? 8 : 16;
     const int block = options.block_threads > 0 ? options.block_threads : wanted * CRK_LANES;
     const int cluster = (int)crk_ceil_div(tiling.tiles * CRK_LANES, block);
-    if (kernels.held.function == nullptr || !context->on_hopper || tiling.width != 4 ||
+    if (kernels.clustered.function == nullptr || !context->on_hopper || tiling.width != 4 ||
         block % CRK_LANES != 0 || cluster > CRK_LARGEST_CLUSTER ||
         options.grid_blocks % cluster != 0) {
         return CRK_OK;
     }
-    const size_t bytes = (size_t)block * CRK_STRAND_PIXELS * sizeof(float) +
+    const size_t bytes = (size_t)block * CRK_FRAGMENT_PIXELS * sizeof(float) +
                          (size_t)2 * tiling.tiles * kernels.columns * sizeof(double);
-    state->held_form = kernels.held;
-    return state->held.prepare(context, kernels.held.function, kernels.held.name, block, bytes,
-                               cluster);
+    state->cluster_form = kernels.clustered;
+    return state->clustered.prepare(context, kernels.clustered.function, kernels.clustered.name,
+                                    block, bytes, cluster);
 }
 
 static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kernels &kernels,
@@ -180,9 +182,9 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
     const int form = a.tiling.width == 4;
     const int tiles = a.tiling.tiles;
     const size_t slot_bytes = (size_t)crk_min(tiles, CRK_SLOTS) * kernels.columns * sizeof(double);
-    const auto prepare = [&](two_pass_kernel *kernel, const crk_by_width &forms, int teams,
+    const auto prepare = [&](two_pass_kernel *kernel, const crk_by_width &forms, int warps,
                              size_t bytes) {
-        return kernel->prepare(context, forms.function[form], forms.name[form], teams * CRK_LANES,
+        return kernel->prepare(context, forms.function[form], forms.name[form], warps * CRK_LANES,
                                bytes);
     };
     state->has_both =
@@ -198,11 +200,11 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
         CRK_TRY(prepare(&state->both_shared, kernels.both, min(tiles, 4), slot_bytes));
         state->both_shared.launcher.cooperative =
             context->cooperates && context->program->options.grid_blocks == 0;
-        CRK_TRY(prepare(&state->both_copying, kernels.both, min(useful, kernels.teams_copying),
+        CRK_TRY(prepare(&state->both_copying, kernels.both, min(useful, kernels.warps_copying),
                         slot_bytes));
-        CRK_TRY(prepare(&state->both_in_place, kernels.both, min(useful, kernels.teams_in_place),
+        CRK_TRY(prepare(&state->both_in_place, kernels.both, min(useful, kernels.warps_in_place),
                         slot_bytes));
-        return prepare_held(context, kernels, state);
+        return prepare_clustered(context, kernels, state);
     }
     if (a.measures) {
         CRK_TRY(prepare(&state->measure, kernels.measure, min(tiles, 8), slot_bytes));
@@ -236,7 +238,7 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
         operation->method =
             state->has_both ? "two passes in one kernel" : "two passes, a warp for each tile";
     }
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.settings, state->most_images, "partial sums"));
+    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.terms, state->most_images, "partial sums"));
     return crk_own(context, CRK_ON_DEVICE, &a.tile_sums,
                    state->most_images * a.tiling.tiles * kernels.columns, "partial sums");
 }

@@ -1,4 +1,4 @@
-/* The host's side of the operations of two_pass.cuh. */
+/* The host's side of the operations of kernels.cuh. */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_LAUNCH_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_LAUNCH_CUH
 
@@ -9,7 +9,7 @@
 enum { CRK_SLOTS = 256 };
 
 /* What the first pass tells the second about one image. */
-struct crk_settings {
+struct crk_image_terms {
     /* v becomes (((v - offset) - offset_rest) - (slope_x x + slope_y y)) scale. */
     float offset, offset_rest, slope_x, slope_y, scale;
     float fill, fill_deviation;
@@ -23,12 +23,12 @@ struct crk_two_pass_arguments {
     crk_rows rows;
     crk_zone_table particle, measured, applied;
     double *tile_sums;      /* [image][tile][column] */
-    crk_settings *settings; /* [image] */
+    crk_image_terms *terms; /* [image] */
 
     /* Which zones are read and written though their values are not needed or not changed. Each is
      * 0 or all ones. */
     uint32_t measure_reads_inside, apply_reads_inside, apply_reads_outside, writes_inside;
-    unsigned clusters;    /* in the grid of held.cuh */
+    unsigned clusters;    /* in the grid of cluster.cuh */
     int parts_log2;       /* of the blocks that share an image in the kernel of both passes */
     unsigned apply_tiles; /* the second pass adds nothing up, so it is free to have more */
     bool crowds_cache;    /* the images in progress overflow the L2 cache, and are aligned */
@@ -48,10 +48,10 @@ struct crk_by_width {
     const char *name[2];
 };
 
-/* The kernel of held.cuh, and the largest images, in spans, of which it does a full batch faster
+/* The kernel of cluster.cuh, and the largest images, in spans, of which it does a full batch faster
  * than the kernel of both passes. That one has less to do for each span, and a mask in place needs
  * only half of the pixels. */
-struct crk_held_form {
+struct crk_cluster_form {
     void (*function)(crk_two_pass_arguments);
     const char *name;
     int spans_in_place, spans_copying;
@@ -61,9 +61,9 @@ struct crk_held_form {
  * absent. */
 struct crk_two_pass_kernels {
     int columns;
-    int teams_in_place, teams_copying; /* the most warps in a block of `both`, as measured */
+    int warps_in_place, warps_copying; /* the most warps in a block of `both`, as measured */
     crk_by_width measure, apply, both;
-    crk_held_form held;
+    crk_cluster_form clustered;
 };
 
 crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,

@@ -9,62 +9,62 @@ struct crk_background {
     static constexpr int columns = column_count;
     static constexpr bool measures_twice = false;
 
-    template <class Strand>
-    static __device__ void take(const crk_two_pass_arguments &a, const Strand &strand,
+    template <class Fragment>
+    static __device__ void take(const crk_two_pass_arguments &a, const Fragment &fragment,
                                 crk_finite_watch &watch, double *sums) {
-        const auto mask = crk_look_up<crk_measure_tally>(a, a.measured, strand);
+        const auto mask = crk_look_up<crk_measure_tally>(a, a.measured, fragment);
         const uint32_t read = mask.zones.weighted | (mask.zones.kept & a.measure_reads_inside);
-        float values[CRK_STRAND_PIXELS] = {};
-        crk_read_first(a, strand, read, mask.zones.kept, values);
-        crk_take_weighted<columns>(mask, values, crk_shift_of(a, strand), sums);
+        float values[CRK_FRAGMENT_PIXELS] = {};
+        crk_read_first(a, fragment, read, mask.zones.kept, values);
+        crk_take_weighted<columns>(mask, values, crk_shift_of(a, fragment), sums);
         if (a.measure_reads_inside != 0) {
             crk_watch_all(watch, values);
         }
     }
 
-    static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
-                                          float shift, const double *sums) {
+    static __device__ crk_image_terms finish_sums(const crk_two_pass_arguments &a, unsigned image,
+                                                  float shift, const double *sums) {
         crk_record *record = a.work.records.of(image);
-        crk_settings settings = {};
-        settings.no_background = sums[0] == 0;
-        if (settings.no_background) {
+        crk_image_terms terms = {};
+        terms.no_background = sums[0] == 0;
+        if (terms.no_background) {
             atomicOr(&record->flags, CRK_FLAG_NO_BACKGROUND);
         } else {
             const double offset = sums[1] / sums[0];
             record->fill_mean = shift + offset;
-            settings.fill = (float)(shift + offset);
+            terms.fill = (float)(shift + offset);
             if constexpr (columns == 3) {
                 const double deviation = sqrt(fmax(sums[2] / sums[0] - offset * offset, 0.0));
                 record->fill_deviation = deviation;
-                settings.fill_deviation = (float)deviation;
+                terms.fill_deviation = (float)deviation;
             }
         }
-        if (!isfinite(settings.fill)) {
+        if (!isfinite(terms.fill)) {
             atomicOr(&record->flags, CRK_FLAG_NONFINITE);
         }
         if (!a.writes && a.work.background_values.first != nullptr) {
-            *a.work.background_values.of(image) = settings.fill;
+            *a.work.background_values.of(image) = terms.fill;
         }
-        return settings;
+        return terms;
     }
 };
 
 template <>
 inline constexpr bool crk_needs_registers<crk_background<3>> = true;
 
-/* The second pass over one strand. The inside is neither read nor written in place, and the outside
- * is not read, so each pixel crosses the memory bus at most once each way. */
+/* The second pass over one fragment. The inside is neither read nor written in place, and the
+ * outside is not read, so each pixel crosses the memory bus at most once each way. */
 template <int width>
 struct crk_blending {
-    crk_strand_mask<width> mask;
+    crk_fragment_mask<width> mask;
     uint32_t read, written;
 
-    template <class Strand>
-    __device__ crk_blending(const crk_two_pass_arguments &a, const Strand &strand,
-                            const crk_settings &settings)
-        : mask(crk_look_up<crk_apply_tally>(a, a.applied, strand)) {
+    template <class Fragment>
+    __device__ crk_blending(const crk_two_pass_arguments &a, const Fragment &fragment,
+                            const crk_image_terms &terms)
+        : mask(crk_look_up<crk_apply_tally>(a, a.applied, fragment)) {
         const uint32_t all = mask.zones.all();
-        if (settings.no_background) {
+        if (terms.no_background) {
             mask.zones = {0, all};
         }
         const uint32_t changed = crk_in_whole_sectors<width>(mask.zones.weighted);
@@ -93,16 +93,16 @@ struct crk_blending {
 };
 
 struct crk_blend_to_value {
-    template <class Strand>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const Strand &strand,
-                                   const crk_settings &settings, crk_finite_watch &watch) {
-        const crk_blending<Strand::width> blending(a, strand, settings);
-        float values[CRK_STRAND_PIXELS] = {};
-        crk_read_last(a, strand, blending.read, values);
-        const float fill = settings.fill;
+    template <class Fragment>
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const Fragment &fragment,
+                                   const crk_image_terms &terms, crk_finite_watch &watch) {
+        const crk_blending<Fragment::width> blending(a, fragment, terms);
+        float values[CRK_FRAGMENT_PIXELS] = {};
+        crk_read_last(a, fragment, blending.read, values);
+        const float fill = terms.fill;
         watch.see(blending.mask.zones.weighted != 0 ? fill : 0);
         blending.blend(a, values, watch, [=](int) { return fill; });
-        crk_write_output(a, strand, blending.written, values);
+        crk_write_output(a, fragment, blending.written, values);
     }
 };
 
@@ -111,10 +111,10 @@ struct crk_blend_to_value {
 struct crk_blend_to_pixels {
     template <int width>
     static __device__ void fetch(const crk_two_pass_arguments &a, int64_t image, int64_t first,
-                                 uint32_t wanted, const crk_settings &settings, float (&fills)[4]) {
+                                 uint32_t wanted, const crk_image_terms &terms, float (&fills)[4]) {
         if (a.fill == CRK_FILL_IMAGES) {
-            crk_read_strand<width, CRK_LAST_USE>(a.work.fill_images.of(image) + first, wanted,
-                                                 false, fills);
+            crk_read_fragment<width, CRK_LAST_USE>(a.work.fill_images.of(image) + first, wanted,
+                                                   false, fills);
             return;
         }
         const int64_t number = a.work.first_image + image;
@@ -130,30 +130,31 @@ struct crk_blend_to_pixels {
             if (width == 1 && crk_has(wanted, i)) {
                 fills[i] = crk_normal(a.seed, CRK_STREAM_FILL, number, first + i * CRK_LANES);
             }
-            fills[i] = fmaf(settings.fill_deviation, fills[i], settings.fill);
+            fills[i] = fmaf(terms.fill_deviation, fills[i], terms.fill);
         }
     }
 
     template <int width>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const crk_strand<width> &strand,
-                                   const crk_settings &settings, crk_finite_watch &watch) {
-        crk_blending<width> blending(a, strand, settings);
+    static __device__ void rewrite(const crk_two_pass_arguments &a,
+                                   const crk_fragment<width> &fragment,
+                                   const crk_image_terms &terms, crk_finite_watch &watch) {
+        crk_blending<width> blending(a, fragment, terms);
 #pragma unroll 1
-        for (int start = 0; start < CRK_STRAND_PIXELS; start += 4, blending.skip(4)) {
+        for (int start = 0; start < CRK_FRAGMENT_PIXELS; start += 4, blending.skip(4)) {
             const uint32_t wanted = blending.mask.zones.weighted;
-            const int64_t first = strand.first() + start * CRK_LANES;
+            const int64_t first = fragment.first() + start * CRK_LANES;
             float fills[4] = {};
-            fetch<width>(a, strand.image, first, wanted, settings, fills);
+            fetch<width>(a, fragment.image, first, wanted, terms, fills);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
                 watch.see(crk_has(wanted, i) ? fills[i] : 0);
             }
             float values[4] = {};
-            crk_read_strand<width, CRK_LAST_USE>(a.work.input.of(strand.image) + first,
-                                                 blending.read, a.aligned, values);
+            crk_read_fragment<width, CRK_LAST_USE>(a.work.input.of(fragment.image) + first,
+                                                   blending.read, a.aligned, values);
             blending.blend(a, values, watch, [&](int i) { return fills[i]; });
-            crk_write_strand<width>(a.work.output.of(strand.image) + first, blending.written,
-                                    a.aligned, values);
+            crk_write_fragment<width>(a.work.output.of(fragment.image) + first, blending.written,
+                                      a.aligned, values);
         }
     }
 };
@@ -168,7 +169,7 @@ crk_status crk_cuda_mask(crk_context *context, crk_stage *stage, crk_operation *
         CRK_BY_WIDTH("background", crk_measure_kernel, mean),
         CRK_BY_WIDTH("blend", crk_apply_kernel, crk_blend_to_value),
         CRK_BY_WIDTH("soft_mask", crk_both_passes_kernel, mean, crk_blend_to_value),
-        {crk_held_kernel<mean, crk_blend_to_value>, "soft_mask<held>", 0, 128}};
+        {crk_cluster_kernel<mean, crk_blend_to_value>, "soft_mask<cluster>", 0, 128}};
     const crk_two_pass_kernels to_pixels = {
         spread::columns,
         0,

@@ -1,4 +1,4 @@
-/* The two halves of a soft mask, for one strand. */
+/* The two halves of a soft mask, for one fragment. */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_MASK_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_MASK_CUH
 
@@ -6,9 +6,10 @@
 
 #include "kernels/cuda/two_pass/cluster.cuh"
 
-/* Calls each(i, w) for the pixels on the edge among the first `length` of a strand. */
+/* Calls each(i, w) for the pixels on the edge among the first `length` of a fragment. */
 template <int length, int width, class Each>
-static inline __device__ void crk_for_each_on_edge(const crk_strand_mask<width> &mask, Each each) {
+static inline __device__ void crk_for_each_on_edge(const crk_fragment_mask<width> &mask,
+                                                   Each each) {
     if (mask.zones.edge() == 0) {
         return;
     }
@@ -25,11 +26,11 @@ static inline __device__ void crk_for_each_on_edge(const crk_strand_mask<width> 
     }
 }
 
-/* The sums of w, w d and, with three columns, w d d, where d = v - shift. Within a strand floats
+/* The sums of w, w d and, with three columns, w d d, where d = v - shift. Within a fragment floats
  * are precise enough for a mean, which spares the GPUs that are slow in double precision. */
 template <int columns, int width>
-static inline __device__ void crk_take_weighted(const crk_strand_mask<width> &mask,
-                                                const float (&values)[CRK_STRAND_PIXELS],
+static inline __device__ void crk_take_weighted(const crk_fragment_mask<width> &mask,
+                                                const float (&values)[CRK_FRAGMENT_PIXELS],
                                                 float shift, double *sums) {
     using Real = std::conditional_t<columns == 3, double, float>;
     Real weights = (Real)__popc(mask.zones.outside());
@@ -41,12 +42,12 @@ static inline __device__ void crk_take_weighted(const crk_strand_mask<width> &ma
         second = fma(w * d, d, second);
     };
 #pragma unroll
-    for (int i = 0; i < CRK_STRAND_PIXELS; i++) {
+    for (int i = 0; i < CRK_FRAGMENT_PIXELS; i++) {
         if (crk_has(mask.zones.outside(), i)) {
             add(i, 1);
         }
     }
-    crk_for_each_on_edge<CRK_STRAND_PIXELS>(mask, [&](int i, float w) {
+    crk_for_each_on_edge<CRK_FRAGMENT_PIXELS>(mask, [&](int i, float w) {
         weights += w;
         add(i, w);
     });
@@ -60,8 +61,9 @@ static inline __device__ void crk_take_weighted(const crk_strand_mask<width> &ma
 /* Fades pixel i to fill(i). The inside keeps its bits, and the outside gets the fill's. Only the
  * edge is watched. */
 template <int width, int length, class Fill>
-static inline __device__ void crk_blend(const crk_strand_mask<width> &mask, float (&values)[length],
-                                        crk_finite_watch &watch, Fill fill) {
+static inline __device__ void crk_blend(const crk_fragment_mask<width> &mask,
+                                        float (&values)[length], crk_finite_watch &watch,
+                                        Fill fill) {
     crk_for_each_on_edge<length>(mask, [&](int i, float w) {
         values[i] = fmaf(w, fill(i) - values[i], values[i]);
         watch.see(values[i]);

@@ -1,4 +1,4 @@
-/* The two halves of a normalisation, for one strand. */
+/* The two halves of a normalisation, for one fragment. */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_NORMALIZE_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_NORMALIZE_CUH
 
@@ -10,12 +10,12 @@ enum { CRK_MOMENT_COLUMNS = 5 };
 /* The sums of crk_moments for the pixels in `background`. They are doubles throughout, as the
  * deviation about a steep ramp is a small difference of two large sums.
  *
- * Positions are counted back from the strand's end. Each step from group to group then moves all
+ * Positions are counted back from the fragment's end. Each step from group to group then moves all
  * the pixels before it, so the sums of x d and y d follow from adding up the running total. */
 template <int width>
 static inline __device__ void
 crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
-                 const float (&values)[CRK_STRAND_PIXELS], float shift, double *sums) {
+                 const float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
     crk_position at(rows, first);
     double total = 0;
     double squares = 0;
@@ -23,7 +23,7 @@ crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
     double at_steps = 0;
     double at_wraps = 0;
 #pragma unroll
-    for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
+    for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {
 #pragma unroll
         for (int i = 0; i < width; i++) {
             const double d =
@@ -46,9 +46,9 @@ crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
 }
 
 /* Fills the image's record, and returns the flags that it added. */
-static inline __device__ uint32_t crk_settle_moments(const crk_two_pass_arguments &a,
-                                                     unsigned image, float shift,
-                                                     const double *sums, crk_record *fitted) {
+static inline __device__ uint32_t crk_fit_moments(const crk_two_pass_arguments &a, unsigned image,
+                                                  float shift, const double *sums,
+                                                  crk_record *fitted) {
     const crk_region region =
         a.work.regions.first != nullptr ? *a.work.regions.of(image) : a.region;
     const uint32_t flags =
@@ -67,37 +67,36 @@ static inline __device__ uint32_t crk_settle_moments(const crk_two_pass_argument
 }
 
 /* The offset takes two floats, so that raw counts keep their small differences. */
-static inline __device__ crk_settings crk_settings_of(const crk_leveling &leveling) {
-    crk_settings settings = {};
-    settings.offset = (float)leveling.offset;
-    settings.offset_rest = (float)(leveling.offset - settings.offset);
-    settings.slope_x = (float)leveling.slope_x;
-    settings.slope_y = (float)leveling.slope_y;
-    settings.scale = (float)leveling.scale;
-    return settings;
+static inline __device__ crk_image_terms crk_image_terms_of(const crk_normalizer &normalizer) {
+    crk_image_terms terms = {};
+    terms.offset = (float)normalizer.offset;
+    terms.offset_rest = (float)(normalizer.offset - terms.offset);
+    terms.slope_x = (float)normalizer.slope_x;
+    terms.slope_y = (float)normalizer.slope_y;
+    terms.scale = (float)normalizer.scale;
+    return terms;
 }
 
 /* Each operation is spelt out, so that no two kernels can round it differently. */
 template <int width>
-static inline __device__ void crk_level_group(crk_position at, const crk_settings &settings,
-                                              float *values) {
-    const float plane =
-        fmaf(at.x, settings.slope_x, fmaf(at.y, settings.slope_y, settings.offset_rest));
+static inline __device__ void crk_normalize_group(crk_position at, const crk_image_terms &terms,
+                                                  float *values) {
+    const float plane = fmaf(at.x, terms.slope_x, fmaf(at.y, terms.slope_y, terms.offset_rest));
 #pragma unroll
     for (int i = 0; i < width; i++) {
-        const float here = i == 0 ? plane : fmaf((float)i, settings.slope_x, plane);
-        values[i] = __fmul_rn(values[i] - settings.offset - here, settings.scale);
+        const float here = i == 0 ? plane : fmaf((float)i, terms.slope_x, plane);
+        values[i] = __fmul_rn(values[i] - terms.offset - here, terms.scale);
     }
 }
 
 template <int width>
-static inline __device__ void crk_level(const crk_rows &rows, int64_t first,
-                                        const crk_settings &settings,
-                                        float (&values)[CRK_STRAND_PIXELS]) {
+static inline __device__ void crk_normalize_fragment(const crk_rows &rows, int64_t first,
+                                                     const crk_image_terms &terms,
+                                                     float (&values)[CRK_FRAGMENT_PIXELS]) {
     crk_position at(rows, first);
 #pragma unroll
-    for (int bit = 0; bit < CRK_STRAND_PIXELS; bit += width) {
-        crk_level_group<width>(at, settings, values + bit);
+    for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {
+        crk_normalize_group<width>(at, terms, values + bit);
         at.to_next_group(rows);
     }
 }
@@ -107,31 +106,33 @@ struct crk_statistics {
     static constexpr int columns = CRK_MOMENT_COLUMNS;
     static constexpr bool measures_twice = false;
 
-    template <class Strand>
-    static __device__ void take(const crk_two_pass_arguments &a, const Strand &strand,
+    template <class Fragment>
+    static __device__ void take(const crk_two_pass_arguments &a, const Fragment &fragment,
                                 crk_finite_watch &, double *sums) {
-        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, strand);
+        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, fragment);
         const uint32_t background = particle.zones.weighted;
-        const float shift = crk_shift_of(a, strand);
-        float values[CRK_STRAND_PIXELS] = {};
-        crk_read_first(a, strand, background, values);
-        crk_take_moments<Strand::width>(a.rows, strand.first(), background, values, shift, sums);
+        const float shift = crk_shift_of(a, fragment);
+        float values[CRK_FRAGMENT_PIXELS] = {};
+        crk_read_first(a, fragment, background, values);
+        crk_take_moments<Fragment::width>(a.rows, fragment.first(), background, values, shift,
+                                          sums);
     }
 
-    static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
-                                          float shift, const double *sums) {
+    static __device__ crk_image_terms finish_sums(const crk_two_pass_arguments &a, unsigned image,
+                                                  float shift, const double *sums) {
         crk_record fitted = {};
-        const uint32_t flags = crk_settle_moments(a, image, shift, sums, &fitted);
-        crk_settings settings = crk_settings_of(crk_leveling_of(&fitted, flags, a.ramp, a.negate));
+        const uint32_t flags = crk_fit_moments(a, image, shift, sums, &fitted);
+        crk_image_terms terms =
+            crk_image_terms_of(crk_normalizer_of(&fitted, flags, a.ramp, a.negate));
         /* Rounded inwards, the limits put every float on the side that doubles would. */
         const double deviation = flags == 0 ? fitted.deviation : INFINITY;
         const double below = a.black_dust > 0 ? a.black_dust * deviation : INFINITY;
         const double above = a.white_dust > 0 ? a.white_dust * deviation : INFINITY;
-        settings.lowest = __double2float_ru(fitted.mean - below);
-        settings.highest = __double2float_rd(fitted.mean + above);
-        settings.fill = (float)fitted.mean;
-        settings.fill_deviation = (float)fitted.deviation;
-        return settings;
+        terms.lowest = __double2float_ru(fitted.mean - below);
+        terms.highest = __double2float_rd(fitted.mean + above);
+        terms.fill = (float)fitted.mean;
+        terms.fill_deviation = (float)fitted.deviation;
+        return terms;
     }
 };
 

@@ -6,61 +6,61 @@ struct crk_statistics_and_background {
     static constexpr int columns = CRK_MOMENT_COLUMNS + 2;
     static constexpr bool measures_twice = true;
 
-    template <class Strand>
-    static __device__ void take(const crk_two_pass_arguments &a, const Strand &strand,
+    template <class Fragment>
+    static __device__ void take(const crk_two_pass_arguments &a, const Fragment &fragment,
                                 crk_finite_watch &, double *sums) {
-        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, strand);
-        const auto mask = crk_look_up<crk_second_measure_tally>(a, a.measured, strand);
-        float values[CRK_STRAND_PIXELS] = {};
-        crk_read_first(a, strand, particle.zones.weighted | mask.zones.weighted, mask.zones.kept,
+        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, fragment);
+        const auto mask = crk_look_up<crk_second_measure_tally>(a, a.measured, fragment);
+        float values[CRK_FRAGMENT_PIXELS] = {};
+        crk_read_first(a, fragment, particle.zones.weighted | mask.zones.weighted, mask.zones.kept,
                        values);
-        const float shift = crk_shift_of(a, strand);
+        const float shift = crk_shift_of(a, fragment);
         crk_take_weighted<2>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
-        crk_take_moments<Strand::width>(a.rows, strand.first(), particle.zones.weighted, values,
-                                        shift, sums);
+        crk_take_moments<Fragment::width>(a.rows, fragment.first(), particle.zones.weighted, values,
+                                          shift, sums);
     }
 
-    static __device__ crk_settings settle(const crk_two_pass_arguments &a, unsigned image,
-                                          float shift, const double *sums) {
+    static __device__ crk_image_terms finish_sums(const crk_two_pass_arguments &a, unsigned image,
+                                                  float shift, const double *sums) {
         crk_record fitted = {};
-        const uint32_t flags = crk_settle_moments(a, image, shift, sums, &fitted);
-        const crk_leveling leveling = crk_leveling_of(&fitted, flags, a.ramp, a.negate);
+        const uint32_t flags = crk_fit_moments(a, image, shift, sums, &fitted);
+        const crk_normalizer normalizer = crk_normalizer_of(&fitted, flags, a.ramp, a.negate);
         const double *weighted = sums + CRK_MOMENT_COLUMNS;
-        const double background = crk_leveled(leveling, shift + weighted[1] / weighted[0],
-                                              a.fused_centroid_x, a.fused_centroid_y);
+        const double background = crk_normalized(normalizer, shift + weighted[1] / weighted[0],
+                                                 a.fused_centroid_x, a.fused_centroid_y);
         crk_record *record = a.work.records.of(image);
         if (!isfinite((float)background)) {
             atomicOr(&record->flags, CRK_FLAG_NONFINITE);
         }
-        crk_settings settings = crk_settings_of(leveling);
-        settings.fill = a.fill_value;
+        crk_image_terms terms = crk_image_terms_of(normalizer);
+        terms.fill = a.fill_value;
         if (a.fill == CRK_FILL_BACKGROUND) {
             record->fill_mean = background;
-            settings.fill = (float)background;
+            terms.fill = (float)background;
         }
-        return settings;
+        return terms;
     }
 };
 
-struct crk_level_and_blend {
-    template <class Strand>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const Strand &strand,
-                                   const crk_settings &settings, crk_finite_watch &watch) {
-        const auto mask = crk_look_up<crk_apply_tally>(a, a.applied, strand);
+struct crk_normalize_and_blend {
+    template <class Fragment>
+    static __device__ void rewrite(const crk_two_pass_arguments &a, const Fragment &fragment,
+                                   const crk_image_terms &terms, crk_finite_watch &watch) {
+        const auto mask = crk_look_up<crk_apply_tally>(a, a.applied, fragment);
         const uint32_t read = mask.zones.kept | (mask.zones.weighted & a.apply_reads_outside);
-        float values[CRK_STRAND_PIXELS] = {};
-        crk_read_last(a, strand, read, values);
-        crk_level<Strand::width>(a.rows, strand.first(), settings, values);
+        float values[CRK_FRAGMENT_PIXELS] = {};
+        crk_read_last(a, fragment, read, values);
+        crk_normalize_fragment<Fragment::width>(a.rows, fragment.first(), terms, values);
         crk_watch_all(watch, values);
-        const float fill = settings.fill;
+        const float fill = terms.fill;
         watch.see(mask.zones.weighted != 0 ? fill : 0);
         crk_blend(mask, values, watch, [=](int) { return fill; });
-        crk_write_output(a, strand, mask.zones.all(), values);
+        crk_write_output(a, fragment, mask.zones.all(), values);
     }
 };
 
 template <>
-inline constexpr bool crk_needs_registers<crk_level_and_blend> = true;
+inline constexpr bool crk_needs_registers<crk_normalize_and_blend> = true;
 
 crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
                                    crk_operation *operation) {
@@ -70,8 +70,8 @@ crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
         16,
         16,
         CRK_BY_WIDTH("statistics_and_background", crk_measure_kernel, measure),
-        CRK_BY_WIDTH("level_and_blend", crk_apply_kernel, crk_level_and_blend),
-        CRK_BY_WIDTH("normalize_mask", crk_both_passes_kernel, measure, crk_level_and_blend),
+        CRK_BY_WIDTH("normalize_and_blend", crk_apply_kernel, crk_normalize_and_blend),
+        CRK_BY_WIDTH("normalize_mask", crk_both_passes_kernel, measure, crk_normalize_and_blend),
         {}};
     return crk_make_two_pass(context, stage, kernels, operation);
 }

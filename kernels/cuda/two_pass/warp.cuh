@@ -23,30 +23,30 @@ struct crk_sums {
 };
 
 /* A warp, or all of a smaller block, whose threads then stand in for several lanes each. The
- * threads after a block's last whole warp belong to no team. */
-struct crk_team {
+ * threads after a block's last whole warp belong to no warp. */
+struct crk_warp {
     /* Its threads, and this one's place among them. */
     static __device__ unsigned size() {
-        return min(crk_afresh(blockDim.x), (unsigned)CRK_LANES);
+        return min(crk_unhoisted(blockDim.x), (unsigned)CRK_LANES);
     }
     static __device__ unsigned rank() {
-        return crk_afresh(threadIdx.x) % CRK_LANES;
+        return crk_unhoisted(threadIdx.x) % CRK_LANES;
     }
 
-    /* The teams in the block, and this one's place among them. */
+    /* The warps in the block, and this one's place among them. */
     static __device__ unsigned count() {
-        return max(crk_afresh(blockDim.x) / CRK_LANES, 1U);
+        return max(crk_unhoisted(blockDim.x) / CRK_LANES, 1U);
     }
     static __device__ unsigned index() {
-        return crk_afresh(threadIdx.x) / CRK_LANES;
+        return crk_unhoisted(threadIdx.x) / CRK_LANES;
     }
 
     static __device__ bool exists() {
         return index() < count();
     }
 
-    /* The sum of of_lane(0) ... of_lane(31), by the same tree for any size of team. It is left in
-     * the team's first thread. */
+    /* The sum of of_lane(0) ... of_lane(31), by the same tree for any size of warp. It is left in
+     * the warp's first thread. */
     template <int columns, class OfLane>
     static __device__ crk_sums<columns> sum(OfLane of_lane) {
         __shared__ crk_sums<columns> lanes[CRK_LANES];

@@ -5,13 +5,13 @@
 /* The table of up to 512 x 512 pixels stays in cache. */
 enum { CACHED_SPANS = 256 };
 
-/* `weights` is at the strand's pixel 0. */
-static __device__ crk_strand_zones classify_strand(const crk_classify_arguments &a,
-                                                   const crk_region &region, int64_t first,
-                                                   float *weights) {
+/* `weights` is at the fragment's pixel 0. */
+static __device__ crk_fragment_zones classify_fragment(const crk_classify_arguments &a,
+                                                       const crk_region &region, int64_t first,
+                                                       float *weights) {
     const int width = a.tiling.width;
-    const int length = crk_strand_length(first, a.tiling.pixels, width);
-    crk_strand_zones zones = {0, 0};
+    const int length = crk_fragment_length(first, a.tiling.pixels, width);
+    crk_fragment_zones zones = {0, 0};
     crk_cursor at = crk_cursor_at(first, a.shape);
     for (int bit = 0; bit < length; bit += width) {
 #pragma unroll 1
@@ -33,18 +33,18 @@ static __device__ crk_strand_zones classify_strand(const crk_classify_arguments 
 }
 
 __global__ void crk_classify_kernel(const crk_classify_arguments a) {
-    const int64_t strands = a.tiling.spans * CRK_LANES;
-    for (int64_t entry = crk_thread_index(); entry < a.count * strands;
+    const int64_t fragments = a.tiling.spans * CRK_LANES;
+    for (int64_t entry = crk_thread_index(); entry < a.count * fragments;
          entry += crk_thread_count()) {
-        const int64_t image = entry / strands;
-        const int64_t span = entry % strands / CRK_LANES;
-        const int64_t first = crk_strand_first(span, entry % CRK_LANES, a.tiling.width);
+        const int64_t image = entry / fragments;
+        const int64_t span = entry % fragments / CRK_LANES;
+        const int64_t first = crk_fragment_first(span, entry % CRK_LANES, a.tiling.width);
         crk_region region = a.regions.first != nullptr ? *a.regions.of(image) : a.region;
         if (a.measured_part) {
             crk_keep_measured_part(&region);
         }
         const crk_strided<float> weights = {a.table.weights, a.tiling.spans * CRK_SPAN_PIXELS};
-        const crk_strand_zones zones = classify_strand(
+        const crk_fragment_zones zones = classify_fragment(
             a, region, first, weights.first != nullptr ? weights.of(image) + first : nullptr);
         a.table.zones[entry] = zones;
         if (a.table.varied != nullptr && zones.outside() != ~0U) {

@@ -1,4 +1,4 @@
-/* A mask's geometry as a table for strands (see kernels/shared/fragments.h): two bits a pixel,
+/* A mask's geometry as a table for fragments (see kernels/shared/fragments.h): two bits a pixel,
  * which tell a thread what to leave unread before it has read anything, and an image of weights, of
  * which only the edge is ever read. So what is used of it stays in cache. */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_ZONES_CUH
@@ -8,7 +8,7 @@
 #include "kernels/shared/fragments.h"
 
 /* A pixel past the image's end has neither bit. */
-struct alignas(8) crk_strand_zones {
+struct alignas(8) crk_fragment_zones {
     uint32_t weighted; /* w > 0 */
     uint32_t kept;     /* w < 1 */
 
@@ -27,9 +27,9 @@ struct alignas(8) crk_strand_zones {
 };
 
 struct crk_zone_table {
-    crk_strand_zones *zones; /* [image][span][lane] */
-    float *weights;          /* [image][span][pixel], unless it holds zones alone */
-    unsigned image_stride;   /* in spans; 0 if all images share the table */
+    crk_fragment_zones *zones; /* [image][span][lane] */
+    float *weights;            /* [image][span][pixel], unless it holds zones alone */
+    unsigned image_stride;     /* in spans; 0 if all images share the table */
     /* A map's table does not stay in cache. Then a bit for each span tells if it needs looking up,
      * or is all outside. */
     uint32_t *varied;
@@ -39,7 +39,7 @@ struct crk_classify_arguments {
     crk_zone_table table;
     crk_shape shape;
     crk_tiling tiling;
-    crk_cursor step; /* from one group of a strand to the next */
+    crk_cursor step; /* from one group of a fragment to the next */
     int64_t count;
     crk_region region;
     crk_strided<const crk_region> regions; /* if given, instead of `region` */

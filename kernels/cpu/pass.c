@@ -36,7 +36,7 @@ static void run_shared(const pass *self) {
 
 static void add_part(const crk_cpu_part *part, crk_record *record, crk_cpu_sums *sums) {
     for (int index = 0; index < CRK_MAX_PASSES; index++) {
-        crk_tally_merge(&record->pass[index], &part->pass[index]);
+        crk_add_counts(&record->pass[index], &part->pass[index]);
     }
     record->dust += part->dust;
     record->flags |= part->nonfinite ? CRK_FLAG_NONFINITE : 0;
@@ -51,8 +51,8 @@ int64_t crk_cpu_part_items(int64_t items, int64_t item_pixels) {
     return crk_max(crk_ceil_div(PART_PIXELS, item_pixels), crk_ceil_div(items, CRK_CPU_MAX_PARTS));
 }
 
-crk_cpu_sums crk_cpu_sweep(const crk_cpu_image *image, crk_cpu_loop *loop, const void *settings,
-                           int64_t items, int64_t item_pixels) {
+crk_cpu_sums crk_cpu_pass(const crk_cpu_image *image, crk_cpu_loop *loop, const void *settings,
+                          int64_t items, int64_t item_pixels) {
     const int64_t items_per_part = crk_cpu_part_items(items, item_pixels);
     const pass self = {image, loop,           settings,
                        items, items_per_part, crk_ceil_div(items, items_per_part)};
@@ -71,8 +71,8 @@ crk_cpu_sums crk_cpu_sweep(const crk_cpu_image *image, crk_cpu_loop *loop, const
     return sums;
 }
 
-crk_cpu_sums crk_cpu_sweep_rows(const crk_cpu_image *image, crk_cpu_loop *loop,
-                                const void *settings) {
+crk_cpu_sums crk_cpu_pass_over_rows(const crk_cpu_image *image, crk_cpu_loop *loop,
+                                    const void *settings) {
     const crk_shape shape = image->stage->output;
-    return crk_cpu_sweep(image, loop, settings, shape.ny * shape.nz, shape.nx);
+    return crk_cpu_pass(image, loop, settings, shape.ny * shape.nz, shape.nx);
 }
