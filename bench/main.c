@@ -139,6 +139,7 @@ static bool choose_sites(bench_settings *chosen, crk_device_info *gpu) {
         int32_t count = 0;
         if (crk_device_count(&count) == CRK_OK && count > 0) {
             chosen->sites[chosen->site_count++] = &cuda_site;
+            chosen->sites[chosen->site_count++] = &plain_site;
             chosen->sites[chosen->site_count++] = &pinned_site;
         } else {
             fprintf(stderr, "cryokern-bench: timing only the CPU: %s\n", crk_last_error());

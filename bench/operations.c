@@ -97,7 +97,7 @@ static double fourier_target(const bench_operation *op, int64_t box, double cuff
 bench_target target_of(const bench_operation *op, const bench_site *site, crk_shape shape,
                        double cufft_copies) {
     const int64_t box = box_of(shape);
-    if (op->engine != ENGINE_LIBRARY || site->backend != CRK_BACKEND_CUDA) {
+    if (op->engine != ENGINE_LIBRARY || site->backend != CRK_BACKEND_CUDA || site->plain_kernels) {
         return (bench_target){0};
     }
     if (site == &pinned_site) {

@@ -29,6 +29,7 @@ bool open_row(bench_row *row, const bench_settings *chosen) {
     } else if (row->op->engine == ENGINE_LIBRARY) {
         crk_options options = chosen->plan;
         options.backend = work->site->backend;
+        options.plain_kernels = work->site->plain_kernels;
         options.threads = row->threads;
         options.expected_memory = work->site->memory;
         options.max_pending = work->site->memory == CRK_MEMORY_DEVICE ? row->count : 0;

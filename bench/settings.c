@@ -20,8 +20,9 @@ static const char usage[] =
     "  --ops LIST          operations, from those below (the usual ones for each box)\n"
     "  --boxes LIST        generated shapes such as 256, 300x200 or 256^3 (256), or all:\n"
     "                      " ALL_BOXES "\n"
-    "  --backend LIST      cuda, pinned (cuda on host memory), cpu or reference (the first three)\n"
-    "  --bytes SIZE        of a batch, with K, M or G (cuda 2G, reference 16M, the others 512M);\n"
+    "  --backend LIST      cuda, plain (its plain kernels), pinned (cuda on host memory), cpu or\n"
+    "                      reference (all but the last)\n"
+    "  --bytes SIZE        of a batch, with K, M or G (on the GPU 2G, reference 16M, else 512M);\n"
     "                      maps are timed one at a time, taking turns through that much memory\n"
     "  --repeats N         timings to take the median of (3 to 9; 199 for a single image)\n"
     "  --crop N            the side that crop resizes to\n"
@@ -141,7 +142,8 @@ static void add_operation(bench_settings *chosen, const char *name) {
 }
 
 static void add_site(bench_settings *chosen, const char *name) {
-    const bench_site *const sites[] = {&cuda_site, &pinned_site, &cpu_site, &reference_site, NULL};
+    const bench_site *const sites[] = {&cuda_site, &plain_site,     &pinned_site,
+                                       &cpu_site,  &reference_site, NULL};
     if (chosen->site_count == MOST_CHOICES) {
         die(EXIT_USAGE, "--backend takes up to %d names", MOST_CHOICES);
     }

@@ -57,5 +57,6 @@ const bench_site reference_site = {.name = "reference",
 /* Without CUDA these are only names: the library counts no GPU, and says why. */
 #ifndef CRK_WITH_CUDA
 const bench_site cuda_site = {.name = "cuda", .backend = CRK_BACKEND_CUDA};
+const bench_site plain_site = {.name = "plain", .backend = CRK_BACKEND_CUDA};
 const bench_site pinned_site = {.name = "pinned", .backend = CRK_BACKEND_CUDA};
 #endif

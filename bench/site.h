@@ -10,6 +10,7 @@ typedef struct plain_filter plain_filter;
 typedef struct bench_site {
     const char *name;
     crk_backend backend;
+    bool plain_kernels;
     crk_memory memory;
     int64_t batch_bytes; /* unless --bytes says otherwise */
     int repeats;         /* unless --repeats does */
@@ -37,7 +38,7 @@ typedef struct bench_site {
     void (*destroy_filter)(plain_filter *filter);
 } bench_site;
 
-extern const bench_site cuda_site, pinned_site, cpu_site, reference_site;
+extern const bench_site cuda_site, plain_site, pinned_site, cpu_site, reference_site;
 
 /* For the sites in host memory. */
 void generate_on_host(float *images, crk_shape shape, int64_t count);

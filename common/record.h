@@ -1,35 +1,38 @@
-/* What a back end hands back: one record for each image and stage. */
+/* What a back end hands back. For each image, the stages' records lie one after another, and each
+ * is followed by the counts of its passes. All is zero before the run, so a stage that never ran
+ * reads as no coverage. */
 #ifndef CRK_COMMON_RECORD_H
 #define CRK_COMMON_RECORD_H
 
 #include "common/stage.h"
 
-/* The elements that one pass took, by zone, and the sum of their indices modulo 2^64, so that one
- * missed and one doubled element do not cancel. */
+/* The elements that one pass loaded, stored or had no need to, by zone, and the sum of their
+ * indices, so that one missed and one doubled element do not cancel. */
 typedef struct crk_counts {
     uint64_t zone[3];
     uint64_t checksum;
 } crk_counts;
 
-/* Zero before the run, so a stage that never ran reads as no coverage. */
 typedef struct crk_record {
-    crk_counts pass[CRK_MAX_PASSES];
     double mean, deviation, residual, ramp_x, ramp_y, ramp_offset; /* dust and normalisation */
     double fill_mean, fill_deviation; /* a mask that measures; the deviation for noise only */
+    /* By pass, the sum of weights that the background's sums were divided by. It has come through
+     * the same additions as they have, so it shows a partial sum that was lost on the way. */
+    double weight[CRK_BACKGROUND_PASSES];
+    double level; /* that the stage kept off its output; see crk_stage.withholds_level */
     uint64_t dust;
+    uint64_t poison_left; /* pixels of the output, in an audit */
     uint32_t flags;
     uint32_t arrivals; /* scratch of the CUDA back end */
+    uint64_t padding;  /* keeps each pass's counts within one 32-byte sector of a GPU's memory */
 } crk_record;
 
-/* Adds the elements first to first + count - 1. */
-CRK_INLINE void crk_count_run(crk_counts *tally, crk_zone zone, int64_t first, int64_t count) {
-    const uint64_t n = (uint64_t)count;
-    const uint64_t triangle = n % 2 == 0 ? n / 2 * (n - 1) : (n - 1) / 2 * n;
-    /* Constant subscripts keep a GPU thread's tally in registers. */
-    tally->zone[CRK_INSIDE] += zone == CRK_INSIDE ? n : 0;
-    tally->zone[CRK_EDGE] += zone == CRK_EDGE ? n : 0;
-    tally->zone[CRK_OUTSIDE] += zone == CRK_OUTSIDE ? n : 0;
-    tally->checksum += n * (uint64_t)first + triangle;
+CRK_INLINE crk_counts *crk_counts_of(const crk_record *record, int pass) {
+    return (crk_counts *)(record + 1) + pass;
+}
+
+CRK_INLINE uint64_t crk_counted(const crk_counts *counts) {
+    return counts->zone[CRK_INSIDE] + counts->zone[CRK_EDGE] + counts->zone[CRK_OUTSIDE];
 }
 
 CRK_INLINE void crk_add_counts(crk_counts *into, const crk_counts *from) {
@@ -39,15 +42,15 @@ CRK_INLINE void crk_add_counts(crk_counts *into, const crk_counts *from) {
     into->checksum += from->checksum;
 }
 
-/* What one visit by `pass` adds to an element's word of the visit map. */
-CRK_INLINE uint32_t crk_visit(int pass) {
-    return 1U << (8 * pass);
+/* A stage's record among those of one image. */
+CRK_INLINE const crk_record *crk_record_at(const char *records, int64_t offset) {
+    return (const crk_record *)(records + offset);
 }
 
 /* One step's public result, from the records of one image. */
-CRK_INLINE crk_result crk_result_of(const crk_record *records, crk_view view) {
-    const crk_record *record = &records[view.stage];
-    const uint64_t *zone = record->pass[view.pass].zone;
+CRK_INLINE crk_result crk_result_of(const char *records, crk_view view) {
+    const crk_record *record = crk_record_at(records, view.record_offset);
+    const uint64_t *zone = crk_counts_of(record, view.pass)->zone;
     crk_result result = {{zone[0], zone[1], zone[2]}, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     result.flags = record->flags & CRK_FLAG_NONFINITE;
     if (view.values == CRK_VIEW_ALL_INSIDE) {
@@ -69,8 +72,9 @@ CRK_INLINE crk_result crk_result_of(const crk_record *records, crk_view view) {
         result.flags = record->flags;
     }
     if (view.lead_stage >= 0) {
-        result.dust = records[view.lead_stage].dust;
-        result.flags |= records[view.lead_stage].flags & CRK_FLAG_NONFINITE;
+        const crk_record *lead = crk_record_at(records, view.lead_offset);
+        result.dust = lead->dust;
+        result.flags |= lead->flags & CRK_FLAG_NONFINITE;
     }
     return result;
 }

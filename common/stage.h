@@ -3,37 +3,8 @@
 #ifndef CRK_COMMON_STAGE_H
 #define CRK_COMMON_STAGE_H
 
-#include <stdbool.h>
-
-#include "cryokern.h"
-
-#ifdef __CUDACC__
-#define CRK_INLINE static inline __host__ __device__
-#else
-#define CRK_INLINE static inline
-#endif
-
-CRK_INLINE int64_t crk_pixels(crk_shape shape) {
-    return shape.nx * shape.ny * shape.nz;
-}
-
-/* The stored half of an image's transform. */
-CRK_INLINE crk_shape crk_half_spectrum(crk_shape shape) {
-    shape.nx = shape.nx / 2 + 1;
-    return shape;
-}
-
-CRK_INLINE int64_t crk_min(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-CRK_INLINE int64_t crk_max(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-CRK_INLINE int64_t crk_ceil_div(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
+#include "common/operand.h"
+#include "common/operations.h"
 
 typedef enum crk_zone { CRK_INSIDE, CRK_EDGE, CRK_OUTSIDE } crk_zone;
 
@@ -86,34 +57,33 @@ typedef struct crk_filter {
     double stop_below, pass_from, pass_to, stop_above;
 } crk_filter;
 
-typedef enum crk_stage_kind {
-    CRK_STAGE_MASK,           /* background value, blend, or both */
-    CRK_STAGE_DUST,           /* measure without a ramp, replace outliers */
-    CRK_STAGE_NORMALIZE,      /* measure, then subtract, divide and perhaps negate */
-    CRK_STAGE_NORMALIZE_MASK, /* both in two passes; the reference never gets this one */
-    CRK_STAGE_FOURIER,        /* one transform each way around a filter, a resize or both */
-    CRK_STAGE_WINDOW,
-    CRK_STAGE_INVERT,
-    CRK_STAGE_EXTEND, /* threshold, then grow or shrink: writes 0 or 1 */
-    CRK_STAGE_SOFTEN, /* threshold, then the cosine edge */
-    CRK_STAGE_KINDS
-} crk_stage_kind;
-
-/* The passes of a stage. Each has its own tally, and its own byte in the visit map. */
+/* The passes of a stage: its loops over pixels or coefficients. Each has counts of its own, and
+ * the operation's file in host/ops says what they must come to. */
 enum {
+    /* The only pass of an operation that has just one, over its output. */
+    CRK_PASS_WRITE = 0,
+
     /* Masks, dust and normalisation, over the pixels. A mask measures in the zones of its tube
      * alone if it has one, and otherwise both passes count in the same zones. */
     CRK_PASS_MEASURE = 0,
-    CRK_PASS_APPLY = 1,        /* also the only pass of a window (over its output) or an invert */
+    CRK_PASS_APPLY = 1,
     CRK_PASS_MEASURE_MASK = 2, /* the mask's background, in a fused normalise and mask */
+    CRK_BACKGROUND_PASSES = 3,
 
-    /* Fourier stages. The first two are over the input's and the output's half spectrum. The other
-     * two, over the input's and the output's pixels and all inside, are made by the back ends that
-     * say so in `tallies_forward` and `tallies_inverse`. */
+    /* Fourier stages. The first two are over the input's and the output's half spectrum, by zone.
+     */
     CRK_PASS_FILTER = 0,
     CRK_PASS_RESIZE = 1,
-    CRK_PASS_FORWARD = 2,
-    CRK_PASS_INVERSE = 3,
+    CRK_PASS_PIXELS_IN = 2,
+    CRK_PASS_PIXELS_OUT = 3,
+    /* The loads and stores inside our own transforms, of the columns that the stage keeps. */
+    CRK_PASS_ROWS_OUT = 4,
+    CRK_PASS_COLUMNS_IN = 5,
+    CRK_PASS_COLUMNS_OUT = 6,
+    CRK_PASS_INVERSE_ROWS_IN = 7,
+    CRK_PASS_FORWARD_Y = 8, /* in a map, whose columns run along z */
+    CRK_PASS_INVERSE_Y = 9,
+    CRK_PASS_CROPPED_OUT = 10, /* between the two launches of a crop on the GPU */
 
     /* Distance transforms, over the pixels: the first two all inside, the last by what it writes
      * (before any inversion: the solid set, the edge, the rest). All three run in 2D as well. */
@@ -121,21 +91,43 @@ enum {
     CRK_PASS_ALONG_Y = 1,
     CRK_PASS_ALONG_Z = 2,
 
-    CRK_MAX_PASSES = 4
+    CRK_MAX_PASSES = 11
 };
 
+/* Which code does a stage. The host chooses it, and so knows which passes to expect. */
+typedef enum crk_method {
+    CRK_BY_REFERENCE,
+    CRK_CPU_VECTORS,
+    CRK_CUDA_PLAIN,
+    CRK_CUDA_TUNED
+} crk_method;
+
+/* The earlier stage whose level is missing from a stage's input. */
+typedef struct crk_level_source {
+    int64_t bytes_back; /* from the stage's own record to that one's */
+    double sign;        /* -1 after an inversion, and 0 if nothing is missing */
+} crk_level_source;
+
+enum { CRK_NO_SCRATCH = -1 };
+
 typedef struct crk_stage {
-    crk_stage_kind kind;
+    crk_op_kind kind;
+    crk_method method;
     crk_shape input, output;
-    bool measures; /* makes CRK_PASS_MEASURE */
-    bool writes;   /* false for a stage that only measures, and makes no CRK_PASS_APPLY */
+    bool writes; /* false for a stage that only measures */
 
     /* The mask, or the particle of a normalisation, whose edge is 0. Unless `per_image` is
-     * negative, image i uses job.regions[i * program.regions_per_image + per_image] instead. */
+     * negative, each image has its own instead, at that place among its CRK_OPERAND_REGIONS. */
     crk_region region;
     int per_image;
 
+    /* Float32 holds raw counts of 32768 only to 0.002, which is too coarse for a filtered image
+     * that is then normalised. So where a later stage will remove the mean anyway, this one may
+     * write its pixels less a constant, the level, and leave that in its record. */
+    bool withholds_level;
+
     /* Masks */
+    bool measures;        /* makes CRK_PASS_MEASURE; also set for dust and normalisation */
     const float *weights; /* if not NULL, w for each pixel, instead of the region */
     crk_fill fill;
     double fill_value;
@@ -144,20 +136,26 @@ typedef struct crk_stage {
     bool ramp;
     bool negate; /* also: a softened mask is taken from one */
     double white_dust, black_dust;
-    crk_region fused_mask;                     /* the mask of CRK_STAGE_NORMALIZE_MASK */
-    double fused_centroid_x, fused_centroid_y; /* and the centroid of its background weight */
+    bool fused; /* with the mask that follows; never for the reference or the plain kernels */
+    crk_region fused_mask;
+    double fused_centroid_x, fused_centroid_y; /* of that mask's background weight */
 
     /* Fourier stages */
     bool filters, resizes;
+    bool removes_mean; /* as any high-pass does */
     crk_filter filter;
-    bool tallies_forward, tallies_inverse; /* the only fields that a back end sets */
+    int64_t columns; /* of the half spectrum, up to the cut-off or the crop; at least one */
 
     /* Distance transforms */
+    bool softens; /* rather than extends, which writes 0 or 1 */
     double threshold;
     double distance; /* how far to extend, or the width of the edge */
 
-    /* Where this stage's entries start in an image's visit map. */
-    int64_t visit_offset;
+    /* The layout, which is known only after all stages are prepared. */
+    int scratch, scratch_apart; /* where it writes: see crk_output_of_stage() */
+    int64_t record_offset;      /* in bytes, among an image's records */
+    int64_t visit_offset, visits_per_pass;
+    crk_level_source level;
 } crk_stage;
 
 /* A background is blank if its deviation is at most this fraction of its root mean square: a few
@@ -188,15 +186,15 @@ typedef struct crk_view {
     int pass;
     int lead_stage; /* an earlier stage of the same step, or -1 */
     crk_view_values values;
+    int64_t record_offset, lead_offset; /* of those two stages */
 } crk_view;
 
 typedef struct crk_program {
     crk_options options; /* with `threads` and `max_pending` resolved */
     crk_shape input, output;
     int stage_count, step_count;
-    int regions_per_image;
-    int64_t visits_per_image;
-    int64_t fill_pixels; /* in one of the caller's fill images; 0 if no mask takes them */
+    int64_t strides[CRK_OPERANDS]; /* bytes for each image; 0 for an operand that is not used */
+    int64_t scratch_pixels[2];     /* of an image between stages; 0 for an array that is not used */
     crk_stage stages[CRK_MAX_STAGES];
     crk_view views[CRK_MAX_STEPS];
 } crk_program;

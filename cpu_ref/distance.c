@@ -70,7 +70,7 @@ static bool squared_distances(crk_ref_image *image, bool to_solid) {
            transform_axis(image, CRK_PASS_ALONG_Z, shape.nz, shape.nx * shape.ny);
 }
 
-bool crk_ref_extend(crk_ref_image *image) {
+static bool extend(crk_ref_image *image) {
     const bool grows = image->stage->distance >= 0;
     if (!squared_distances(image, grows)) {
         return false;
@@ -85,7 +85,7 @@ bool crk_ref_extend(crk_ref_image *image) {
     return true;
 }
 
-bool crk_ref_soften(crk_ref_image *image) {
+static bool soften(crk_ref_image *image) {
     if (!squared_distances(image, true)) {
         return false;
     }
@@ -95,4 +95,8 @@ bool crk_ref_soften(crk_ref_image *image) {
         image->pixels[i] = image->stage->negate ? edge.w : 1 - edge.w;
     }
     return true;
+}
+
+bool crk_ref_distance(crk_ref_image *image) {
+    return image->stage->softens ? soften(image) : extend(image);
 }

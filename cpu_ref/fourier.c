@@ -1,5 +1,6 @@
 /* Filters and resizing, between one forward and one inverse transform. */
 #include "cpu_ref/reference.h"
+#include "kernels/cpu/runtime/planner_lock.h"
 
 typedef struct frequency {
     int64_t x, y, z;
@@ -127,6 +128,7 @@ static bool transform_back(crk_ref_image *image, fftw_complex *spectrum) {
     }
     fftw_execute_dft_c2r(image->transforms->inverse, spectrum, output);
     for (int64_t i = 0; i < crk_pixels(stage->output); i++) {
+        crk_ref_count(image, CRK_PASS_PIXELS_OUT, CRK_INSIDE, i);
         output[i] = crk_ref_checked(image, output[i] / (double)crk_pixels(stage->input));
     }
     crk_ref_replace_pixels(image, output);
@@ -143,6 +145,7 @@ bool crk_ref_fourier(crk_ref_image *image) {
      * mean. Rounding in the other shells would outlast a high-pass, and then be normalised. */
     const double level = image->pixels[0];
     for (int64_t i = 0; i < crk_pixels(stage->input); i++) {
+        crk_ref_count(image, CRK_PASS_PIXELS_IN, CRK_INSIDE, i);
         image->pixels[i] = crk_ref_checked(image, image->pixels[i]) - level;
     }
     fftw_execute_dft_r2c(image->transforms->forward, image->pixels, spectrum);
@@ -165,10 +168,12 @@ bool crk_ref_plan_transforms(const crk_stage *stage, crk_ref_transforms *transfo
     if (pixels != NULL && spectrum != NULL) {
         const crk_shape in = stage->input;
         const crk_shape out = stage->output;
+        crk_lock_fftw_planner();
         transforms->forward = fftw_plan_dft_r2c_3d((int)in.nz, (int)in.ny, (int)in.nx, pixels,
                                                    spectrum, FFTW_ESTIMATE);
         transforms->inverse = fftw_plan_dft_c2r_3d((int)out.nz, (int)out.ny, (int)out.nx, spectrum,
                                                    pixels, FFTW_ESTIMATE);
+        crk_unlock_fftw_planner();
     }
     fftw_free(pixels);
     fftw_free(spectrum);

@@ -17,7 +17,7 @@ static crk_ref_weight background_weight(const crk_ref_image *image, int64_t i) {
 
 /* Flags the image if `pass` met nothing but the inside. */
 static bool has_background(crk_ref_image *image, int pass) {
-    const uint64_t *zone = image->record->pass[pass].zone;
+    const uint64_t *zone = crk_counts_of(image->record, pass)->zone;
     if (zone[CRK_EDGE] + zone[CRK_OUTSIDE] == 0) {
         image->record->flags |= CRK_FLAG_NO_BACKGROUND;
         return false;
@@ -50,6 +50,7 @@ static bool measure(crk_ref_image *image) {
             crk_ref_checked(image, image->pixels[i]);
         }
     }
+    image->record->weight[CRK_PASS_MEASURE] = sum_w;
     if (!has_background(image, CRK_PASS_MEASURE)) {
         return false;
     }
@@ -67,9 +68,9 @@ static double fill_at(const crk_ref_image *image, int64_t i) {
     case CRK_FILL_CONSTANT:
         return image->stage->fill_value;
     case CRK_FILL_VALUES:
-        return image->job->fill_values[image->index];
+        return *crk_floats_of(&image->job, CRK_OPERAND_FILL_VALUES, 0);
     case CRK_FILL_IMAGES:
-        return image->job->fill_images[image->index * crk_pixels(image->stage->input) + i];
+        return crk_floats_of(&image->job, CRK_OPERAND_FILL_IMAGES, 0)[i];
     case CRK_FILL_NOISE:
         return record->fill_mean +
                record->fill_deviation * crk_ref_normal(image, CRK_STREAM_FILL, i);
@@ -112,8 +113,9 @@ bool crk_ref_mask(crk_ref_image *image) {
     const bool measured = measure(image);
     if (stage->writes) {
         blend(image, measured);
-    } else if (image->job->background_values != NULL) {
-        image->job->background_values[image->index] = (float)image->record->fill_mean;
+    } else if (crk_has_operand(&image->job, CRK_OPERAND_BACKGROUND_VALUES)) {
+        *crk_floats_of(&image->job, CRK_OPERAND_BACKGROUND_VALUES, 0) =
+            (float)image->record->fill_mean;
     }
     return true;
 }

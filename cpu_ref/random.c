@@ -5,7 +5,7 @@
 
 double crk_ref_normal(const crk_ref_image *image, uint32_t stream, int64_t i) {
     const uint64_t seed = image->options->seed;
-    const uint64_t number = (uint64_t)image->job->first_image + (uint64_t)image->index;
+    const uint64_t number = (uint64_t)image->job.first_image;
     const uint64_t group = (uint64_t)i / 4;
     const philox4x32_key_t key = {{(uint32_t)seed, (uint32_t)(seed >> 32)}};
     const philox4x32_ctr_t counter = {{(uint32_t)group, (uint32_t)(group >> 32) + (stream << 24),

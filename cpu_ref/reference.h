@@ -16,8 +16,7 @@ typedef struct crk_ref_transforms {
 /* One image at one stage. */
 typedef struct crk_ref_image {
     const crk_options *options;
-    const crk_job *job;
-    int64_t index;  /* in the job */
+    crk_job job;    /* of this image alone, at this stage */
     double *pixels; /* from fftw_malloc; a stage may replace the array */
     bool in_place;  /* the output holds the stage's input already */
 
@@ -25,7 +24,6 @@ typedef struct crk_ref_image {
     const crk_region *region;
     const crk_ref_transforms *transforms;
     crk_record *record;
-    uint32_t *visits; /* the stage's part of the visit map, or NULL */
 } crk_ref_image;
 
 typedef struct crk_ref_point {
@@ -45,14 +43,9 @@ typedef struct crk_ref_background {
 } crk_ref_background;
 
 /* The operations. Each returns false if it runs out of memory. */
-bool crk_ref_mask(crk_ref_image *image);
-bool crk_ref_dust(crk_ref_image *image);
-bool crk_ref_normalize(crk_ref_image *image);
-bool crk_ref_fourier(crk_ref_image *image);
-bool crk_ref_window(crk_ref_image *image);
-bool crk_ref_invert(crk_ref_image *image);
-bool crk_ref_extend(crk_ref_image *image);
-bool crk_ref_soften(crk_ref_image *image);
+#define CRK_DECLARE(NAME, name) bool crk_ref_##name(crk_ref_image *image);
+CRK_FOR_EACH_OPERATION(CRK_DECLARE)
+#undef CRK_DECLARE
 
 bool crk_ref_plan_transforms(const crk_stage *stage, crk_ref_transforms *transforms);
 
@@ -73,11 +66,12 @@ crk_ref_background crk_ref_measure_background(crk_ref_image *image, bool ramp);
 double crk_ref_normal(const crk_ref_image *image, uint32_t stream, int64_t i);
 
 static inline void crk_ref_count(crk_ref_image *image, int pass, crk_zone zone, int64_t i) {
-    crk_counts *tally = &image->record->pass[pass];
-    tally->zone[zone]++;
-    tally->checksum += (uint64_t)i;
-    if (image->visits != NULL) {
-        image->visits[i] += crk_visit(pass);
+    crk_counts *counts = crk_counts_of(image->record, pass);
+    counts->zone[zone]++;
+    counts->checksum += (uint64_t)i;
+    uint8_t *visits = crk_visits_of(&image->job, 0, pass);
+    if (visits != NULL) {
+        visits[i]++;
     }
 }
 

@@ -80,6 +80,7 @@ crk_ref_background crk_ref_measure_background(crk_ref_image *image, bool ramp) {
     crk_record *record = image->record;
     crk_ref_background b = {0};
     const crk_ref_point centroid = find_means(image, &b);
+    record->weight[CRK_PASS_MEASURE] = b.count;
     if (b.count == 0) {
         record->flags |= CRK_FLAG_NO_BACKGROUND;
         return b;

@@ -4,11 +4,6 @@
 #include "host/plan.h"
 #include "host/region.h"
 
-static bool overlap(const float *a, int64_t a_floats, const float *b, int64_t b_floats) {
-    return (uintptr_t)a < (uintptr_t)b + (uintptr_t)b_floats * sizeof(float) &&
-           (uintptr_t)b < (uintptr_t)a + (uintptr_t)a_floats * sizeof(float);
-}
-
 static crk_status check_count(const crk_program *program, const crk_batch *batch) {
     int64_t largest = crk_pixels(program->input);
     for (int stage = 0; stage < program->stage_count; stage++) {
@@ -28,55 +23,71 @@ static crk_status check_count(const crk_program *program, const crk_batch *batch
     return CRK_OK;
 }
 
-static crk_status check_images(const crk_program *program, const crk_batch *batch) {
-    bool only_measures = program->stage_count > 0;
+static bool only_measures(const crk_program *program) {
+    bool writes = false;
     for (int stage = 0; stage < program->stage_count; stage++) {
-        only_measures &= !program->stages[stage].writes;
+        writes |= program->stages[stage].writes;
     }
-    if (batch->input == NULL || (batch->output == NULL && !only_measures)) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's %s is NULL",
-                        batch->input == NULL ? "input" : "output");
+    return program->stage_count > 0 && !writes;
+}
+
+/* An array that no step uses is left out. Of the others, a result may be, but not the images. */
+static crk_status read_operand(const crk_program *program, const crk_batch *batch, int id,
+                               crk_array *array) {
+    const crk_operand *operand = &crk_operands[id];
+    if (array->stride == 0) {
+        return CRK_OK;
     }
-    if (((uintptr_t)batch->input | (uintptr_t)batch->output) % sizeof(float) != 0) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's images are not aligned to 4 bytes");
+    memcpy(&array->first, (const char *)batch + operand->field, sizeof array->first);
+    const bool needed =
+        id == CRK_OPERAND_OUTPUT ? !only_measures(program) : operand->direction == CRK_READ;
+    if (array->first == NULL && needed) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's %s is NULL, and the plan needs it",
+                        operand->name);
     }
-    const bool same_shape = memcmp(&program->input, &program->output, sizeof(crk_shape)) == 0;
-    if (batch->output != NULL && !(same_shape && batch->input == batch->output) &&
-        overlap(batch->input, batch->count * crk_pixels(program->input), batch->output,
-                batch->count * crk_pixels(program->output))) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's input and output overlap; %s",
-                        same_shape ? "give the same pointer or separate arrays"
-                                   : "a plan that changes the shape cannot run in place");
+    if ((uintptr_t)array->first % operand->element_size != 0) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's %s is not aligned to %zu bytes",
+                        operand->name, operand->element_size);
     }
     return CRK_OK;
 }
 
-static crk_status check_fills(const crk_program *program, const crk_batch *batch) {
-    for (int index = 0; index < program->stage_count; index++) {
-        const crk_stage *stage = &program->stages[index];
-        if (stage->fill == CRK_FILL_VALUES && batch->fill_values == NULL) {
-            return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                            "a mask needs the batch's fill_values, which is NULL");
+static bool overlap(crk_array a, crk_array b, int64_t count) {
+    return (uintptr_t)a.first < (uintptr_t)b.first + crk_array_bytes(b, count) &&
+           (uintptr_t)b.first < (uintptr_t)a.first + crk_array_bytes(a, count);
+}
+
+static crk_status check_apart(const crk_program *program, const crk_job *job, int written,
+                              int other) {
+    if (!overlap(job->operands[written], job->operands[other], job->count)) {
+        return CRK_OK;
+    }
+    const char *advice = "give separate arrays";
+    if (written == CRK_OPERAND_OUTPUT && other == CRK_OPERAND_INPUT &&
+        memcmp(&program->input, &program->output, sizeof(crk_shape)) != 0) {
+        advice = "a plan that changes the shape cannot run in place";
+    } else if ((int)crk_operands[written].shares == other) {
+        if (crk_is_shared(job, written)) {
+            return CRK_OK;
         }
-        if (stage->fill == CRK_FILL_VALUES && batch->background_values != batch->fill_values &&
-            overlap(batch->fill_values, batch->count, batch->background_values, batch->count)) {
-            return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                            "the batch's fill_values and background_values overlap; give the same "
-                            "pointer or separate arrays");
-        }
-        if (stage->fill != CRK_FILL_IMAGES) {
-            continue;
-        }
-        if (batch->fill_images == NULL) {
-            return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                            "a mask needs the batch's fill_images, which is NULL");
-        }
-        if (crk_pixels(stage->input) != program->fill_pixels) {
-            return CRK_FAIL(CRK_ERROR_ARGUMENT, "masks of two sizes cannot share the fill_images");
-        }
-        if (overlap(batch->fill_images, batch->count * program->fill_pixels, batch->output,
-                    batch->count * crk_pixels(program->output))) {
-            return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's fill_images overlap its output");
+        advice = "give the same pointer or separate arrays";
+    }
+    return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's %s and %s overlap; %s",
+                    crk_operands[other].name, crk_operands[written].name, advice);
+}
+
+static crk_status read_operands(const crk_program *program, const crk_batch *batch, crk_job *job) {
+    for (int id = 0; id < CRK_OPERANDS; id++) {
+        job->operands[id] = (crk_array){NULL, program->strides[id]};
+    }
+    for (int id = 0; id < CRK_BATCH_OPERANDS; id++) {
+        CRK_TRY(read_operand(program, batch, id, &job->operands[id]));
+    }
+    for (int id = 0; id < CRK_BATCH_OPERANDS; id++) {
+        for (int other = 0; other < CRK_BATCH_OPERANDS; other++) {
+            if (crk_operands[id].direction == CRK_WRITTEN && other != id) {
+                CRK_TRY(check_apart(program, job, id, other));
+            }
         }
     }
     return CRK_OK;
@@ -101,22 +112,28 @@ static crk_status check_memory(const crk_plan *plan, const crk_batch *batch) {
     return CRK_OK;
 }
 
-crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_batch *batch) {
+crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_batch *batch,
+                          crk_job *job) {
     const crk_program *program = &plan->program;
     CRK_TRY(crk_sized_read(batch, sizeof *batch, theirs, theirs->size,
                            CRK_SIZE_THROUGH(crk_batch, reserved), "crk_batch"));
     CRK_TRY(check_count(program, batch));
-    CRK_TRY(check_images(program, batch));
-    CRK_TRY(check_fills(program, batch));
+    *job = (crk_job){.count = batch->count,
+                     .first_image = batch->first_image,
+                     .on_device = batch->memory == CRK_MEMORY_DEVICE,
+                     .stream = batch->stream};
+    CRK_TRY(read_operands(program, batch, job));
     CRK_TRY(check_memory(plan, batch));
     if (batch->results != NULL || batch->device_results != NULL) {
         CRK_TRY(crk_sized_check(batch->result_size, CRK_SIZE_THROUGH(crk_result, reserved),
                                 "crk_result"));
+        job->operands[CRK_OPERAND_DEVICE_RESULTS] = (crk_array){
+            (char *)batch->device_results, program->step_count * (int64_t)batch->result_size};
     }
-    if (program->regions_per_image > 0 && batch->geometry == NULL) {
+    if (plan->regions != NULL && batch->geometry == NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "a step needs the batch's geometry, which is NULL");
     }
-    if (program->regions_per_image == 0 && batch->geometry != NULL) {
+    if (plan->regions == NULL && batch->geometry != NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
                         "the batch has geometry but no step takes it; set a step's per_image");
     }
@@ -143,7 +160,7 @@ static crk_status read_image_geometry(const crk_plan *plan, const crk_batch *bat
 
 crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64_t first,
                              int64_t count, crk_region *regions) {
-    const int stride = plan->program.regions_per_image;
+    const int64_t stride = plan->program.strides[CRK_OPERAND_REGIONS] / (int64_t)sizeof *regions;
     for (int64_t i = 0; stride > 0 && i < count; i++) {
         const crk_status status = read_image_geometry(
             plan, batch, first + i, regions == NULL ? NULL : regions + i * stride);

@@ -1,9 +1,7 @@
 /* The back-end table, and how CRK_BACKEND_AUTO picks from it. */
-#include <math.h>
 #include <stdio.h>
 
-#include "common/error.h"
-#include "host/plan.h"
+#include "host/ops/op.h"
 
 static const crk_backend_table *const backends[CRK_BACKEND_REFERENCE + 1] = {
 #ifdef CRK_WITH_CUDA
@@ -25,22 +23,12 @@ const char *crk_backend_name(crk_backend backend) {
 static const double gpu_start = 0.6;         /* a CUDA context, buffers, and taking them down */
 static const double pinned_pixel = 0.1e-9;   /* there and back at the speed of the bus */
 static const double pageable_pixel = 0.7e-9; /* the same through the driver's own buffer */
-static const double cpu_pixel[CRK_STAGE_KINDS] = {
-    [CRK_STAGE_MASK] = 0.4e-9,      [CRK_STAGE_DUST] = 0.8e-9,
-    [CRK_STAGE_NORMALIZE] = 0.5e-9, [CRK_STAGE_NORMALIZE_MASK] = 0.6e-9,
-    [CRK_STAGE_FOURIER] = 1.8e-9,   [CRK_STAGE_WINDOW] = 0.3e-9,
-    [CRK_STAGE_INVERT] = 0.3e-9,    [CRK_STAGE_EXTEND] = 8e-9,
-    [CRK_STAGE_SOFTEN] = 8e-9};
-static const double cpu_noise_pixel = 5e-9;
-static const double cpu_own_geometry_pixel = 3e-9;
 
 static double cpu_seconds_per_image(const crk_program *program) {
     double seconds = 0;
     for (int index = 0; index < program->stage_count; index++) {
         const crk_stage *stage = &program->stages[index];
-        const double per_pixel = cpu_pixel[stage->kind] +
-                                 (stage->fill == CRK_FILL_NOISE ? cpu_noise_pixel : 0) +
-                                 (stage->per_image >= 0 ? cpu_own_geometry_pixel : 0);
+        const double per_pixel = crk_op_of(stage)->cpu_seconds(stage);
         seconds += per_pixel * (double)crk_max(crk_pixels(stage->input), crk_pixels(stage->output));
     }
     return seconds / program->options.threads;
@@ -65,10 +53,7 @@ static crk_status start(crk_plan *plan, crk_backend backend) {
                 ? "install the CUDA toolkit, so that nvcc is on PATH, and run make again"
                 : "link libcryokern instead of libcryokern_cuda");
     }
-    if (plan->table->fuses_normalize_mask) {
-        crk_fuse_normalize_mask(plan);
-    }
-    return plan->table->create(&plan->program, &plan->state);
+    return crk_prepare_backend(plan);
 }
 
 /* Whether a failed start of CUDA just means that this machine or build has no GPU to offer. */

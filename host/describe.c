@@ -2,25 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "host/plan.h"
+#include "host/ops/op.h"
 
 /* Each stage's line is well under this, with every step's name in it. */
 enum { LINE_BYTES = 768 };
-
-const char *crk_stage_name(const crk_stage *stage) {
-    static const char *const names[CRK_STAGE_KINDS] = {[CRK_STAGE_MASK] = "the mask",
-                                                       [CRK_STAGE_DUST] = "the dust removal",
-                                                       [CRK_STAGE_NORMALIZE] = "the normalisation",
-                                                       [CRK_STAGE_NORMALIZE_MASK] =
-                                                           "the normalisation and mask",
-                                                       [CRK_STAGE_FOURIER] = "the Fourier steps",
-                                                       [CRK_STAGE_WINDOW] = "the window",
-                                                       [CRK_STAGE_INVERT] = "the inversion",
-                                                       [CRK_STAGE_EXTEND] = "the mask's extension",
-                                                       [CRK_STAGE_SOFTEN] = "the mask's edge"};
-    return names[stage->kind];
-}
 
 static char *describe_stage(const crk_plan *plan, int index, char *text) {
     const crk_program *program = &plan->program;
@@ -28,15 +13,16 @@ static char *describe_stage(const crk_plan *plan, int index, char *text) {
     const char *separator = "  ";
     for (int step = 0; step < program->step_count; step++) {
         if (program->views[step].stage == index) {
-            text += sprintf(text, "%s%s", separator, crk_step_name(plan->steps[step].kind));
+            text +=
+                sprintf(text, "%s%s", separator, crk_step_type_of(plan->steps[step].kind)->name);
             separator = " + ";
         } else if (program->views[step].lead_stage == index) {
-            text += sprintf(text, "  %s", stage->kind == CRK_STAGE_DUST ? "dust" : "extend");
+            text += sprintf(text, "  %s", crk_op_of(stage)->name);
         }
     }
     return text + sprintf(text, ", %lld x %lld x %lld: %.200s\n", (long long)stage->output.nx,
                           (long long)stage->output.ny, (long long)stage->output.nz,
-                          plan->table->method(plan->state, index));
+                          plan->table->describe(plan->state, index));
 }
 
 crk_status crk_describe(crk_plan *plan) {

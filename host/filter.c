@@ -1,53 +1,16 @@
-/* Turns filter steps into thresholds, and works out what a Fourier stage must count. */
+#include "host/filter.h"
+
 #include <math.h>
 
 #include "common/error.h"
-#include "host/plan.h"
 #include "host/region.h"
+#include "kernels/shared/gain.h"
 
 /* Leaves float32 a factor of 3e8 for the pixels' own size. */
 static const double largest_gain = 1e30;
 
-static int64_t longest_side(crk_shape shape) {
-    return crk_max(shape.nx, crk_max(shape.ny, shape.nz));
-}
-
-double crk_shell(crk_shape shape, double pixel_size, double resolution) {
-    if (!(isfinite(pixel_size) && pixel_size > 0 && isfinite(resolution) && resolution > 0)) {
-        return NAN;
-    }
-    return floor((double)longest_side(shape) * pixel_size / resolution + 0.5);
-}
-
-static crk_status add_band(crk_filter *filter, const crk_step *step) {
-    if (!(isfinite(step->radius) && step->radius >= 0)) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "the cut-off is shell %g; give a finite radius of 0 or more", step->radius);
-    }
-    if (!(isfinite(step->edge) && step->edge >= 0)) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "the edge width is %g shells; give a finite one of 0 or more", step->edge);
-    }
-    const double half = floor(step->edge / 2);
-    filter->bands[filter->band_count++] = (crk_band){
-        fmax(0, step->radius - half), step->radius + half, step->kind == CRK_STEP_HIGHPASS};
-    return CRK_OK;
-}
-
-crk_status crk_filter_add(crk_filter *filter, const crk_step *step) {
-    if (step->kind != CRK_STEP_BFACTOR) {
-        return add_band(filter, step);
-    }
-    if (!isfinite(step->bfactor)) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the B-factor is %g; give a finite one", step->bfactor);
-    }
-    filter->has_bfactor |= step->bfactor != 0;
-    filter->bfactor += step->bfactor;
-    return CRK_OK;
-}
-
 crk_status crk_filter_close(crk_filter *filter, crk_shape shape) {
-    const double side = (double)longest_side(shape);
+    const double side = crk_longest_side(shape);
     filter->stop_below = -1;
     filter->pass_from = 0;
     filter->pass_to = filter->has_bfactor ? crk_squared_inside(side / 2) : INFINITY;
@@ -129,7 +92,7 @@ static void count_row(const crk_filter *filter, const spectrum_row *row, crk_cov
 
 crk_coverage crk_filter_count(const crk_filter *filter, crk_shape shape) {
     crk_coverage zones = {0, 0, 0};
-    spectrum_row row = {shape, (double)longest_side(shape), 0};
+    spectrum_row row = {shape, crk_longest_side(shape), 0};
     for (int64_t iz = 0; iz < shape.nz; iz++) {
         for (int64_t iy = 0; iy < shape.ny; iy++) {
             const double b = scaled(iy, shape.ny, row.side);

@@ -38,6 +38,7 @@ static crk_status read_options(const crk_options *theirs, crk_options *options) 
     CRK_TRY(check_range("grid_blocks", options->grid_blocks, INT32_MAX));
     CRK_TRY(check_range("block_threads", options->block_threads, INT32_MAX));
     CRK_TRY(check_range("reserved", options->reserved, 0));
+    CRK_TRY(check_range("reserved_2", options->reserved_2, 0));
     if (options->threads == 0) {
         options->threads = omp_get_max_threads();
     }
@@ -50,13 +51,13 @@ static crk_status read_options(const crk_options *theirs, crk_options *options) 
 static crk_status allocate_logs(crk_plan *plan) {
     const crk_program *program = &plan->program;
     const int64_t pending = plan->table->enqueue == NULL ? 0 : program->options.max_pending;
-    const int64_t regions = crk_max(pending, CRK_JOB_IMAGES) * program->regions_per_image;
-    plan->records =
-        malloc((size_t)(CRK_JOB_IMAGES * program->stage_count + 1) * sizeof(crk_record));
+    const int64_t region_bytes =
+        crk_max(pending, CRK_JOB_IMAGES) * program->strides[CRK_OPERAND_REGIONS];
+    plan->records = malloc((size_t)(CRK_JOB_IMAGES * program->strides[CRK_OPERAND_RECORDS] + 1));
     plan->claims = pending > 0 ? malloc((size_t)pending * sizeof(crk_claim)) : NULL;
-    plan->regions = regions > 0 ? malloc((size_t)regions * sizeof(crk_region)) : NULL;
+    plan->regions = region_bytes > 0 ? malloc((size_t)region_bytes) : NULL;
     if (plan->records == NULL || (pending > 0 && plan->claims == NULL) ||
-        (regions > 0 && plan->regions == NULL)) {
+        (region_bytes > 0 && plan->regions == NULL)) {
         return CRK_OUT_OF_MEMORY("the plan's coverage records");
     }
     return CRK_OK;
@@ -65,11 +66,8 @@ static crk_status allocate_logs(crk_plan *plan) {
 static crk_status build(crk_plan *plan, crk_shape shape, const crk_step *steps, size_t step_count,
                         const crk_options *options) {
     CRK_TRY(read_options(options, &plan->program.options));
-    CRK_TRY(crk_check_shape(shape));
-    plan->program.input = plan->program.output = shape;
-    CRK_TRY(crk_read_steps(plan, steps, step_count));
+    CRK_TRY(crk_read_steps(plan, shape, steps, step_count));
     CRK_TRY(crk_start_backend(plan));
-    crk_expect_coverage(plan);
     CRK_TRY(allocate_logs(plan));
     return crk_describe(plan);
 }

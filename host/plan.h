@@ -9,6 +9,8 @@ typedef struct crk_expectation {
     int64_t elements; /* 0 for a pass that is not made */
     bool zones_known; /* false where the zones depend on the pixels or on the image's geometry */
     crk_coverage zones;
+    bool sums_weights; /* then crk_record.weight must be within the margin of this */
+    double weight, weight_margin;
 } crk_expectation;
 
 /* Images whose records are still to be checked, and where their results go. */
@@ -26,6 +28,7 @@ struct crk_plan {
     int step_of_stage[CRK_MAX_STAGES]; /* the first step that a stage does */
     float *weights[CRK_MAX_STEPS];     /* of masks given pixel by pixel */
     crk_expectation expected[CRK_MAX_STAGES][CRK_MAX_PASSES];
+    int pass_counts[CRK_MAX_STAGES];
     crk_summary summaries[CRK_MAX_STEPS];
 
     crk_backend backend;
@@ -35,8 +38,8 @@ struct crk_plan {
     char *description;
 
     int64_t first_nonfinite; /* in the run or finish under way, or -1 */
-    crk_record *records;     /* for one job */
-    crk_region *regions;     /* [slot][program.regions_per_image] */
+    char *records;           /* for one job */
+    crk_region *regions;     /* for each slot; NULL without per-image geometry */
 
     /* Runs on device memory that crk_finish() has yet to check. */
     crk_claim *claims;
@@ -46,39 +49,44 @@ struct crk_plan {
     bool checked;  /* and have been through one */
 };
 
-/* steps.c: validates and copies the steps, and lays out the program's stages. */
-crk_status crk_read_steps(crk_plan *plan, const crk_step *steps, size_t step_count);
-crk_status crk_check_shape(crk_shape shape);
-const char *crk_step_name(crk_step_kind kind);
+static inline crk_region *crk_regions_at(const crk_plan *plan, int64_t slot) {
+    return (crk_region *)((char *)plan->regions +
+                          slot * plan->program.strides[CRK_OPERAND_REGIONS]);
+}
 
-/* filter.c: builds a filter from its steps, and counts the zones of a filter and a resize. */
-crk_status crk_filter_add(crk_filter *filter, const crk_step *step);
-crk_status crk_filter_close(crk_filter *filter, crk_shape shape);
-crk_coverage crk_filter_count(const crk_filter *filter, crk_shape shape);
-crk_coverage crk_resize_count(crk_shape input, crk_shape output);
+/* ---- Planning, in this order ---- */
 
-/* fuse.c: joins each normalisation with a mask that follows it, where that gives the same. */
-void crk_fuse_normalize_mask(crk_plan *plan);
+/* steps.c: validates and copies the steps, and makes the program's stages. */
+crk_status crk_read_steps(crk_plan *plan, crk_shape shape, const crk_step *steps,
+                          size_t step_count);
 
-/* choose.c: picks a back end and creates its state. */
+/* choose.c: picks a back end, and starts it with crk_prepare_backend() of prepare.c. */
 crk_status crk_start_backend(crk_plan *plan);
+crk_status crk_prepare_backend(crk_plan *plan);
 
-/* expect.c: fills `expected`, the layout of the visit map and the summaries' fixed fields. */
-void crk_expect_coverage(crk_plan *plan);
-
-/* check.c: compares records with what is expected, then hands out results and sums them up. */
-crk_status crk_check_records(crk_plan *plan, const crk_claim *claim, const crk_record *records);
-crk_status crk_check_visits(crk_plan *plan, const uint32_t *visits, int64_t first_image,
-                            int64_t count);
+/* layout.c: the first before the stages are prepared, and the second after. */
+void crk_choose_levels(crk_program *program);
+void crk_lay_out(crk_plan *plan);
 
 /* describe.c */
 crk_status crk_describe(crk_plan *plan);
-const char *crk_stage_name(const crk_stage *stage);
 
-/* batch.c: validates a batch, and turns the geometry of some of its images into regions
- * (with `regions` NULL it only validates). */
-crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_batch *batch);
+/* ---- Running ---- */
+
+/* batch.c: validates a batch and makes it a job, as yet without regions, records and visits. */
+crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_batch *batch,
+                          crk_job *job);
+
+/* Turns the geometry of some of its images into regions; with `regions` NULL it only validates. */
 crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64_t first,
                              int64_t count, crk_region *regions);
+
+/* check.c: compares records with what is expected; hands out their results and sums them up. */
+crk_status crk_check_coverage(const crk_plan *plan, const crk_claim *claim, const char *records);
+void crk_report_results(crk_plan *plan, const crk_claim *claim, const char *records);
+
+/* audit.c: runs a job of at most crk_audited_images(), and checks its coverage too. */
+int64_t crk_audited_images(const crk_program *program);
+crk_status crk_run_audited(crk_plan *plan, const crk_job *job, const crk_claim *claim);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/error.h"
 #include "host/interval.h"
+#include "host/ops/op.h"
 #include "kernels/shared/geometry.h"
 
 double crk_squared_inside(double radius) {
@@ -56,16 +56,28 @@ static crk_geometry resolve(const crk_step *step, const crk_geometry *own, crk_s
     return geometry;
 }
 
+crk_status crk_check_center(const double center[3], crk_shape shape) {
+    for (int axis = 0; axis < 3; axis++) {
+        if (!(fabs(center[axis]) <= (double)CRK_MAX_SIDE)) {
+            return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                            "the centre's %c is %g px; it must be finite and within %lld px",
+                            "xyz"[axis], center[axis], (long long)CRK_MAX_SIDE);
+        }
+    }
+    if (shape.nz == 1 && center[2] != 0) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the centre's z is %g px in a 2D image; set it to 0",
+                        center[2]);
+    }
+    return CRK_OK;
+}
+
 static crk_status check_numbers(const crk_step *step, const crk_geometry *geometry,
                                 crk_shape shape) {
     if (!(isfinite(geometry->radius) && geometry->radius >= 0)) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the radius is %g px; give a finite one of 0 or more",
                         geometry->radius);
     }
-    if (is_mask(step) && !(isfinite(step->edge) && step->edge >= 0)) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "the edge width is %g px; give a finite one of 0 or more", step->edge);
-    }
+    CRK_TRY(is_mask(step) ? crk_check_edge(step->edge, "px") : CRK_OK);
     if (!(isfinite(step->tube_radius) && step->tube_radius >= 0)) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
                         "the tube radius is %g px; give a finite one, or 0 for no tube",
@@ -76,18 +88,7 @@ static crk_status check_numbers(const crk_step *step, const crk_geometry *geomet
                         "the angles are psi %g and tilt %g; both must be finite", geometry->psi,
                         geometry->tilt);
     }
-    for (int axis = 0; axis < 3; axis++) {
-        if (!(fabs(geometry->center[axis]) <= (double)CRK_MAX_SIDE)) {
-            return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                            "the centre's %c is %g px; it must be finite and within %lld px",
-                            "xyz"[axis], geometry -> center[axis], (long long)CRK_MAX_SIDE);
-        }
-    }
-    if (shape.nz == 1 && geometry->center[2] != 0) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the centre's z is %g px in a 2D image; set it to 0",
-                        geometry->center[2]);
-    }
-    return CRK_OK;
+    return crk_check_center(geometry->center, shape);
 }
 
 static crk_status check_fit_in_box(const crk_step *step, double radius, crk_shape shape) {
@@ -213,6 +214,40 @@ crk_coverage crk_region_count(const crk_region *region, crk_shape shape) {
     }
     return (crk_coverage){(uint64_t)inside, (uint64_t)(not_outside - inside),
                           (uint64_t)(crk_pixels(shape) - not_outside)};
+}
+
+static double edge_weight_between(const crk_region *region, crk_shape shape, int64_t begin,
+                                  int64_t end, int64_t iy, int64_t iz) {
+    double sum = 0;
+    for (int64_t ix = begin; ix < end; ix++) {
+        const crk_distances squared = crk_distances_at(region, shape, ix, iy, iz);
+        sum += crk_zone_of(region, squared) == CRK_EDGE ? crk_weight_in_edge(region, squared) : 0;
+    }
+    return sum;
+}
+
+static double edge_weight_of_row(const crk_region *region, crk_shape shape, int64_t iy,
+                                 int64_t iz) {
+    if (shape.nz > 1 && crk_has_tube(region)) {
+        return edge_weight_between(region, shape, 0, shape.nx, iy, iz);
+    }
+    const crk_interval all = crk_interval_of(region, shape, iy, iz, CRK_EDGE);
+    const crk_interval inside = crk_interval_of(region, shape, iy, iz, CRK_INSIDE);
+    if (inside.begin == inside.end) {
+        return edge_weight_between(region, shape, all.begin, all.end, iy, iz);
+    }
+    return edge_weight_between(region, shape, all.begin, inside.begin, iy, iz) +
+           edge_weight_between(region, shape, inside.end, all.end, iy, iz);
+}
+
+double crk_region_edge_weight(const crk_region *region, crk_shape shape) {
+    double sum = 0;
+    for (int64_t iz = 0; iz < shape.nz; iz++) {
+        for (int64_t iy = 0; iy < shape.ny; iy++) {
+            sum += edge_weight_of_row(region, shape, iy, iz);
+        }
+    }
+    return sum;
 }
 
 void crk_region_centroid(const crk_region *region, crk_shape shape, double *x, double *y) {

@@ -10,6 +10,8 @@ double crk_squared_inside(double radius);
 /* The least s with sqrt(s) > radius and sqrt(s) >= limit. */
 double crk_squared_outside(double radius, double limit);
 
+crk_status crk_check_center(const double center[3], crk_shape shape);
+
 /* Validates the geometry of a mask or normalisation step, with `own` the image's settings or NULL.
  * With `ramp` it also fills in the moments of the background. */
 crk_status crk_region_of(const crk_step *step, const crk_geometry *own, crk_shape shape, bool ramp,
@@ -21,6 +23,9 @@ crk_region crk_region_measured(crk_region mask);
 /* The pixels in each zone. The kernels classify pixel by pixel; this finds the ends of each row's
  * interval instead, so that the two agree only if both are right. */
 crk_coverage crk_region_count(const crk_region *region, crk_shape shape);
+
+/* The sum of the weights of the pixels in the edge. */
+double crk_region_edge_weight(const crk_region *region, crk_shape shape);
 
 /* The centroid of a 2D mask's weight, from the image's origin. */
 void crk_region_centroid(const crk_region *region, crk_shape shape, double *x, double *y);

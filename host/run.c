@@ -1,25 +1,6 @@
 /* Runs a batch through a plan's back end, and has every image's coverage checked. */
-#include <stdlib.h>
-
 #include "common/error.h"
 #include "host/plan.h"
-
-/* An audit takes as many images at once as fit in a visit map of this many entries. */
-enum { AUDIT_ENTRIES = 1 << 26 };
-
-static crk_job job_of(const crk_batch *batch) {
-    return (crk_job){.input = batch->input,
-                     .output = batch->output,
-                     .count = batch->count,
-                     .first_image = batch->first_image,
-                     .fill_values = batch->fill_values,
-                     .fill_images = batch->fill_images,
-                     .background_values = batch->background_values,
-                     .on_device = batch->memory == CRK_MEMORY_DEVICE,
-                     .stream = batch->stream,
-                     .device_results = (char *)batch->device_results,
-                     .result_size = batch->result_size};
-}
 
 static crk_claim claim_of(const crk_batch *batch, int64_t slot) {
     return (crk_claim){slot, batch->count, batch->first_image, (char *)batch->results,
@@ -46,47 +27,33 @@ static crk_status report_nonfinite(const crk_plan *plan) {
                     (long long)plan->first_nonfinite);
 }
 
-static crk_status run_part(crk_plan *plan, const crk_batch *batch, int64_t first, int64_t count,
-                           uint32_t *visits) {
-    const crk_program *program = &plan->program;
-    const crk_job whole = job_of(batch);
-    crk_job job = crk_job_part(program, &whole, first, count);
-    job.regions = plan->regions;
-    job.records = plan->records;
-    job.visits = visits;
-    memset(job.records, 0, (size_t)(count * program->stage_count) * sizeof *job.records);
-    if (visits != NULL) {
-        memset(visits, 0, (size_t)(count * program->visits_per_image) * sizeof *visits);
+static crk_status run_part(crk_plan *plan, const crk_job *job, const crk_claim *claim) {
+    if (plan->program.options.audit) {
+        return crk_run_audited(plan, job, claim);
     }
-    CRK_TRY(crk_read_geometry(plan, batch, first, count, plan->regions));
-    CRK_TRY(plan->table->run(plan->state, &job));
-    if (visits != NULL) {
-        CRK_TRY(crk_check_visits(plan, visits, job.first_image, count));
-    }
-    const crk_claim claim = claim_part(plan, claim_of(batch, -first), first, count);
-    return crk_check_records(plan, &claim, job.records);
+    memset(plan->records, 0, crk_array_bytes(job->operands[CRK_OPERAND_RECORDS], job->count));
+    CRK_TRY(plan->table->run(plan->state, job));
+    return crk_check_coverage(plan, claim, plan->records);
 }
 
-static crk_status run_and_check(crk_plan *plan, const crk_batch *batch) {
-    const int64_t entries = plan->program.options.audit ? plan->program.visits_per_image : 0;
-    int64_t most = crk_min(batch->count, CRK_JOB_IMAGES);
+static crk_status run_and_check(crk_plan *plan, const crk_batch *batch, const crk_job *whole) {
+    const crk_program *program = &plan->program;
+    const int64_t most = program->options.audit
+                             ? crk_min(crk_audited_images(program), CRK_JOB_IMAGES)
+                             : CRK_JOB_IMAGES;
     /* Bad geometry late in the batch must not leave its start overwritten. */
     CRK_TRY(crk_read_geometry(plan, batch, 0, batch->count, NULL));
-    uint32_t *visits = NULL;
-    if (entries > 0) {
-        most = crk_min(most, crk_ceil_div(AUDIT_ENTRIES, entries));
-        visits = malloc((size_t)(most * entries) * sizeof *visits);
-        if (visits == NULL) {
-            return CRK_OUT_OF_MEMORY("the audit's visit map");
-        }
-    }
-    crk_status status = CRK_OK;
     plan->first_nonfinite = -1;
-    for (int64_t first = 0; status == CRK_OK && first < batch->count; first += most) {
-        status = run_part(plan, batch, first, crk_min(most, batch->count - first), visits);
+    for (int64_t first = 0; first < batch->count; first += most) {
+        crk_job job = crk_job_part(whole, first, most);
+        job.operands[CRK_OPERAND_REGIONS].first = (char *)plan->regions;
+        job.operands[CRK_OPERAND_RECORDS].first = plan->records;
+        const crk_claim claim = claim_part(plan, claim_of(batch, -first), first, job.count);
+        CRK_TRY(crk_read_geometry(plan, batch, first, job.count, plan->regions));
+        CRK_TRY(run_part(plan, &job, &claim));
+        crk_report_results(plan, &claim, plan->records);
     }
-    free(visits);
-    return status == CRK_OK ? report_nonfinite(plan) : status;
+    return report_nonfinite(plan);
 }
 
 /* The slots of the log that runs have claimed. */
@@ -120,15 +87,14 @@ static crk_status check_room(const crk_plan *plan, const crk_batch *batch, bool 
     return CRK_OK;
 }
 
-static crk_status enqueue(crk_plan *plan, const crk_batch *batch, bool capturing) {
+static crk_status enqueue(crk_plan *plan, const crk_batch *batch, crk_job job, bool capturing) {
     CRK_TRY(check_room(plan, batch, capturing));
     const int64_t slot = pending_images(plan);
-    crk_job job = job_of(batch);
     job.captured = capturing;
     if (plan->regions != NULL) {
-        crk_region *regions = plan->regions + slot * plan->program.regions_per_image;
+        crk_region *regions = crk_regions_at(plan, slot);
         CRK_TRY(crk_read_geometry(plan, batch, 0, batch->count, regions));
-        job.regions = regions;
+        job.operands[CRK_OPERAND_REGIONS].first = (char *)regions;
     }
     CRK_TRY(plan->table->enqueue(plan->state, &job, slot));
     plan->claims[plan->claim_count++] = claim_of(batch, slot);
@@ -143,7 +109,8 @@ crk_status crk_run(crk_plan *plan, const crk_batch *batch) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the %s is NULL", plan == NULL ? "plan" : "batch");
     }
     crk_batch ours;
-    CRK_TRY(crk_read_batch(plan, batch, &ours));
+    crk_job job;
+    CRK_TRY(crk_read_batch(plan, batch, &ours, &job));
     if (plan->checked) {
         plan->claim_count = 0;
     }
@@ -151,7 +118,7 @@ crk_status crk_run(crk_plan *plan, const crk_batch *batch) {
         bool capturing = false;
         CRK_TRY(plan->table->is_capturing(plan->state, ours.stream, &capturing));
         if (!plan->program.options.audit) {
-            return enqueue(plan, &ours, capturing);
+            return enqueue(plan, &ours, job, capturing);
         }
         if (capturing) {
             return CRK_FAIL(CRK_ERROR_ARGUMENT,
@@ -163,18 +130,19 @@ crk_status crk_run(crk_plan *plan, const crk_batch *batch) {
                         "the plan has runs on device memory that are not yet checked; call "
                         "crk_finish first");
     }
-    return run_and_check(plan, &ours);
+    return run_and_check(plan, &ours, &job);
 }
 
 /* Checks the claims, from *next on, that lie in the slots `begin` to `end - 1`. */
 static crk_status check_claims(crk_plan *plan, int64_t *next, int64_t begin, int64_t end,
-                               const crk_record *records) {
+                               const char *records) {
     for (int64_t slot = begin; slot < end;) {
         const crk_claim claim = plan->claims[*next];
         const int64_t count = crk_min(end, claim.slot + claim.count) - slot;
         const crk_claim part = claim_part(plan, claim, slot - claim.slot, count);
-        CRK_TRY(
-            crk_check_records(plan, &part, records + (slot - begin) * plan->program.stage_count));
+        const char *theirs = records + (slot - begin) * plan->program.strides[CRK_OPERAND_RECORDS];
+        CRK_TRY(crk_check_coverage(plan, &part, theirs));
+        crk_report_results(plan, &part, theirs);
         slot += count;
         *next += slot == claim.slot + claim.count;
     }
@@ -188,7 +156,7 @@ static crk_status collect_and_check(crk_plan *plan, void *stream) {
     /* After a mismatch the rest is still collected, which leaves the log empty. */
     for (int64_t slot = 0; slot < pending; slot += CRK_JOB_IMAGES) {
         const int64_t count = crk_min(CRK_JOB_IMAGES, pending - slot);
-        const crk_record *records = NULL;
+        const char *records = NULL;
         CRK_TRY(plan->table->collect(plan->state, stream, slot, count, &records));
         if (status == CRK_OK) {
             status = check_claims(plan, &next, slot, slot + count, records);

@@ -8,7 +8,8 @@
  *
  * No function prints, exits or aborts. A failure returns a status and leaves a message for
  * crk_last_error(). Different plans may run from different threads at once; one plan serves one
- * thread, and one stream, at a time. The caller's current CUDA device is left as it was.
+ * thread, and one stream, at a time. The caller's current CUDA device is left as it was. A program
+ * that plans FFTW transforms of its own on other threads must read "FFTW" in library.md.
  *
  * A struct that begins with `size` grows only at its end, and zero means the default in every
  * field that is added. Start from the constructor named beside it, which sets the size.
@@ -21,7 +22,7 @@
 #include <string.h>
 
 #define CRK_VERSION_MAJOR 1
-#define CRK_VERSION_MINOR 0
+#define CRK_VERSION_MINOR 1
 #define CRK_VERSION_PATCH 0
 
 #if defined(__GNUC__)
@@ -62,7 +63,7 @@ CRK_API const char *crk_last_error(void);
 /* The enumerator's name, such as "CRK_ERROR_COVERAGE". Never NULL. */
 CRK_API const char *crk_status_name(crk_status status);
 
-/* The version of the linked library, such as "1.0.0". */
+/* The version of the linked library, such as "1.1.0". */
 CRK_API const char *crk_version(void);
 
 /* ---- Shapes ---------------------------------------------------------------------------------- */
@@ -101,7 +102,8 @@ typedef enum crk_step_kind {
     CRK_STEP_BFACTOR = 5,
     /* Fourier crop or pad of a square or cube to the even side box.nx. */
     CRK_STEP_RESIZE = 6,
-    /* Crop, or pad with zeros, about the centre to `box`. */
+    /* Crop, or pad with zeros, to `box`. The pixel at `center`, which must be a whole one, becomes
+     * the origin. */
     CRK_STEP_WINDOW = 7,
     /* Measures what CRK_STEP_NORMALIZE would, without its dust removal. Changes no pixel. */
     CRK_STEP_STATISTICS = 8,
@@ -136,7 +138,7 @@ typedef struct crk_step {
 
     double radius;      /* pixels, or a filter's cut-off shell */
     double edge;        /* pixels, or shells */
-    double center[3];   /* x, y, z of the centre from the origin; may be fractional */
+    double center[3];   /* x, y, z of the centre from the origin; fractional but for a window */
     double tube_radius; /* 0 for no tube */
     double psi, tilt;   /* the helical axis: psi = 0 along x in 2D, tilt = 0 along z in 3D */
 
@@ -190,8 +192,13 @@ static inline crk_step crk_step_normalize(double radius) {
 }
 
 /* RELION's cut-off shell, round(N pixel_size / resolution) for the longest side N, with both
- * lengths in Angstrom. NaN, which a plan refuses, unless both are positive and finite. */
+ * lengths in Angstrom and first rounded to float32, as RELION reads them. NaN, which a plan
+ * refuses, unless both are positive and finite. */
 CRK_API double crk_shell(crk_shape shape, double pixel_size, double resolution);
+
+/* The same shell, for lengths that a user gave. It refuses those that give NaN, and a shell beyond
+ * round(N / 2), that of the Nyquist limit. */
+CRK_API crk_status crk_cutoff(crk_shape shape, double pixel_size, double resolution, double *shell);
 
 /* ---- Plans ----------------------------------------------------------------------------------- */
 
@@ -233,8 +240,9 @@ typedef struct crk_options {
      * outside when the fill is given. This makes it read them too, to flag a NaN there. */
     int32_t scan_all;
 
-    /* Also count the visits to every single pixel, and check that each pass made exactly one.
-     * Slow: such a run allocates and waits, on device memory too. */
+    /* Trust no counter: run each batch twice over poisoned outputs and scratch, and fail if poison
+     * is left, if the runs differ, or if a pass did not visit each element exactly once. Slow: such
+     * a run allocates copies of the images and waits, on device memory too. */
     int32_t audit;
 
     /* Force the launch of every CUDA kernel; 0 leaves it to the occupancy calculator. */
@@ -243,6 +251,12 @@ typedef struct crk_options {
     /* Leave every GPU transform to cuFFT, to cross-check the library's own. */
     int32_t cufft_only;
     int32_t reserved;
+
+    /* On a GPU, use only the plain grid-stride kernels and cuFFT. They are slower than the tuned
+     * ones and differ from them in the last bits, and their sums depend on a forced launch. The
+     * other back ends ignore this. */
+    int32_t plain_kernels;
+    int32_t reserved_2;
 } crk_options;
 
 static inline crk_options crk_default_options(void) {
@@ -276,7 +290,7 @@ CRK_API const char *crk_plan_describe(const crk_plan *plan);
 
 /* ---- Runs ------------------------------------------------------------------------------------ */
 
-/* What a step's own loop counted. This struct never grows.
+/* What a step counted where it loaded, stored or skipped its elements. This struct never grows.
  *
  *     mask, background       r <= radius      between     r >= radius + edge, r > radius
  *     normalize, statistics  the particle     none        the background

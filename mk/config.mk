@@ -40,8 +40,8 @@ TOOLKIT_FLAGS := $(subst ",,$(shell $(NVCC) -dryrun -c -x cu /dev/null 2>&1 | \
 toolkit_folders = $(realpath $(patsubst $(1)%,%,$(filter $(1)%,$(TOOLKIT_FLAGS))))
 CUDA_LIBDIR := $(firstword $(filter-out %/stubs,$(call toolkit_folders,-L)))
 # Machine code runs on every later GPU of its own generation, so the first of each is enough.
-GENERATIONS := $(shell $(NVCC) --list-gpu-code | sed -n 's/^sm_\([0-9]*\)$$/\1/p' | sort -n | \
-    awk '$$1 >= 60 && !seen[int($$1 / 10)]++')
+KNOWN_ARCHS := $(shell $(NVCC) --list-gpu-code | sed -n 's/^sm_\([0-9]*\)$$/\1/p' | sort -n)
+GENERATIONS := $(shell printf '%s\n' $(KNOWN_ARCHS) | awk '$$1 >= 60 && !seen[int($$1 / 10)]++')
 CUDA_ARCHS ?= $(GENERATIONS)
 CUDA_PTX ?= $(firstword $(GENERATIONS))
 BUILT_FOR := $(strip $(CUDA_ARCHS:%=sm_%) $(CUDA_PTX:%=compute_%))
@@ -50,9 +50,11 @@ BUILT_FOR := $(strip $(CUDA_ARCHS:%=sm_%) $(CUDA_PTX:%=compute_%))
 CUDA_BASE := $(firstword $(shell printf '%s\n' $(filter-out 90,$(CUDA_ARCHS) $(CUDA_PTX)) | sort -n))
 gencode = -gencode arch=compute_$(if $(filter %_90,$(1)),90,$(CUDA_BASE)),code=$(1)
 CRK_CPPFLAGS += -DCRK_WITH_CUDA $(patsubst %,-isystem %,$(call toolkit_folders,-I))
+CUDA_DEFINES := -DCRK_BUILT_FOR='"$(BUILT_FOR)"' -DCRK_OLDEST_ARCH=$(firstword $(GENERATIONS)) \
+    -DCRK_NEWEST_ARCH=$(lastword $(KNOWN_ARCHS))
 # Random123's SSE types bring in gcc's intrinsics, which CUDA 12.1 cannot parse beside __half.
 CRK_NVCCFLAGS := -std=c++17 $(foreach code,$(BUILT_FOR),$(call gencode,$(code))) \
-    -DCRK_BUILT_FOR='"$(BUILT_FOR)"' -DR123_USE_SSE=0 -Xptxas -v -Xfatbin -compress-all \
+    $(CUDA_DEFINES) -DR123_USE_SSE=0 -Xptxas -v -Xfatbin -compress-all \
     $(addprefix -Xcompiler ,-fPIC -fvisibility=hidden -ffp-contract=off \
     -fno-threadsafe-statics $(WARNINGS)) $(if $(WERROR),-Werror all-warnings)
 CUDA_LIBS := $(if $(CUDA_LIBDIR),-L$(CUDA_LIBDIR) -Xlinker -rpath=$(CUDA_LIBDIR)) -lcufft \

@@ -5,9 +5,14 @@
 
 ## make                 build the libraries and tools
 COMMON_SOURCES := $(wildcard common/*.c)
-HOST_SOURCES := $(wildcard host/*.c)
+HOST_SOURCES := $(wildcard host/*.c host/ops/*.c)
 IO_SOURCES := $(wildcard host/io/*.c host/io/*/*.c)
-CPU_SOURCES := $(wildcard kernels/cpu/*.c)
+# The sources directly in kernels/cpu are compiled once for each instruction set.
+VECTOR_SETS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+VECTOR_FLAGS_avx2 := -DCRK_VECTORS_avx2 -mavx2
+VECTOR_FLAGS_avx512 := -DCRK_VECTORS_avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mbmi2
+CPU_SOURCES := $(wildcard kernels/cpu/*/*.c) \
+    $(foreach set,$(VECTOR_SETS),$(addprefix $(set)/,$(wildcard kernels/cpu/*.c)))
 REFERENCE_SOURCES := $(wildcard cpu_ref/*.c)
 CUDA_SOURCES := $(if $(filter 1,$(CUDA)),$(wildcard kernels/cuda/*/*.cu))
 CORE_SOURCES := $(CUDA_SOURCES) $(COMMON_SOURCES) $(HOST_SOURCES)
@@ -34,6 +39,13 @@ $(CUDA_ARCHIVE): $(call objects,$(patsubst host/choose.c,cuda-only/choose.c,$(CO
 $(call objects,cuda-only/choose.c): host/choose.c $(BUILD)/obj/COMPILE_C.flags
 	@mkdir -p $(@D)
 	$(call SHOW,CC,$< (CUDA only)) $(COMPILE_C) -DCRK_CUDA_ONLY -MMD -MP -c $< -o $@
+
+define vector_set
+$(BUILD)/obj/$(1)/%.c.o: %.c $(BUILD)/obj/COMPILE_C.flags
+	@mkdir -p $$(@D)
+	$$(call SHOW,CC,$$< ($(1))) $$(COMPILE_C) $$(VECTOR_FLAGS_$(1)) -MMD -MP -c $$< -o $$@
+endef
+$(foreach set,$(VECTOR_SETS),$(eval $(call vector_set,$(set))))
 
 # Appending keeps the members that share a name, as each back end's mask.c does.
 $(ARCHIVES):

@@ -23,7 +23,7 @@ tidy/%.cu: TIDY_FLAGS = -std=c++17 -x cuda --cuda-host-only -nocudalib \
     --cuda-path=$(dir $(realpath $(shell command -v $(NVCC)))).. \
     $(patsubst %,-isystem %/cccl,$(call toolkit_folders,-I)) \
     -Xclang -fcuda-allow-variadic-functions \
-    -Wno-unknown-cuda-version -Iscripts/tidy-cuda -DCRK_BUILT_FOR='""'
+    -Wno-unknown-cuda-version -Iscripts/tidy-cuda $(CUDA_DEFINES)
 # In CUDA every thread index is unsigned, and each kernel declares its own dynamic shared memory.
 tidy/%.cu: TIDY_CHECKS = --checks=-bugprone-narrowing-conversions,-readability-redundant-declaration
 

@@ -13,7 +13,8 @@ check: $(SUITES:%=check-%)
 define suite
 $(BUILD)/tests/$(1): $(call objects,$(wildcard tests/$(1)/*.c)) $(STATIC_LIBRARY)
 	@mkdir -p $$(@D)
-	$$(call SHOW,LINK,$$@) $$(LINK) -o $$@ $$^ -lcriterion -ljansson -lpng $(IO_LIBS) $(COMPUTE_LIBS)
+	$$(call SHOW,LINK,$$@) $$(LINK) $$(WRAP) -o $$@ $$^ \
+	    -lcriterion -ljansson -lpng $(IO_LIBS) $(COMPUTE_LIBS)
 
 check-$(1): $(BUILD)/tests/$(1)
 	$$< $$(TEST_FLAGS)
@@ -21,3 +22,6 @@ endef
 $(foreach name,$(SUITES),$(eval $(call suite,$(name))))
 
 check-cli: $(BUILD)/cryokern
+
+# So that a test can show a plan a GPU with no room for a kernel.
+$(BUILD)/tests/compute: private WRAP := -Wl,--wrap=cudaOccupancyMaxActiveBlocksPerMultiprocessor

@@ -84,22 +84,14 @@ static double stop_events(void) {
     return 1e-3 * milliseconds;
 }
 
-const bench_site cuda_site = {.name = "cuda",
-                              .backend = CRK_BACKEND_CUDA,
-                              .memory = CRK_MEMORY_DEVICE,
-                              .batch_bytes = 2048 * MIB,
-                              .repeats = 9,
-                              .open = open_gpu,
-                              .close = close_gpu,
-                              .allocate = allocate_on_gpu,
-                              .release = release_on_gpu,
-                              .generate = generate_on_gpu,
-                              .poison = poison_on_gpu,
-                              .move = move_with_gpu,
-                              .copy = copy_on_gpu,
-                              .wait = wait_for_gpu,
-                              .start_events = start_events,
-                              .stop_events = stop_events,
-                              .create_filter = create_plain_filter,
-                              .run_filter = run_plain_filter,
-                              .destroy_filter = destroy_plain_filter};
+#define DEVICE_MEMORY                                                                              \
+    .backend = CRK_BACKEND_CUDA, .memory = CRK_MEMORY_DEVICE, .batch_bytes = 2048 * MIB,           \
+    .repeats = 9, .open = open_gpu, .close = close_gpu, .allocate = allocate_on_gpu,               \
+    .release = release_on_gpu, .generate = generate_on_gpu, .poison = poison_on_gpu,               \
+    .move = move_with_gpu, .copy = copy_on_gpu, .wait = wait_for_gpu,                              \
+    .start_events = start_events, .stop_events = stop_events,                                      \
+    .create_filter = create_plain_filter, .run_filter = run_plain_filter,                          \
+    .destroy_filter = destroy_plain_filter
+
+const bench_site cuda_site = {.name = "cuda", DEVICE_MEMORY};
+const bench_site plain_site = {.name = "plain", .plain_kernels = true, DEVICE_MEMORY};

@@ -137,9 +137,12 @@ def gpu_table(results: Results) -> str:
         costs = [cost(row.operation, row.seconds, row.ratio) if row else "" for row in peers]
         cufft = results.cufft_copies(record)
         ours = [title_of(record), rate(record["images_per_second"]), our_cost(record)]
-        return [*ours, goal_of(record), *costs, f"{cufft:.2f}" if cufft else ""]
+        plain = results.ours.get(("plain", record["operation"], record["box"]))
+        ours += [goal_of(record), our_cost(plain) if plain else ""]
+        return [*ours, *costs, f"{cufft:.2f}" if cufft else ""]
 
-    heads = ["Work", "Images/s", "cryokern", "Target", *GPU_PEERS.values(), "Plain cuFFT"]
+    heads = ["Work", "Images/s", "cryokern", "Target", "Our plain kernels"]
+    heads += [*GPU_PEERS.values(), "Plain cuFFT"]
     return table(f"Copies on {results.gpu}, 256 px", heads, map(line, results.headline("cuda")))
 
 

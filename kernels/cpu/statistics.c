@@ -1,5 +1,119 @@
-/* The measuring passes of masks, dust removal and normalisation. */
-#include "kernels/cpu/loops.h"
+/* The sums over a background, in double precision and from a shift, so that raw counts and steep
+ * ramps lose nothing. */
+#include "kernels/cpu/statistics.h"
+
+#include "kernels/cpu/loops/walk.h"
+#include "kernels/shared/fit.h"
+
+typedef struct what_to_sum {
+    int pass;
+    double shift;
+    bool squares; /* sum w d d too */
+    bool ramp;    /* and w x d and w y d */
+    bool scans_inside;
+} what_to_sum;
+
+/* Pixel i of a run goes to lane i % SUM_LANES, however many vectors those lanes take. */
+enum { SUM_LANES = 8, SUM_VECTORS = SUM_LANES / HALF };
+
+typedef struct lane_sums {
+    doubles w, d, dd, xd, yd;
+} lane_sums;
+
+/* What the sums of a run need. */
+typedef struct summing {
+    const float *source;
+    double shift;
+    int64_t left, bottom; /* the coordinates of pixel 0 */
+    bool squares, ramp;
+} summing;
+
+/* Takes `count` pixels, up to SUM_LANES, from pixel `start` of the run, which lies at `x`. */
+INLINE void sum_lanes(lane_sums *sums, const summing *how, pixel_run *run, bool weighted,
+                      int64_t start, int64_t count, doubles *x) {
+    const float *pixels = how->source + run->first + start;
+    const double y = (double)(how->bottom + run->row);
+    fetch_ahead(pixels, run);
+    UNROLLED for (int v = 0; v < SUM_VECTORS; v++) {
+        const int64_t left = count - v * HALF;
+        if (left <= 0) {
+            break;
+        }
+        const doubles d = first_doubles(load_doubles(pixels + v * HALF, left) - how->shift, left);
+        doubles wd = d;
+        if (weighted) {
+            const doubles w = load_doubles(run->weights + start + v * HALF, left);
+            sums[v].w += w;
+            wd *= w;
+        }
+        sums[v].d += wd;
+        if (how->squares) {
+            sums[v].dd += wd * d;
+        }
+        if (how->ramp) {
+            sums[v].xd += wd * *x;
+            sums[v].yd += wd * y;
+            *x += (double)HALF;
+        }
+        advance(&run->taken, start + v * HALF, HALF);
+    }
+}
+
+INLINE void sum_run(lane_sums *sums, const summing *how, pixel_run *run, bool weighted) {
+    doubles x = counting_from((double)(how->left + run->ix));
+    int64_t start = 0;
+    for (; start + SUM_LANES <= run->count; start += SUM_LANES) {
+        sum_lanes(sums, how, run, weighted, start, SUM_LANES, &x);
+    }
+    sum_lanes(sums, how, run, weighted, start, run->count - start, &x);
+}
+
+INLINE void add_lanes(crk_cpu_sums *total, const lane_sums *sums) {
+    UNROLLED for (int v = 0; v < SUM_VECTORS; v++) {
+        UNROLLED for (int lane = 0; lane < HALF; lane++) {
+            total->w += sums[v].w[lane];
+            total->d += sums[v].d[lane];
+            total->dd += sums[v].dd[lane];
+            total->xd += sums[v].xd[lane];
+            total->yd += sums[v].yd[lane];
+        }
+    }
+}
+
+INLINE void sum_rows(const crk_cpu_image *image, const what_to_sum *measuring, crk_cpu_part *part,
+                     bool squares, bool ramp) {
+    const crk_shape shape = image->stage->input;
+    const summing how = {image->source,   measuring->shift, -(shape.nx / 2),
+                         -(shape.ny / 2), squares,          ramp};
+    lane_sums sums[SUM_VECTORS] = {0};
+    ints nonfinite = {0};
+    for (walk w = start_walk(image, measuring->pass, part); next_run(&w);) {
+        if (w.run.zone == CRK_OUTSIDE) {
+            sum_run(sums, &how, &w.run, false);
+        } else if (w.run.zone == CRK_EDGE) {
+            sum_run(sums, &how, &w.run, true);
+        } else if (measuring->scans_inside) {
+            scan_run(how.source + w.run.first, &w.run, &nonfinite);
+        } else {
+            skip_run(&w.run);
+        }
+    }
+    part->sums.w = (double)part->pass[measuring->pass].zone[CRK_OUTSIDE];
+    add_lanes(&part->sums, sums);
+    /* No sum of finite floats overflows a double. */
+    part->nonfinite = any_nonfinite(nonfinite) || !isfinite(part->sums.d);
+}
+
+static void sum_part(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
+    const what_to_sum *measuring = settings;
+    if (measuring->ramp) {
+        sum_rows(image, measuring, part, true, true);
+    } else if (measuring->squares) {
+        sum_rows(image, measuring, part, true, false);
+    } else {
+        sum_rows(image, measuring, part, false, false);
+    }
+}
 
 /* The first pixel that is not inside, or 0 if there is none. */
 static double first_background(const crk_cpu_image *image, int pass) {
@@ -15,28 +129,23 @@ static double first_background(const crk_cpu_image *image, int pass) {
     return 0;
 }
 
-static crk_moments measure(const crk_cpu_image *image, crk_cpu_measuring measuring) {
+static crk_moments measure(const crk_cpu_image *image, what_to_sum measuring) {
     measuring.shift = first_background(image, measuring.pass);
-    const crk_cpu_sums sums = crk_cpu_pass_over_rows(image, image->loops->measure, &measuring);
+    const crk_cpu_sums sums = crk_cpu_pass_over_rows(image, sum_part, &measuring);
+    image->record->weight[measuring.pass] = sums.w;
     return (crk_moments){measuring.shift, sums.w, sums.d, sums.dd, sums.xd, sums.yd};
-}
-
-bool crk_cpu_has_background(const crk_cpu_image *image, int pass) {
-    const uint64_t *zone = image->record->pass[pass].zone;
-    const bool has = zone[CRK_EDGE] + zone[CRK_OUTSIDE] > 0;
-    image->record->flags |= has ? 0 : CRK_FLAG_NO_BACKGROUND;
-    return has;
 }
 
 double crk_cpu_measure_fill(const crk_cpu_image *image, int pass) {
     const crk_stage *stage = image->stage;
-    const crk_cpu_measuring measuring = {
+    const what_to_sum measuring = {
         .pass = pass,
         .squares = stage->fill == CRK_FILL_NOISE,
         .scans_inside = image->options->scan_all && !stage->writes, /* else the blend does */
     };
     const crk_moments sums = measure(image, measuring);
-    if (!crk_cpu_has_background(image, pass)) {
+    if (sums.n == 0) {
+        image->record->flags |= CRK_FLAG_NO_BACKGROUND;
         return 0;
     }
     const double mean = sums.d / sums.n;
@@ -48,8 +157,9 @@ double crk_cpu_measure_fill(const crk_cpu_image *image, int pass) {
 }
 
 void crk_cpu_measure_background(const crk_cpu_image *image) {
-    const crk_cpu_measuring measuring = {
+    const what_to_sum measuring = {
         .pass = CRK_PASS_MEASURE, .squares = true, .ramp = image->stage->ramp};
-    const crk_moments sums = measure(image, measuring);
+    crk_moments sums = measure(image, measuring);
+    sums.shift += crk_level_before(&image->job, 0);
     image->record->flags |= crk_fit_background(image->region, sums, image->record);
 }

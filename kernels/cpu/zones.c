@@ -1,12 +1,17 @@
 /* Traces a stage's zones once, if all images have the same. */
-#include "kernels/cpu/loops.h"
-#include "kernels/shared/geometry.h"
+#include "kernels/cpu/loops/trace.h"
+
+/* A stage has one for each of its CRK_BACKGROUND_PASSES. */
+typedef struct run_table {
+    crk_cpu_runs all;
+    crk_cpu_extent *before_row; /* NULL for no table */
+} run_table;
 
 /* A table can grow as large as its image, so a larger image is traced as it is met. */
 static const int64_t most_table_pixels = (int64_t)1 << 28;
 
 static crk_region region_of_pass(const crk_stage *stage, const crk_region *own, int pass) {
-    const bool fused = stage->kind == CRK_STAGE_NORMALIZE_MASK && pass != CRK_PASS_MEASURE;
+    const bool fused = stage->fused && pass != CRK_PASS_MEASURE;
     crk_region region = fused ? stage->fused_mask : *own;
     if (pass != CRK_PASS_APPLY) {
         crk_keep_measured_part(&region);
@@ -16,26 +21,27 @@ static crk_region region_of_pass(const crk_stage *stage, const crk_region *own, 
 
 /* Passes with the same zones share the table of the first. */
 static int table_of_pass(const crk_stage *stage, int pass) {
-    if (stage->kind == CRK_STAGE_NORMALIZE_MASK) {
+    if (stage->fused) {
         const bool shares = pass == CRK_PASS_MEASURE_MASK && !crk_has_tube(&stage->fused_mask);
         return shares ? CRK_PASS_APPLY : pass;
     }
-    const bool differ = stage->kind == CRK_STAGE_MASK && crk_has_tube(&stage->region);
+    const bool differ = stage->kind == CRK_OP_MASK && crk_has_tube(&stage->region);
     return stage->measures && !differ ? CRK_PASS_MEASURE : pass;
 }
 
 crk_cpu_runs crk_cpu_runs_of(const crk_cpu_image *image, int pass, int64_t begin, int64_t end,
                              void *lines) {
     const crk_stage *stage = image->stage;
-    const crk_cpu_run_table *table = &image->prepared->tables[table_of_pass(stage, pass)];
-    if (table->before_row != NULL) {
+    const run_table *tables = image->prepared->tables;
+    if (tables != NULL) {
+        const run_table *table = &tables[table_of_pass(stage, pass)];
         const crk_cpu_extent before = table->before_row[begin];
         return (crk_cpu_runs){table->all.runs + before.runs, table->all.weights + before.weights};
     }
     crk_cpu_run *runs = (crk_cpu_run *)lines + stage->output.nx + CRK_CPU_ROW_SLACK;
     const crk_cpu_runs traced = {runs, (float *)(runs + (end - begin) * stage->output.nx)};
     const crk_region region = region_of_pass(stage, image->region, pass);
-    image->loops->trace_rows(stage, &region, begin, end, traced);
+    trace_rows(stage, &region, begin, end, traced);
     return traced;
 }
 
@@ -60,8 +66,7 @@ static bool reserve(crk_cpu_runs *table, crk_cpu_extent *room, crk_cpu_extent ne
     return true;
 }
 
-static bool trace_table(const crk_cpu_loops *loops, const crk_stage *stage, int pass,
-                        crk_cpu_run_table *table) {
+static bool trace_table(const crk_stage *stage, int pass, run_table *table) {
     const crk_region region = region_of_pass(stage, &stage->region, pass);
     const int64_t rows = stage->output.ny * stage->output.nz;
     const int64_t longest = stage->output.nx + CRK_CPU_ROW_SLACK;
@@ -75,14 +80,15 @@ static bool trace_table(const crk_cpu_loops *loops, const crk_stage *stage, int 
         }
         table->before_row[row] = used;
         const crk_cpu_runs into = {table->all.runs + used.runs, table->all.weights + used.weights};
-        const crk_cpu_extent added = loops->trace_rows(stage, &region, row, row + 1, into);
+        const crk_cpu_extent added = trace_rows(stage, &region, row, row + 1, into);
         used.runs += added.runs;
         used.weights += added.weights;
     }
     return table->before_row != NULL;
 }
 
-bool crk_cpu_prepare_zones(crk_cpu_machine machine, crk_stage *stage, crk_cpu_prepared *prepared) {
+bool crk_cpu_prepare_zones(const crk_stage *stage, int threads, crk_cpu_prepared *prepared) {
+    (void)threads;
     const crk_shape shape = stage->output;
     prepared->line_bytes = (shape.nx + 2 * CRK_CPU_ROW_SLACK) * (int64_t)sizeof(float);
     if (stage->per_image >= 0 || crk_pixels(shape) > most_table_pixels) {
@@ -90,22 +96,29 @@ bool crk_cpu_prepare_zones(crk_cpu_machine machine, crk_stage *stage, crk_cpu_pr
         prepared->line_bytes += pixels * (int64_t)(sizeof(crk_cpu_run) + sizeof(float));
         return true;
     }
-    const bool makes[CRK_CPU_ZONED_PASSES] = {
+    run_table *tables = prepared->tables = calloc(CRK_BACKGROUND_PASSES, sizeof *tables);
+    if (tables == NULL) {
+        return false;
+    }
+    const bool makes[CRK_BACKGROUND_PASSES] = {
         [CRK_PASS_MEASURE] = stage->measures,
         [CRK_PASS_APPLY] = stage->writes,
-        [CRK_PASS_MEASURE_MASK] = stage->kind == CRK_STAGE_NORMALIZE_MASK,
+        [CRK_PASS_MEASURE_MASK] = stage->fused,
     };
-    for (int pass = 0; pass < CRK_CPU_ZONED_PASSES; pass++) {
+    for (int pass = 0; pass < CRK_BACKGROUND_PASSES; pass++) {
         if (makes[pass] && table_of_pass(stage, pass) == pass &&
-            !trace_table(machine.loops, stage, pass, &prepared->tables[pass])) {
+            !trace_table(stage, pass, &tables[pass])) {
             return false;
         }
     }
     return true;
 }
 
-void crk_cpu_free_table(crk_cpu_run_table *table) {
-    free(table->before_row);
-    free(table->all.runs);
-    free(table->all.weights);
+void crk_cpu_release_zones(void *tables) {
+    for (run_table *table = tables; table < (run_table *)tables + CRK_BACKGROUND_PASSES; table++) {
+        free(table->before_row);
+        free(table->all.runs);
+        free(table->all.weights);
+    }
+    free(tables);
 }

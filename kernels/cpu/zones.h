@@ -2,14 +2,10 @@
 #ifndef CRK_KERNELS_CPU_ZONES_H
 #define CRK_KERNELS_CPU_ZONES_H
 
-#include "common/stage.h"
+#include "kernels/cpu/vector/vector.h"
 
-enum {
-    /* CRK_PASS_MEASURE, CRK_PASS_APPLY and CRK_PASS_MEASURE_MASK. */
-    CRK_CPU_ZONED_PASSES = 3,
-    /* How far past the end of a row's weights or noise a loop may write. */
-    CRK_CPU_ROW_SLACK = 128
-};
+/* How far past the end of a row's weights or noise a loop may write. */
+enum { CRK_CPU_ROW_SLACK = 128 };
 
 /* A run never passes the end of its row. */
 typedef struct crk_cpu_run {
@@ -28,11 +24,17 @@ typedef struct crk_cpu_extent {
     int64_t runs, weights;
 } crk_cpu_extent;
 
-typedef struct crk_cpu_run_table {
-    crk_cpu_runs all;
-    crk_cpu_extent *before_row; /* NULL for no table */
-} crk_cpu_run_table;
+#define crk_cpu_prepare_zones VECTORISED(crk_cpu_prepare_zones)
+#define crk_cpu_release_zones VECTORISED(crk_cpu_release_zones)
+#define crk_cpu_runs_of VECTORISED(crk_cpu_runs_of)
 
-void crk_cpu_free_table(crk_cpu_run_table *table);
+/* The `prepare` and `release` of masks, dust removal and normalisation. */
+bool crk_cpu_prepare_zones(const crk_stage *stage, int threads, crk_cpu_prepared *prepared);
+void crk_cpu_release_zones(void *tables);
+
+/* The runs of the rows `begin` to `end - 1`, which are at most a part: from the stage's table, or
+ * else traced into `lines`, after room for one row of the loop's own. */
+crk_cpu_runs crk_cpu_runs_of(const crk_cpu_image *image, int pass, int64_t begin, int64_t end,
+                             void *lines);
 
 #endif

@@ -100,9 +100,8 @@ typedef struct crk_shaping {
 } crk_shaping;
 
 CRK_INLINE crk_shaping crk_shaping_of(const crk_stage *stage) {
-    const bool softens = stage->kind == CRK_STAGE_SOFTEN;
-    const crk_shaping shaping = {stage->distance, crk_reach(stage->distance), softens,
-                                 softens || stage->distance >= 0, stage->negate};
+    const crk_shaping shaping = {stage->distance, crk_reach(stage->distance), stage->softens,
+                                 stage->softens || stage->distance >= 0, stage->negate};
     return shaping;
 }
 

@@ -7,7 +7,8 @@
 #include "common/record.h"
 
 /* Sums of 1, d, d d, x d and y d, where d = v - shift and x and y count from the image's origin.
- * A shift near the pixels' own size keeps the variance of raw counts accurate. */
+ * A shift near the pixels' own size keeps the variance of raw counts accurate. To get the
+ * true figures of pixels that lack a level, add that level to the shift. */
 typedef struct crk_moments {
     double shift, n, d, dd, xd, yd;
 } crk_moments;
@@ -46,8 +47,9 @@ typedef struct crk_normalizer {
     double offset, slope_x, slope_y, scale;
 } crk_normalizer;
 
+/* For pixels that lack `level`. */
 CRK_INLINE crk_normalizer crk_normalizer_of(const crk_record *record, uint32_t flags, bool ramp,
-                                            bool negate) {
+                                            bool negate, double level) {
     const bool divides = (flags & (CRK_FLAG_BLANK | CRK_FLAG_NO_BACKGROUND)) == 0;
     const double sign = negate ? -1 : 1;
     crk_normalizer normalizer = {0, 0, 0, divides ? sign / record->residual : sign};
@@ -56,6 +58,7 @@ CRK_INLINE crk_normalizer crk_normalizer_of(const crk_record *record, uint32_t f
         normalizer.slope_x = record->ramp_x;
         normalizer.slope_y = record->ramp_y;
     }
+    normalizer.offset -= level;
     return normalizer;
 }
 
@@ -63,6 +66,13 @@ CRK_INLINE crk_normalizer crk_normalizer_of(const crk_record *record, uint32_t f
 CRK_INLINE double crk_normalized(crk_normalizer normalizer, double mean, double x, double y) {
     return (mean - (normalizer.offset + x * normalizer.slope_x + y * normalizer.slope_y)) *
            normalizer.scale;
+}
+
+/* What a dust removal subtracts from pixels that lack `level` already, so that its draws are stored
+ * near 0. It is 0 where they are anyway, and then only the dust has to be written in place. */
+CRK_INLINE float crk_dust_level(const crk_record *record, uint32_t flags, double level) {
+    const double mean = record->mean - level;
+    return flags == 0 && fabs(mean) > record->deviation ? (float)mean : 0;
 }
 
 #endif

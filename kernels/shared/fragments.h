@@ -1,42 +1,14 @@
-/* The index arithmetic of the CUDA kernels, kept where the host can compile and test it too. */
+/* The index arithmetic of the two-pass CUDA kernels, kept where the host can compile and test it
+ * too. */
 #ifndef CRK_KERNELS_SHARED_FRAGMENTS_H
 #define CRK_KERNELS_SHARED_FRAGMENTS_H
 
 #include "common/stage.h"
 
-/* ---- Sweeps: one element for each thread and step -------------------------------------------- */
-
-/* A position that follows a grid-stride index without dividing. */
-typedef struct crk_cursor {
-    int x, y, z;
-} crk_cursor;
-
-/* An index past the end gives a position at least one slice past the end. */
-CRK_INLINE crk_cursor crk_cursor_at(int64_t index, crk_shape shape) {
-    const int64_t row = index / shape.nx;
-    const int64_t slice = row / shape.ny;
-    const crk_cursor cursor = {(int)(index - row * shape.nx), (int)(row - slice * shape.ny),
-                               (int)crk_min(slice, shape.nz)};
-    return cursor;
-}
-
-/* `step` is crk_cursor_at() of the stride. */
-CRK_INLINE crk_cursor crk_cursor_after(crk_cursor cursor, crk_cursor step, crk_shape shape) {
-    const int next_row = cursor.x + step.x >= (int)shape.nx;
-    const int next_slice = cursor.y + step.y + next_row >= (int)shape.ny;
-    const crk_cursor after = {cursor.x + step.x - next_row * (int)shape.nx,
-                              cursor.y + step.y + next_row - next_slice * (int)shape.ny,
-                              cursor.z + step.z + next_slice};
-    return after;
-}
-
-/* ---- Fragments: 32 pixels for each thread and step ---------------------------------------------
- */
-
-/* An image is cut into spans of 1024 pixels, and a span into one fragment for each of a warp's 32
- * lanes. A fragment's pixels come in groups of `width` neighbours, and the lanes' groups lie side
- * by side, so that a warp always touches one run of memory. Bit b of a 32-bit word stands for the
- * fragment's pixel b.
+/* An image is cut into spans of 1024 pixels, and a span into a fragment of 32 for each of a warp's
+ * 32 lanes. A fragment's pixels come in groups of `width` neighbours, and the lanes' groups lie
+ * side by side, so that a warp always touches one run of memory. Bit b of a 32-bit word stands for
+ * the fragment's pixel b.
  *
  * Spans are dealt round to tiles. A tile is the unit of work of one warp and the unit of summation,
  * and as tiles depend on the shape alone, so does the order of every sum. */

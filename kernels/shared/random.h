@@ -12,9 +12,9 @@
 CRK_INLINE philox4x32_ctr_t crk_random_words(uint64_t seed, uint32_t stream, int64_t image,
                                              int64_t group) {
     const philox4x32_key_t key = {{(uint32_t)seed, (uint32_t)(seed >> 32)}};
-    const philox4x32_ctr_t counter = {{(uint32_t)group, (uint32_t)(group >> 32) + (stream << 24),
-                                       (uint32_t)image, (uint32_t)(image >> 32)}};
-    return philox4x32_R(10, counter, key);
+    const philox4x32_ctr_t position = {{(uint32_t)group, (uint32_t)(group >> 32) + (stream << 24),
+                                        (uint32_t)image, (uint32_t)(image >> 32)}};
+    return philox4x32_R(10, position, key);
 }
 
 typedef struct crk_normal_pair {
@@ -34,10 +34,10 @@ CRK_INLINE crk_normal_pair crk_box_muller(uint32_t first, uint32_t second) {
 }
 
 CRK_INLINE float crk_normal(uint64_t seed, uint32_t stream, int64_t image, int64_t pixel) {
-    const philox4x32_ctr_t words = crk_random_words(seed, stream, image, pixel / 4);
+    const philox4x32_ctr_t drawn = crk_random_words(seed, stream, image, pixel / 4);
     const bool later = pixel & 2;
     const crk_normal_pair pair =
-        crk_box_muller(later ? words.v[2] : words.v[0], later ? words.v[3] : words.v[1]);
+        crk_box_muller(later ? drawn.v[2] : drawn.v[0], later ? drawn.v[3] : drawn.v[1]);
     return pixel & 1 ? pair.odd : pair.even;
 }
 

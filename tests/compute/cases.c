@@ -216,6 +216,9 @@ void crop_cases(const case_walk *walk) {
         CASE(name, .steps = {RESIZE(side)}, .core = side == 64);
         (void)snprintf(name, sizeof name, "crop/%lld-filtered", (long long)side);
         CASE(name, .steps = {LOWPASS(0.3 * (double)side, .edge = 4), BFACTOR(-20), RESIZE(side)});
+        if (side == 64) {
+            CASE("crop/64-counts", .steps = {RESIZE(side), NORMALIZE(20)}, .data = DATA_DETECTOR);
+        }
     }
 }
 
@@ -256,6 +259,32 @@ static void fused_cases(const case_walk *walk, lengths l) {
     }
 }
 
+/* Float32 holds these counts only to 0.002, and a filter leaves them a deviation of a few. */
+static void raw_count_cases(const case_walk *walk, lengths l) {
+#define COUNTS(case_name, ...) CASE(case_name, .data = DATA_DETECTOR, __VA_ARGS__)
+#define SMOOTH LOWPASS(round(0.2 * l.longest), .edge = 2)
+    const crk_shape s = walk->shape;
+    COUNTS("counts/lowpass", .steps = {SMOOTH, PARTICLE}, .core = true);
+    COUNTS("counts/fused", .steps = {SMOOTH, INVERT, PARTICLE, INVERT, MASK(CIRCLE)});
+    COUNTS("counts/dust", .steps = {NORMALIZE(l.particle, .white_dust = 2, .black_dust = 2)});
+    COUNTS("counts/lowpass-dust", .steps = {SMOOTH, NORMALIZE(l.particle, .white_dust = 2)});
+    COUNTS("counts/own", .steps = {BFACTOR(30), NORMALIZE(l.particle, .per_image = OWN_CIRCLE)});
+    COUNTS("counts/measured", .steps = {SMOOTH, BACKGROUND(CIRCLE), STATISTICS(l.particle),
+                                        MASK(CIRCLE, .fill = CRK_FILL_NOISE), NORMALIZE(2)});
+    COUNTS("counts/cropped", .steps = {SMOOTH, WINDOW(s.nx - 1, s.ny, s.nz), NORMALIZE(2)});
+    COUNTS("counts/padded", .steps = {SMOOTH, WINDOW(s.nx + 2, s.ny, s.nz), PARTICLE});
+    COUNTS("counts/constant-fill",
+           .steps = {SMOOTH, MASK(CIRCLE, .fill = CRK_FILL_CONSTANT), NORMALIZE(2)});
+    COUNTS("counts/highpass", .steps = {SMOOTH, INVERT, HIGHPASS(1), PARTICLE});
+    CASE("chain/blank-filtered", .data = DATA_BLANK,
+         .steps = {SMOOTH, INVERT, NORMALIZE(l.particle, DUST, .no_ramp = 1)});
+    if (can_resize(s)) {
+        const int64_t side = s.nx * 3 / 8 * 2;
+        COUNTS("counts/resize", .steps = {RESIZE(side), NORMALIZE(4)});
+        COUNTS("counts/two-transforms", .steps = {RESIZE(side), INVERT, SMOOTH, NORMALIZE(4)});
+    }
+}
+
 void chain_cases(const case_walk *walk) {
     const crk_shape s = walk->shape;
     const lengths l = lengths_for(s);
@@ -264,6 +293,12 @@ void chain_cases(const case_walk *walk) {
     CASE("window/crop", .steps = {WINDOW((s.nx + 1) / 2, (2 * s.ny + 2) / 3, (s.nz + 1) / 2)});
     CASE("window/pad", .steps = {WINDOW(s.nx + 5, s.ny + 2, deeper)});
     CASE("window/mixed", .steps = {WINDOW(s.nx + 3, (s.ny + 1) / 2, s.nz)}, .core = true);
+    const double lift = s.nz == 1 ? 0 : -1;
+    CASE("window/moved",
+         .steps = {
+             {.kind = CRK_STEP_WINDOW, .box = {s.nx, s.ny + 1, s.nz}, .center = {3, -2, lift}}});
+    CASE("window/beside",
+         .steps = {{.kind = CRK_STEP_WINDOW, .box = s, .center = {-3 * l.longest, 1}}});
     CASE("window/same", .steps = {WINDOW(s.nx, s.ny, s.nz)});
     CASE("chain/pad-filter-crop", .steps = {INVERT, WINDOW(s.nx + 4, s.ny + 1, deeper),
                                             LOWPASS(5, .edge = 2), WINDOW(s.nx, s.ny, s.nz)});
@@ -271,6 +306,9 @@ void chain_cases(const case_walk *walk) {
          .steps = {WINDOW(s.nx + 1, s.ny + 1, s.nz), MASK(CIRCLE, .fill = CRK_FILL_IMAGES)});
     if (has_room_to_normalize(s)) {
         fused_cases(walk, l);
+    }
+    if (l.tube > 0) {
+        raw_count_cases(walk, l);
     }
     if (can_resize(s) && s.nx >= 16) {
         const int64_t side = s.nx * 3 / 8 * 2;

@@ -66,7 +66,8 @@ static double largest(const float *images, crk_shape shape, int64_t image) {
 
 static margin margin_for(const outcome *reference, int64_t image) {
     const fixture *f = reference->f;
-    const bool counts = f->spec.data == DATA_COUNTS || f->spec.data == DATA_BRIGHT;
+    const bool counts =
+        f->spec.data == DATA_COUNTS || f->spec.data == DATA_BRIGHT || f->spec.data == DATA_DETECTOR;
     for (int step = 0; counts && step < f->step_count; step++) {
         const crk_result *result = &reference->results[image * f->step_count + step];
         if (f->spec.steps[step].kind == CRK_STEP_NORMALIZE && result->flags == 0) {

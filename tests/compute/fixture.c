@@ -65,6 +65,8 @@ static double pixel_value(const test_case *spec, int64_t image, const int64_t in
         return round(1000 + 32 * sloped);
     case DATA_BRIGHT:
         return round(30000 + 40 * sloped);
+    case DATA_DETECTOR:
+        return round(32768 + 8 * sloped);
     case DATA_BLANK:
         return image == 0 ? 7.3 : (image == 2 ? 0 : plain);
     case DATA_PLANE:

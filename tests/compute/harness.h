@@ -17,13 +17,14 @@ static inline int64_t pixels_of(crk_shape shape) {
 /* ---- Cases (fixture.c) ---- */
 
 typedef enum data_kind {
-    DATA_NOISE,  /* Gaussian noise on a slope, with another mean and scale in each image */
-    DATA_DUSTY,  /* the same with white and black outliers */
-    DATA_COUNTS, /* raw counts of 1000 +- 32 */
-    DATA_BRIGHT, /* raw counts of 30000 +- 40 */
-    DATA_BLANK,  /* noise, but image 0 is constant and image 2 is zero */
-    DATA_PLANE,  /* an exact plane */
-    DATA_BLOBS,  /* a few hills of height 1 to 2, and scattered single pixels */
+    DATA_NOISE,    /* Gaussian noise on a slope, with another mean and scale in each image */
+    DATA_DUSTY,    /* the same with white and black outliers */
+    DATA_COUNTS,   /* raw counts of 1000 +- 32 */
+    DATA_BRIGHT,   /* raw counts of 30000 +- 40 */
+    DATA_DETECTOR, /* raw counts of 32768 +- 8 */
+    DATA_BLANK,    /* noise, but image 0 is constant and image 2 is zero */
+    DATA_PLANE,    /* an exact plane */
+    DATA_BLOBS,    /* a few hills of height 1 to 2, and scattered single pixels */
 } data_kind;
 
 enum { MAX_CASE_STEPS = 8 };

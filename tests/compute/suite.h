@@ -1,4 +1,5 @@
-/* The Criterion side of the harness. A suite is named after its back end, so that
+/* The Criterion side of the harness. A suite is named after its back end, or `plain` for the GPU's
+ * plain kernels, so that
  * --filter 'cuda/...' picks the tests of the GPU. */
 #ifndef CRK_TESTS_COMPUTE_SUITE_H
 #define CRK_TESTS_COMPUTE_SUITE_H
@@ -15,7 +16,8 @@ void conclude(void);
 
 #define ON_BACKEND(suite, which, name, call)                                                       \
     Test(suite, name) {                                                                            \
-        const crk_options options = options_for(which);                                            \
+        crk_options options = options_for(which);                                                  \
+        options.plain_kernels = strcmp(#suite, "plain") == 0;                                      \
         if (options.backend == CRK_BACKEND_CUDA) {                                                 \
             require_gpu();                                                                         \
         }                                                                                          \
@@ -25,9 +27,11 @@ void conclude(void);
 
 /* Each defines tests that make `call`, which sees the back end's `options`. */
 #define ON_CUDA(name, call) ON_BACKEND(cuda, CRK_BACKEND_CUDA, name, call)
+#define ON_PLAIN(name, call) ON_BACKEND(plain, CRK_BACKEND_CUDA, name, call)
+#define ON_GPU(name, call) ON_CUDA(name, call) ON_PLAIN(name, call)
 #define ON_CPU(name, call) ON_BACKEND(cpu, CRK_BACKEND_CPU, name, call)
 #define ON_REFERENCE(name, call) ON_BACKEND(reference, CRK_BACKEND_REFERENCE, name, call)
-#define ON_FAST(name, call) ON_CPU(name, call) ON_CUDA(name, call)
+#define ON_FAST(name, call) ON_CPU(name, call) ON_GPU(name, call)
 #define ON_ALL(name, call) ON_REFERENCE(name, call) ON_FAST(name, call)
 
 /* For a function that exists only in a build with CUDA. Any other build still lists its test, and

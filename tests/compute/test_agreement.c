@@ -138,5 +138,6 @@ static void check_fast_crops(crk_options options) {
     }
 }
 
-ON_FAST(fast_boxes, check_fast_boxes(options))
+ON_CPU(fast_boxes, check_fast_boxes(options))
+ON_CUDA(fast_boxes, check_fast_boxes(options))
 ON_CUDA(fast_crops, check_fast_crops(options))

@@ -48,6 +48,7 @@ Test(arguments, options) {
     BAD_OPTION(grid_blocks, -1);
     BAD_OPTION(block_threads, -32);
     BAD_OPTION(reserved, 1);
+    BAD_OPTION(reserved_2, 1);
     conclude();
 }
 
@@ -90,6 +91,7 @@ Test(arguments, masks) {
     BAD_STEP("pixel 17 is 1.5", MASK(0, .weights = weights));
     weights[17] = NAN;
     BAD_STEP("pixel 17 is nan", MASK(0, .weights = weights));
+    BAD_STEP("move the weights", MASK(0, .weights = weights, .center = {2}));
     BAD_STEP("neither a tube", MASK(6, .tube_radius = 2, .weights = weights));
     conclude();
 }
@@ -111,6 +113,9 @@ Test(arguments, other_steps) {
     BAD_STEP("stay a square", {.kind = CRK_STEP_RESIZE, .box = {8, 6, 1}});
     BAD(try_step((crk_shape){16, 12, 1}, (crk_step)RESIZE(8)), "squares and cubes");
     BAD_STEP("at least 1", WINDOW(8, 8, 0));
+    BAD_STEP("whole pixels", {.kind = CRK_STEP_WINDOW, .box = {8, 8, 1}, .center = {0, 0.5}});
+    BAD_STEP("centre's z", {.kind = CRK_STEP_WINDOW, .box = {8, 8, 1}, .center = {0, 0, 1}});
+    BAD_STEP("window first", {.kind = CRK_STEP_RESIZE, .box = {.nx = 8}, .center = {1}});
     BAD_STEP("threshold is nan", MAKE_MASK(NAN));
     BAD_STEP("edge width", MAKE_MASK(0, .edge = -1));
     BAD(try_step((crk_shape){40000, 1, 1}, (crk_step)MAKE_MASK(0)), "32768");
@@ -120,11 +125,10 @@ Test(arguments, other_steps) {
 /* Room for an input of two images, and after it for their output. */
 static float arena[4 * PIXELS];
 
-static crk_status try_batch(crk_step step, const crk_batch *batch) {
+static crk_status try_steps(const crk_step *steps, size_t count, const crk_batch *batch) {
     const crk_options options = options_for(CRK_BACKEND_CPU);
     crk_plan *plan = NULL;
-    step.size = sizeof step;
-    cr_assert_eq(crk_plan_create(&plan, box, &step, 1, &options), CRK_OK);
+    cr_assert_eq(crk_plan_create(&plan, box, steps, count, &options), CRK_OK);
     for (size_t i = 0; i < COUNT_OF(arena); i++) {
         arena[i] = (float)i;
     }
@@ -136,6 +140,11 @@ static crk_status try_batch(crk_step step, const crk_batch *batch) {
     }
     check(kept == COUNT_OF(arena), crk_last_error(), "a refused run wrote to float %zu", kept);
     return status;
+}
+
+static crk_status try_batch(crk_step step, const crk_batch *batch) {
+    step.size = sizeof step;
+    return try_steps(&step, 1, batch);
 }
 
 /* A good batch, with one field changed. */
@@ -183,7 +192,11 @@ Test(arguments, fills_and_geometry) {
     crk_batch shifted = crk_batch_of(arena, arena, 2);
     shifted.fill_values = fills;
     shifted.background_values = fills + 1;
-    BAD(try_batch(values, &shifted), "background_values overlap");
+    crk_step fed[] = {crk_step_background(4, 2), crk_step_mask(4, 2)};
+    fed[1].fill = CRK_FILL_VALUES;
+    BAD(try_steps(fed, 2, &shifted), "background_values overlap");
+    BAD_BATCH(crk_step_background(4, 2), background_values, arena + 3 * PIXELS, "overlap");
+    BAD_BATCH(values, fill_values, arena + 3 * PIXELS, "overlap");
     conclude();
 }
 

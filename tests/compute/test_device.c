@@ -293,6 +293,7 @@ static void no_context_left(crk_options options) {
 
 ON_CUDA_RUNTIME(streams)
 ON_CUDA_RUNTIME(graphs)
+ON_PLAIN(graphs, WITH_CUDA_RUNTIME(graphs))
 ON_CUDA_RUNTIME(graph_geometry)
 ON_CUDA_RUNTIME(pending_runs)
 ON_CUDA_RUNTIME(earlier_errors)

@@ -1,6 +1,7 @@
 /* The index arithmetic of the CUDA kernels, swept on the host. */
 #include <stdlib.h>
 
+#include "kernels/shared/cursor.h"
 #include "kernels/shared/fragments.h"
 #include "tests/compute/suite.h"
 

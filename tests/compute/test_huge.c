@@ -243,4 +243,6 @@ static void full_card(crk_options options) {
 TestSuite(huge, .init = require_request);
 ON_BACKEND(huge, CRK_BACKEND_CUDA, stack, WITH_CUDA_RUNTIME(stack))
 ON_BACKEND(huge, CRK_BACKEND_CUDA, volume, WITH_CUDA_RUNTIME(volume))
+ON_BACKEND(huge, CRK_BACKEND_CUDA, plain_volume,
+           (options.plain_kernels = 1, WITH_CUDA_RUNTIME(volume)))
 ON_BACKEND(huge, CRK_BACKEND_CUDA, full_card, WITH_CUDA_RUNTIME(full_card))

@@ -1,6 +1,7 @@
 /* The promises of the public header that are not about pixels. */
 #include <math.h>
 
+#include "common/architecture.h"
 #include "tests/compute/suite.h"
 
 static const crk_shape box = {24, 24, 1};
@@ -12,6 +13,7 @@ Test(interface, layout_is_fixed) {
     cr_expect_eq(sizeof(crk_coverage), 24);
     cr_expect_eq(offsetof(crk_step, reserved), 172);
     cr_expect_eq(offsetof(crk_options, reserved), 68);
+    cr_expect_eq(offsetof(crk_options, plain_kernels), 72);
     cr_expect_eq(offsetof(crk_result, reserved), 84);
     cr_expect_eq(offsetof(crk_geometry, tilt), 40);
     cr_expect_eq(offsetof(crk_batch, reserved), 116);
@@ -35,8 +37,35 @@ Test(interface, names) {
 Test(interface, shells_round_halves_up) {
     cr_expect_eq(crk_shell((crk_shape){256, 256, 1}, 1.338, 8), 43);
     cr_expect_eq(crk_shell((crk_shape){10, 30, 1}, 1, 4), 8);
+    /* 32.5 in decimal, but RELION reads the pixel size as a float32 that is just under 1.3. */
+    cr_expect_eq(crk_shell((crk_shape){200, 200, 1}, 1.3, 8), 32);
     cr_expect(isnan(crk_shell(box, 1, 0)));
     cr_expect(isnan(crk_shell(box, NAN, 4)));
+}
+
+Test(interface, a_cutoff_may_round_to_nyquist_but_not_past_it) {
+    const crk_shape shape = {200, 200, 1};
+    double shell = 0;
+    SUCCEEDS(crk_cutoff(shape, 1.3, 2.595, &shell));
+    cr_expect_eq(shell, 100);
+    REFUSES(crk_cutoff(shape, 1.3, 2.58, &shell), CRK_ERROR_ARGUMENT, "Nyquist, which is 2.6 A");
+    REFUSES(crk_cutoff(shape, 0, 8, &shell), CRK_ERROR_ARGUMENT, "positive");
+    REFUSES(crk_cutoff(shape, 1.3, 8, NULL), CRK_ERROR_ARGUMENT, "NULL");
+    conclude();
+}
+
+static crk_status refuse(int32_t major, int32_t minor) {
+    const crk_device_info card = {.name = "a card", .major = major, .minor = minor};
+    return crk_refuse_architecture(0, &card, "sm_90", (crk_toolkit){13000, 75, 121});
+}
+
+Test(interface, a_foreign_gpu_is_told_what_can_build_for_it) {
+    REFUSES(refuse(8, 6), CRK_ERROR_ARCHITECTURE, "rebuild with: make CUDA_ARCHS=86");
+    REFUSES(refuse(7, 0), CRK_ERROR_ARCHITECTURE,
+            "CUDA 13.0 cannot compile for it, so install a CUDA 12");
+    REFUSES(refuse(13, 0), CRK_ERROR_ARCHITECTURE, "install a newer toolkit");
+    REFUSES(refuse(5, 2), CRK_ERROR_ARCHITECTURE, "use the cpu back end");
+    conclude();
 }
 
 /* A struct as a later release might declare it. */
@@ -142,7 +171,8 @@ static void check_fusion(crk_options options) {
     fixture_free(&f);
 }
 
-ON_FAST(fusion, check_fusion(options))
+ON_CPU(fusion, check_fusion(options))
+ON_CUDA(fusion, check_fusion(options))
 
 Test(interface, simple_call_masks_in_place) {
     fixture f = fixture_of(&(test_case){"simple call", box, 3, .steps = {MASK(8, .edge = 3)}});

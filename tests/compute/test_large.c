@@ -39,11 +39,11 @@ static void check_list(crk_options options, crk_shape shape, int64_t count, bool
 }
 
 ON_CUDA(large_batch_all_cases, check_list(options, (crk_shape){32, 32, 1}, MANY, false))
-ON_CUDA(large_batch_odd, check_list(options, (crk_shape){67, 45, 1}, MANY, true))
+ON_GPU(large_batch_odd, check_list(options, (crk_shape){67, 45, 1}, MANY, true))
 ON_CUDA(large_batch_64, check_list(options, (crk_shape){64, 64, 1}, MANY, true))
 ON_CUDA(large_batch_3d, check_list(options, (crk_shape){12, 13, 14}, MANY, true))
 ON_CUDA(large_volume, check_list(options, (crk_shape){128, 128, 128}, 1, true))
-ON_CUDA(large_volumes_odd, check_list(options, (crk_shape){131, 97, 110}, 2, true))
+ON_GPU(large_volumes_odd, check_list(options, (crk_shape){131, 97, 110}, 2, true))
 
 /* The main job, in the boxes that users have. */
 static void check_main_job(crk_options options, crk_shape shape, int64_t count) {

@@ -125,7 +125,8 @@ static bool check_launch(const outcome *usual, crk_options options, launch l, in
                check(strstr(o.message, "thread") != NULL && strpbrk(o.message, "123456789") != NULL,
                      o.label, "no limit is named in: %s", o.message);
     } else if (limit > 0) {
-        good = check_same(&o, usual);
+        /* The order of a plain kernel's sums follows its grid. */
+        good = options.plain_kernels ? check_close(&o, usual) : check_same(&o, usual);
     }
     outcome_free(&o);
     return good;
@@ -201,7 +202,7 @@ static bool holds_images(const fixture *f, crk_options options) {
 }
 
 /* Clusters of 1 to 16 blocks, on grids from one cluster to more than there are images. Each must
- * give the bits of the plain kernel, which a block of 33 threads forces. */
+ * give the bits of the kernel without clusters, which a block of 33 threads forces. */
 static void check_clusters(const fixture *f, crk_options options) {
     const int32_t spans = (int32_t)((pixels_of(f->spec.shape) + 1023) / 1024);
     const int32_t clusters[] = {0, 1, 2, 9};
@@ -209,17 +210,17 @@ static void check_clusters(const fixture *f, crk_options options) {
     const bool usually = has_clusters();
     const crk_options unclustered = forced(options, (launch){0, 33});
     check(!holds_images(f, unclustered), f->name, "part of a warp holds a span");
-    outcome plain = run_case(f, unclustered, native_mode(options.backend));
+    outcome alone = run_case(f, unclustered, native_mode(options.backend));
     for (int32_t warps = (spans + 15) / 16; 32 * warps <= limit; warps++) {
         for (size_t i = 0; i < COUNT_OF(clusters); i++) {
             const launch l = {clusters[i] * ((spans + warps - 1) / warps), 32 * warps};
             options.audit = (warps + (int32_t)i) % 2;
             check(holds_images(f, forced(options, l)) == usually, f->name,
                   "%d blocks of %d take another kernel", l.blocks, l.threads);
-            check_launch(&plain, options, l, limit);
+            check_launch(&alone, options, l, limit);
         }
     }
-    outcome_free(&plain);
+    outcome_free(&alone);
 }
 
 static void sweep_clusters(crk_options options) {
@@ -230,9 +231,9 @@ static void sweep_clusters(crk_options options) {
                                                                        CRK_PER_IMAGE_RADIUS)}});
 }
 
-ON_CUDA(sweep_grids, sweep_grids(options))
+ON_GPU(sweep_grids, sweep_grids(options))
 ON_CUDA(sweep_clusters, sweep_clusters(options))
-ON_CUDA(sweep_blocks, sweep_blocks(options))
+ON_GPU(sweep_blocks, sweep_blocks(options))
 ON_CUDA(sweep_transform_blocks, sweep_transform_blocks(options))
 
 /* ---- CPU threads, which share out a few large images in parts ---- */

@@ -1,55 +1,62 @@
-/* How a loop counts the elements that it takes. */
+/* How a loop counts the elements that it loads or stores.
+ *
+ * Beside each access it calls advance(), which follows how far the loop has got without a gap or a
+ * repeat. When the loop ends, what it got through is added to its pass. */
 #ifndef CRK_KERNELS_CPU_LOOPS_COUNT_H
 #define CRK_KERNELS_CPU_LOOPS_COUNT_H
 
+#include "kernels/cpu/vector/vector.h"
+
+/* Starts as zeros. */
+typedef struct progress {
+    int64_t done;
+    int64_t strays; /* not 0 once an access was out of turn */
+} progress;
+
+/* The loop has taken `count` elements, or rows, from its number `i` on. */
+INLINE void advance(progress *self, int64_t i, int64_t count) {
+    self->strays |= i ^ self->done;
+    self->done += count;
+}
+
+INLINE int64_t reached(progress self) {
+    return self.strays == 0 ? self.done : 0;
+}
+
+/* Where a pass keeps its counts. */
 typedef struct counter {
-    crk_counts *tally;
-    uint32_t *visits;
-    int pass;
-    int64_t elements; /* in the whole pass */
+    crk_counts *counts;
+    uint8_t *visits; /* NULL unless auditing */
 } counter;
 
-INLINE counter start_counting(const crk_cpu_image *image, int pass, int64_t elements,
-                              crk_cpu_part *part) {
-    return (counter){&part->pass[pass], image->visits, pass, elements};
+INLINE counter start_counting(const crk_cpu_image *image, int pass, crk_cpu_part *part) {
+    return (counter){&part->pass[pass], crk_visits_of(&image->job, 0, pass)};
 }
 
-/* As crk_count_run(), which has to avoid a subscript and allow for 2^32 elements in one run. */
-INLINE void count_run(const counter *self, crk_zone zone, int64_t first, int64_t count) {
+/* Rows of `width` elements, of which row j starts at element first + j stride. */
+typedef struct row_set {
+    int64_t first, stride, width;
+} row_set;
+
+/* Adds rows 0 to count - 1 to the checksum and the visit map. */
+INLINE void count_indices(counter into, row_set rows, int64_t count) {
     const uint64_t n = (uint64_t)count;
-    self->tally->zone[zone] += n;
-    self->tally->checksum += n * (uint64_t)first + n * (n - 1) / 2;
-    if (__builtin_expect(self->visits != NULL, 0)) {
-        for (int64_t i = 0; i < count; i += WIDTH) {
-            float *visits = (float *)self->visits + first + i;
-            store(visits, (floats)((words)load(visits, count - i) + crk_visit(self->pass)),
-                  count - i);
+    const uint64_t width = (uint64_t)rows.width;
+    const uint64_t starts = n * (uint64_t)rows.first + n * (n - 1) / 2 * (uint64_t)rows.stride;
+    into.counts->checksum += width * starts + n * (width * (width - 1) / 2);
+    for (int64_t j = 0; __builtin_expect(into.visits != NULL, 0) && j < count; j++) {
+        /* Volatile keeps this loop small, in the many places where it is inlined. */
+        volatile uint8_t *visits = into.visits + rows.first + j * rows.stride;
+        for (int64_t i = 0; i < rows.width; i++) {
+            visits[i]++;
         }
     }
 }
 
-/* For a transform, which takes whole lines: a planted fault can only falsify its count. */
-INLINE void count_line(const counter *self, crk_zone zone, int64_t first, int64_t count) {
-#ifdef CRK_FAULTS
-    for (int64_t i = first; i < first + count; i++) {
-        for (int n = crk_fault_visits(crk_planted_fault, self->pass, i, self->elements); n > 0;
-             n--) {
-            count_run(self, zone, i, 1);
-        }
-    }
-#else
-    count_run(self, zone, first, count);
-#endif
-}
-
-/* The same for `count` elements of which `inside` and `edge`, wherever they lie, are not outside.
- */
-INLINE void count_mixed(const counter *self, int64_t first, int64_t count, int64_t inside,
-                        int64_t edge) {
-    count_line(self, CRK_OUTSIDE, first, count);
-    self->tally->zone[CRK_INSIDE] += (uint64_t)inside;
-    self->tally->zone[CRK_EDGE] += (uint64_t)edge;
-    self->tally->zone[CRK_OUTSIDE] -= (uint64_t)(inside + edge);
+/* The same, and to a zone. */
+INLINE void count_rows(counter into, crk_zone zone, row_set rows, int64_t count) {
+    into.counts->zone[zone] += (uint64_t)(count * rows.width);
+    count_indices(into, rows, count);
 }
 
 #endif

@@ -2,6 +2,9 @@
 #ifndef CRK_KERNELS_CPU_LOOPS_NOISE_H
 #define CRK_KERNELS_CPU_LOOPS_NOISE_H
 
+#include "kernels/cpu/vector/vector.h"
+#include "kernels/shared/random.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "random words are packed low one first");
 
 /* Pixels that are drawn together. */
@@ -15,13 +18,13 @@ typedef struct noise {
     float mean, deviation;
 } noise;
 
-INLINE noise start_noise(const crk_cpu_image *image, const crk_cpu_blending *blending,
+INLINE noise start_noise(const crk_cpu_image *image, float mean, float deviation,
                          const crk_cpu_part *part) {
     return (noise){.values = part->lines,
                    .seed = image->options->seed,
-                   .image = (uint64_t)(image->job->first_image + image->index),
-                   .mean = blending->value,
-                   .deviation = blending->deviation};
+                   .image = (uint64_t)image->job.first_image,
+                   .mean = mean,
+                   .deviation = deviation};
 }
 
 /* Philox4x32-10 for HALF groups, as the first and the second word of each pair of pixels. A word
@@ -101,7 +104,7 @@ __attribute__((noinline)) static void draw_noise(noise self) {
 INLINE const float *noise_at(noise *self, int64_t first, int64_t count) {
     if (first + count > self->end) {
         self->begin = first - first % 4;
-        self->end = self->begin + crk_cpu_round_up(first + count - self->begin, NOISE_BATCH);
+        self->end = self->begin + crk_round_up(first + count - self->begin, NOISE_BATCH);
         draw_noise(*self);
     }
     return self->values + (first - self->begin);

@@ -2,6 +2,8 @@
 #ifndef CRK_KERNELS_CPU_VECTOR_AVX2_H
 #define CRK_KERNELS_CPU_VECTOR_AVX2_H
 
+#include <immintrin.h>
+
 #define WIDTH 8
 #include "kernels/cpu/vector/types.h"
 

@@ -2,6 +2,8 @@
 #ifndef CRK_KERNELS_CPU_VECTOR_AVX512_H
 #define CRK_KERNELS_CPU_VECTOR_AVX512_H
 
+#include <immintrin.h>
+
 #define WIDTH 16
 #include "kernels/cpu/vector/types.h"
 

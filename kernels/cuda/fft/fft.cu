@@ -1,19 +1,19 @@
 /* Tables and schedules for the kernel of fft.cuh. */
 #include "kernels/cuda/fft/fft.cuh"
 
-#include "kernels/cuda/level.cuh"
+#include "kernels/shared/gain.h"
 
 /* One launch: a whole filter, or one half of a crop. */
 struct crk_fft_launch {
-    crk_status launch(const crk_work &work, cudaStream_t stream) const {
+    crk_status launch(const crk_job &job, cudaStream_t stream) const {
         crk_fft_arguments a = arguments;
-        a.work = work;
-        const int behind = (int)crk_min(lag, work.count);
+        a.job = job;
+        const int behind = (int)crk_min(lag, job.count);
         a.delay[CRK_COLUMNS] = a.tasks[CRK_ROWS] > 0 ? behind : 0;
         a.delay[CRK_INVERSE_ROWS] = a.delay[CRK_COLUMNS] + behind;
-        a.tickets = (unsigned)(work.count + a.delay[CRK_INVERSE_ROWS]) * a.tasks_per_image;
+        a.tickets = (unsigned)(job.count + a.delay[CRK_INVERSE_ROWS]) * a.tasks_per_image;
         CRK_CUDA(cudaMemsetAsync(a.counters, 0, counter_bytes(), stream), "clearing counters");
-        return kernel.launch(crk_min(work.count * a.tasks_per_image, kernel.launcher.resident), a,
+        return kernel.launch(crk_min(job.count * a.tasks_per_image, kernel.launcher.resident), a,
                              stream);
     }
 
@@ -29,17 +29,12 @@ struct crk_fft_launch {
 };
 
 struct crk_fft_state {
-    crk_status launch(const crk_work &work, cudaStream_t stream) const {
-        for (int64_t start = 0; start < work.count; start += most_images) {
-            const crk_work part = work.part(start, most_images);
-            CRK_TRY(first.launch(part, stream));
-            CRK_TRY(second.size != nullptr ? second.launch(part, stream) : CRK_OK);
-        }
-        return CRK_OK;
+    crk_status launch(const crk_job &job, cudaStream_t stream) const {
+        CRK_TRY(first.launch(job, stream));
+        return second.size != nullptr ? second.launch(job, stream) : CRK_OK;
     }
 
     crk_fft_launch first, second;
-    int64_t most_images;
 };
 
 static crk_status make_turns(crk_context *context, crk_fft_launch *fft) {
@@ -55,7 +50,6 @@ static crk_status make_turns(crk_context *context, crk_fft_launch *fft) {
     return crk_upload(context, &fft->arguments.turns, turns, side, "a transform's table");
 }
 
-/* Also finds how many columns the filter leaves. There is always one, to carry a NaN through. */
 static crk_status make_gains(crk_context *context, const crk_filter *filter, crk_fft_launch *fft) {
     crk_fft_arguments &a = fft->arguments;
     const int side = fft->side;
@@ -68,7 +62,6 @@ static crk_status make_gains(crk_context *context, const crk_filter *filter, crk
     /* Parting two rows doubles them. */
     a.scale = (float)(0.5 / side / side);
     a.inside_varies = filter->has_bfactor ? ~0U : 0;
-    a.columns = 1;
     for (int kx = 0; kx < stored; kx++) {
         for (int ky = 0; ky < side; ky++) {
             const double squared = kx * kx + crk_squared_shell_along(ky, side, side);
@@ -76,7 +69,6 @@ static crk_status make_gains(crk_context *context, const crk_filter *filter, crk
             gains[ky * stored + kx] = a.scale * crk_filter_gain(filter, zone, squared, side);
             zones[kx * r1 + ky % r1].inside |= (uint32_t)(zone == CRK_INSIDE) << ky / r1;
             zones[kx * r1 + ky % r1].live |= (uint32_t)(zone != CRK_OUTSIDE) << ky / r1;
-            a.columns = zone != CRK_OUTSIDE ? kx + 1 : a.columns;
         }
     }
     CRK_TRY(crk_upload(context, &a.zones, zones, stored * r1, "a filter's table"));
@@ -86,17 +78,30 @@ static crk_status make_gains(crk_context *context, const crk_filter *filter, crk
     return CRK_OK;
 }
 
-static crk_status make_tables(crk_context *context, const crk_filter *filter, int64_t side,
-                              int tallied_as, crk_fft_launch *fft) {
+/* One launch works at the size of the stage's input or of its output. */
+static crk_status begin_launch(crk_context *context, const crk_stage *stage, int64_t side,
+                               int zoned_pass, crk_fft_launch *fft) {
     fft->size = crk_fft_size_for(side);
     fft->side = (int)side;
-    fft->arguments.tallied_as = tallied_as;
-    CRK_TRY(make_turns(context, fft));
-    return make_gains(context, filter, fft);
+    fft->arguments.zoned_pass = zoned_pass;
+    fft->arguments.columns = (int)stage->columns;
+    return make_turns(context, fft);
 }
 
 static int64_t bundled(int columns) {
-    return crk_ceil_div(columns, CRK_BUNDLE) * CRK_BUNDLE;
+    return crk_round_up(columns, CRK_BUNDLE);
+}
+
+/* A step should be finished by the time that the next is handed out, so it runs ahead by more than
+ * the tasks that the GPU holds at once: twice as many if the ring then stays within half of the L2
+ * cache, and otherwise down to one and a half times. A crop needs the cache for its output. */
+static int lag_of(const crk_context *context, const crk_fft_launch &fft, bool whole_filter) {
+    const crk_fft_arguments &a = fft.arguments;
+    const int resident = fft.kernel.launcher.resident;
+    const int least = 3 * resident / 2 / a.tasks_per_image + 1;
+    const int most = 2 * resident / a.tasks_per_image + 1;
+    const int64_t fits = context->l2_bytes / 2 / (CRK_ROLES * a.slot_length * (int)sizeof(float2));
+    return whole_filter ? (int)crk_max(least, crk_min(most, fits)) : least;
 }
 
 static crk_status schedule(crk_context *context, bool forward, bool inverse, crk_fft_launch *fft) {
@@ -109,58 +114,57 @@ static crk_status schedule(crk_context *context, bool forward, bool inverse, crk
     a.lines = size.lines / cut;
     CRK_TRY(fft->kernel.prepare(context, size.function, size.name, size.block / cut,
                                 (size_t)a.lines * line_bytes));
-    const int pairs = crk_pairs_of(size.r1, size.r2);
+    const int pairs = CRK_PAIRS_OF(size.r1, size.r2);
     const int row_tasks = (int)crk_ceil_div(pairs, a.lines);
     a.tasks[CRK_ROWS] = forward ? row_tasks : 0;
     a.tasks[CRK_COLUMNS] = (int)crk_ceil_div(a.columns, a.lines);
     a.tasks[CRK_INVERSE_ROWS] = inverse ? row_tasks : 0;
     a.tasks_per_image = a.tasks[CRK_ROWS] + a.tasks[CRK_COLUMNS] + a.tasks[CRK_INVERSE_ROWS];
-    /* A step should be finished by the time that the next is handed out, so it runs ahead by twice
-     * the tasks that the GPU holds at once; by no more, or the ring would leave the cache. */
-    fft->lag = 2 * fft->kernel.launcher.resident / a.tasks_per_image + 1;
-    a.slots = (1 + forward + inverse) * fft->lag;
     a.slot_length = (int)bundled(a.columns) * 2 * pairs;
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.ring, (int64_t)a.slots * a.slot_length, "spectra"));
+    fft->lag = lag_of(context, *fft, forward && inverse);
+    a.slots = (1 + forward + inverse) * fft->lag;
+    CRK_TRY(crk_own(context, CRK_SCRATCH, &a.ring, (int64_t)a.slots * a.slot_length, "spectra"));
     return crk_own_bytes(context, CRK_ON_DEVICE, (void **)&a.counters, fft->counter_bytes(),
                          "counters");
 }
 
-static crk_status make_crop(crk_context *context, const crk_stage *stage, crk_fft_state *state) {
+static crk_status make_crop(crk_context *context, const crk_stage *stage, crk_cuda_op *op,
+                            crk_fft_state *state) {
     const int side = (int)stage->output.nx;
-    crk_filter everything = {};
-    everything.stop_below = -1;
-    everything.pass_to = everything.stop_above = INFINITY;
-    CRK_TRY(make_tables(context, &everything, side, CRK_PASS_RESIZE, &state->second));
+    CRK_TRY(begin_launch(context, stage, side, CRK_PASS_RESIZE, &state->second));
+    CRK_TRY(schedule(context, true, false, &state->first));
+    CRK_TRY(schedule(context, false, true, &state->second));
     crk_fft_arguments &first = state->first.arguments;
     crk_fft_arguments &second = state->second.arguments;
-    first.columns = second.columns = min(first.columns, second.columns);
     first.cropped_side = second.cropped_side = side;
-    first.cropped.stride = bundled(first.columns) * side;
-    state->most_images =
-        crk_images_within(128 << 20, first.cropped.stride * (int64_t)sizeof(float2));
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &first.cropped.first,
-                    state->most_images * first.cropped.stride, "cropped spectra"));
+    first.cropped_length = second.cropped_length = (int)bundled(first.columns) * side;
+    op->most_images = crk_images_within(128 << 20, first.cropped_length * (int64_t)sizeof(float2));
+    CRK_TRY(crk_own(context, CRK_SCRATCH, &first.cropped, op->most_images * first.cropped_length,
+                    "cropped spectra"));
     second.cropped = first.cropped;
-    CRK_TRY(schedule(context, true, false, &state->first));
-    return schedule(context, false, true, &state->second);
+    return CRK_OK;
 }
 
-crk_status crk_cuda_own_fourier(crk_context *context, crk_stage *stage, crk_operation *operation) {
+crk_status crk_tuned_fourier(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
     const crk_shape from = stage->input;
     const int64_t to = stage->output.nx;
-    if (from.nz != 1 || from.nx != from.ny || crk_fft_size_for(from.nx) == nullptr ||
-        crk_fft_size_for(to) == nullptr || (stage->resizes && to >= from.nx)) {
+    if (context->program->options.cufft_only || from.nz != 1 || from.nx != from.ny ||
+        crk_fft_size_for(from.nx) == nullptr || crk_fft_size_for(to) == nullptr ||
+        (stage->resizes && to >= from.nx)) {
         return CRK_OK;
     }
     crk_fft_state *state = nullptr;
-    CRK_TRY(crk_begin_operation(context, operation,
-                                "our own transforms, of only the columns that are kept", &state));
-    stage->tallies_forward = stage->tallies_inverse = true;
-    CRK_TRY(make_tables(context, &stage->filter, from.nx, stage->filters ? CRK_PASS_FILTER : -1,
-                        &state->first));
-    state->first.arguments.takes_level = crk_needs_level(stage);
+    CRK_TRY(
+        crk_begin_op(context, op, "our own transforms, of only the columns that are kept", &state));
+    CRK_TRY(begin_launch(context, stage, from.nx, stage->filters ? CRK_PASS_FILTER : -1,
+                         &state->first));
+    CRK_TRY(make_gains(context, &stage->filter, &state->first));
+    crk_fft_arguments &a = state->first.arguments;
+    a.uncropped_columns = (int)to / 2 + 1;
+    a.subtracts_level = crk_subtracts_level(stage);
+    a.withholds_level = stage->withholds_level;
     /* Tickets have 32 bits. */
-    state->most_images = 1 << 20;
-    return stage->resizes ? make_crop(context, stage, state)
+    op->most_images = 1 << 20;
+    return stage->resizes ? make_crop(context, stage, op, state)
                           : schedule(context, true, true, &state->first);
 }

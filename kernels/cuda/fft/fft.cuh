@@ -14,6 +14,7 @@
 #define CRK_KERNELS_CUDA_FFT_FFT_CUH
 
 #include "kernels/cuda/runtime/operation.cuh"
+#include "kernels/shared/fft_sizes.h"
 
 enum crk_role { CRK_ROWS, CRK_COLUMNS, CRK_INVERSE_ROWS, CRK_ROLES };
 
@@ -27,7 +28,7 @@ struct alignas(8) crk_column_zones {
 };
 
 struct crk_fft_arguments {
-    crk_work work;
+    crk_job job;
     const float2 *turns; /* [r1][r2] */
     int lines;           /* pairs of rows, or columns, in one task; whole bundles */
 
@@ -44,25 +45,21 @@ struct crk_fft_arguments {
     int slot_length;
     int columns; /* those that are not all stop band or cropped away */
 
-    int tallied_as;                /* the pass that counts the spectrum, or -1 */
+    int zoned_pass;                /* that counts the half spectrum, or -1 */
+    int uncropped_columns;         /* any of these that is left out must be all stop band */
     const crk_column_zones *zones; /* [kx][r1] */
     const float *gains;            /* [ky][kx] */
     uint32_t inside_varies;        /* all ones if the pass band's gain is not just `scale` */
     float scale;
-    bool takes_level; /* see level.cuh */
+    bool subtracts_level, withholds_level; /* see crk_subtracts_level() and crk_stage */
 
     /* Between the halves of a crop: [image][bundle][ky][column]. */
-    crk_strided<float2> cropped;
+    float2 *cropped;
+    int cropped_length; /* of one image */
     int cropped_side;
 };
 
 enum { CRK_COUNTER_STRIDE = 8 };
-
-/* Row y shares its line with row y + this, which the same thread holds of a column. If r1 is odd,
- * the last r2 lines have only one row. */
-static inline __host__ __device__ constexpr int crk_pairs_of(int r1, int r2) {
-    return (r1 + 1) / 2 * r2;
-}
 
 /* The distance between two threads' points in the exchange. It is odd, so that neither half of a
  * transform meets a bank conflict. */

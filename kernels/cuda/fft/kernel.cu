@@ -14,12 +14,17 @@ struct crk_ticket {
     int image, index, slot;
 };
 
-/* Takes the next task, and waits until those that it depends on are finished: the image's earlier
- * steps, and all steps of the image that had its slot before. They have earlier tickets, so blocks
- * that are running hold them, and on no grid can this wait for ever. */
-static __device__ crk_ticket take_ticket(const crk_fft_arguments &a) {
-    for (;;) {
-        const unsigned ticket = atomicAdd(a.counters, 1);
+/* Tickets are drawn by the block's last thread. */
+static __device__ unsigned draw_ticket(const crk_fft_arguments &a) {
+    return threadIdx.x == blockDim.x - 1 ? atomicAdd(a.counters, 1) : 0;
+}
+
+/* Finds the task of a ticket, or of the next that has one, and waits until those that it depends on
+ * are finished: the image's earlier steps, and all steps of the image that had its slot before.
+ * They have earlier tickets, so blocks that are running hold them, and on no grid can this wait for
+ * ever. */
+static __device__ crk_ticket wait_for_turn(const crk_fft_arguments &a, unsigned ticket) {
+    for (;; ticket = draw_ticket(a)) {
         if (ticket >= a.tickets) {
             return {CRK_ROLES, 0, 0, 0};
         }
@@ -32,7 +37,7 @@ static __device__ crk_ticket take_ticket(const crk_fft_arguments &a) {
                           : role == CRK_COLUMNS ? a.delay[CRK_COLUMNS]
                                                 : a.delay[CRK_INVERSE_ROWS];
         const unsigned image = ticket / a.tasks_per_image - delay;
-        if (image >= a.work.count) {
+        if (image >= a.job.count) {
             continue;
         }
         const int slot = image % a.slots;
@@ -48,20 +53,30 @@ __global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
     crk_fft_kernel(const crk_fft_arguments a) {
     extern __shared__ float2 exchange[];
     __shared__ float2 turns[r1 * r2];
+    __shared__ crk_task_counts counts;
     __shared__ crk_ticket next;
+    __shared__ crk_ticket current; /* as there are no registers to keep it in */
     CRK_FOR_EACH_THREAD(i, r1 * r2) {
         turns[i] = a.turns[i];
     }
+    CRK_FOR_EACH_THREAD(i, crk_task_counts::WORDS) {
+        counts.words[i] = 0;
+    }
+    unsigned drawn = draw_ticket(a);
     for (;;) {
         /* The last thread fetches the next task while the first one hands in the last. */
         if (threadIdx.x == blockDim.x - 1) {
-            next = take_ticket(a);
+            next = wait_for_turn(a, drawn);
         }
         __syncthreads();
         const crk_ticket ticket = next;
+        if (threadIdx.x == 0) {
+            current = ticket;
+        }
         const crk_task<r1, r2> task = {a,
                                        turns,
                                        exchange,
+                                       counts,
                                        ticket.image,
                                        ticket.index * a.lines,
                                        a.ring + ticket.slot * a.slot_length};
@@ -74,34 +89,25 @@ __global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
         } else {
             return;
         }
+        drawn = draw_ticket(a);
         __syncthreads();
         if (threadIdx.x == 0) {
             /* The last step leaves nothing in the slot, and its reads are behind it. */
-            if (ticket.role != CRK_INVERSE_ROWS) {
+            if (current.role != CRK_INVERSE_ROWS) {
                 cuda::atomic_thread_fence(cuda::memory_order_release, cuda::thread_scope_device);
             }
-            finished_tasks(a, ticket.slot).fetch_add(1, cuda::memory_order_relaxed);
+            finished_tasks(a, current.slot).fetch_add(1, cuda::memory_order_relaxed);
         }
         __syncwarp();
+        counts.report(a.job, current.image);
     }
 }
 
-/* The last two are the launch bounds, which set the registers and so the blocks at once. */
 #define SIZE(side, r1, r2, lines, block, ...)                                                      \
-    { r1, r2, lines, block, crk_fft_kernel<r1, r2, __VA_ARGS__>, "fft<" #side ">" }
+    {r1, r2, lines, block, crk_fft_kernel<r1, r2, __VA_ARGS__>, "fft<" #side ">"},
 
 const crk_fft_size *crk_fft_size_for(int64_t side) {
-    static const crk_fft_size sizes[] = {
-        SIZE(64, 8, 8, 32, 128, 768, 640),    SIZE(96, 8, 12, 16, 128, 768, 640),
-        SIZE(100, 10, 10, 32, 160, 768, 640), SIZE(128, 8, 16, 16, 128, 768, 640),
-        SIZE(160, 10, 16, 16, 160, 768, 640), SIZE(180, 10, 18, 16, 160, 768, 640),
-        SIZE(192, 12, 16, 16, 192, 768, 640), SIZE(200, 10, 20, 16, 160, 768, 512),
-        SIZE(220, 11, 20, 16, 192, 640, 512), SIZE(240, 12, 20, 16, 192, 768, 640),
-        SIZE(255, 17, 15, 16, 256, 768, 512), SIZE(256, 16, 16, 8, 128, 768, 640),
-        SIZE(300, 20, 15, 16, 256, 768, 512), SIZE(320, 16, 20, 16, 256, 768, 512),
-        SIZE(360, 18, 20, 8, 160, 640, 512),  SIZE(384, 16, 24, 16, 320, 640, 512),
-        SIZE(400, 20, 20, 8, 160, 640, 512),  SIZE(440, 22, 20, 16, 320, 640, 512),
-        SIZE(480, 24, 20, 8, 192, 640, 512),  SIZE(512, 16, 32, 16, 256, 512, 384)};
+    static const crk_fft_size sizes[] = {CRK_FOR_EACH_FFT_SIZE(SIZE)};
     for (const crk_fft_size &size : sizes) {
         if (size.r1 * size.r2 == side) {
             return &size;

@@ -1,121 +1,113 @@
-/* Mask creation by an exact distance transform: one pass for each axis, one thread for each line.
- */
-#include "kernels/cuda/runtime/coverage.cuh"
+/* Mask creation by an exact distance transform: one pass for each axis, and a grid-stride loop over
+ * the lines along it. kernels/shared/distance.h has the arithmetic of a line. */
+#include "kernels/cuda/plain/plain.cuh"
 #include "kernels/shared/distance.h"
 
-struct crk_distance_arguments {
-    crk_work work;
+struct crk_distance_arguments : crk_plain_arguments {
     crk_shaping shaping;
-    double threshold;
-    int64_t pixels;
-    uint32_t *squares;    /* [image][pixel] */
-    crk_parabola *stacks; /* [depth][line], so that neighbouring threads share cache lines */
+    uint32_t *squares;    /* [image][pixel]: the squared distances so far */
+    crk_parabola *stacks; /* [image][depth][line], so that neighbouring threads share cache lines */
     int pass;
-    int length;
-    int64_t stride; /* between a line's pixels */
+    int length;     /* of a line */
+    int64_t stride; /* between its pixels */
 };
 
-/* The line's values are read this many at a time, as each step depends on the one before. */
-enum { READ_AHEAD = 8 };
-
-static __device__ uint32_t height_at(const crk_distance_arguments &a, int64_t image, int64_t index,
-                                     crk_finite_watch &watch) {
+/* The first pass starts from 0 in the set that distances are measured to, and from afar elsewhere.
+ */
+static __device__ uint32_t height_at(const crk_distance_arguments &a, const uint32_t *squares,
+                                     int64_t i, crk_coverage_counter &coverage) {
     if (a.pass != CRK_PASS_ALONG_X) {
-        return a.squares[image * a.pixels + index];
+        return squares[i];
     }
-    const float value = a.work.input.of(image)[index];
-    watch.see(value);
-    return (value >= a.threshold) == a.shaping.to_solid ? 0 : a.shaping.reach;
+    const bool solid = coverage.checked(a.input()[i]) >= a.stage.threshold;
+    return solid == a.shaping.to_solid ? 0 : a.shaping.reach;
 }
 
-static __device__ void build_envelope(const crk_distance_arguments &a, int64_t image, int64_t first,
-                                      crk_envelope *envelope) {
-    crk_finite_watch watch;
-    for (int start = 0; start < a.length; start += READ_AHEAD) {
-        uint32_t heights[READ_AHEAD];
+/* Returns how many heights it took. Each step depends on the one before, so it reads a few ahead.
+ */
+static __device__ int build_envelope(const crk_distance_arguments &a, const uint32_t *squares,
+                                     int64_t first, crk_envelope *envelope,
+                                     crk_coverage_counter &coverage) {
+    enum { AHEAD = 8 };
+    int taken = 0;
+    for (int start = 0; start < a.length; start += AHEAD) {
+        uint32_t heights[AHEAD];
 #pragma unroll
-        for (int i = 0; i < READ_AHEAD; i++) {
-            const int64_t index = first + (start + i) * a.stride;
-            heights[i] = start + i < a.length ? height_at(a, image, index, watch) : a.shaping.reach;
+        for (int j = 0; j < AHEAD; j++) {
+            heights[j] = a.shaping.reach;
+            if (start + j < a.length) {
+                heights[j] = height_at(a, squares, first + (start + j) * a.stride, coverage);
+                taken++;
+            }
         }
 #pragma unroll
-        for (int i = 0; i < READ_AHEAD; i++) {
-            if (heights[i] < a.shaping.reach) {
-                crk_envelope_add(envelope, start + i, heights[i]);
+        for (int j = 0; j < AHEAD; j++) {
+            if (heights[j] < a.shaping.reach) {
+                crk_envelope_add(envelope, start + j, heights[j]);
             }
         }
     }
     crk_envelope_close(envelope);
-    watch.report(a.work.records.of(image));
+    return taken;
 }
 
-__global__ void crk_distance_kernel(const crk_distance_arguments a) {
-    const int64_t lines_per_image = a.pixels / a.length;
-    const int64_t lines = a.work.count * lines_per_image;
-    for (int64_t line = crk_thread_index(); line < lines; line += crk_thread_count()) {
-        const int64_t image = line / lines_per_image;
-        const int64_t own = line % lines_per_image;
-        const int64_t first = own / a.stride * a.stride * a.length + own % a.stride;
-        crk_envelope envelope = crk_envelope_on(a.stacks + line, lines);
-        build_envelope(a, image, first, &envelope);
-        crk_thread_tally<uint32_t> tally;
-        for (int position = 0; position < a.length; position++) {
-            const int64_t index = first + position * a.stride;
+__global__ void crk_plain_distances(const crk_distance_arguments a) {
+    const int64_t pixels = crk_pixels(a.stage.input);
+    const int64_t lines = pixels / a.length;
+    uint32_t *squares = a.squares + blockIdx.y * pixels;
+
+    crk_coverage_counter coverage(a, a.pass);
+    for (int64_t line = crk_first_index(); line < lines; line += crk_grid_size()) {
+        const int64_t first = line / a.stride * a.stride * a.length + line % a.stride;
+        crk_envelope envelope = crk_envelope_on(a.stacks + blockIdx.y * pixels + line, lines);
+        const int length = build_envelope(a, squares, first, &envelope, coverage);
+        for (int position = 0; position < length; position++) {
+            const int64_t i = first + position * a.stride;
             const uint32_t squared = crk_envelope_at(&envelope, position, a.shaping.reach);
-            crk_zone zone = CRK_INSIDE;
             if (a.pass == CRK_PASS_ALONG_Z) {
-                zone = crk_shaped_zone(a.shaping, squared);
-                a.work.output.of(image)[index] = crk_shaped_value(a.shaping, zone, squared);
+                const crk_zone zone = crk_shaped_zone(a.shaping, squared);
+                coverage.store(a.output(), i, crk_shaped_value(a.shaping, zone, squared), zone);
             } else {
-                a.squares[image * a.pixels + index] = squared;
+                coverage.store(squares, i, squared, CRK_INSIDE);
             }
-            tally.visit(a.work, image, a.pass, zone, index, a.pixels);
-        }
-        /* In 2D the lines along z are single pixels, too many for a transaction each. */
-        crk_counts *total = &a.work.records.of(image)->pass[a.pass];
-        const int64_t warp_first = own - threadIdx.x % 32;
-        if (warp_first >= 0 && warp_first + 32 <= lines_per_image) {
-            tally.flush(total);
-        } else {
-            tally.flush_alone(total);
         }
     }
+    coverage.report();
 }
 
 struct crk_distance_state {
-    crk_status launch(const crk_work &work, cudaStream_t stream) const {
-        const int64_t lengths[] = {shape.nx, shape.ny, shape.nz};
+    crk_status launch(const crk_job &job, cudaStream_t stream) const {
         crk_distance_arguments a = arguments;
-        for (int64_t start = 0; start < work.count; start += most_images) {
-            a.work = work.part(start, most_images);
-            a.stride = 1;
-            for (a.pass = CRK_PASS_ALONG_X; a.pass <= CRK_PASS_ALONG_Z; a.pass++) {
-                a.length = (int)lengths[a.pass];
-                CRK_TRY(kernel.launch_threads(a.work.count * a.pixels / a.length, a, stream));
-                a.stride *= a.length;
-            }
+        const crk_shape shape = a.stage.input;
+        const int64_t lengths[] = {shape.nx, shape.ny, shape.nz};
+        a.job = job;
+        a.stride = 1;
+        for (a.pass = CRK_PASS_ALONG_X; a.pass <= CRK_PASS_ALONG_Z; a.pass++) {
+            a.length = (int)lengths[a.pass];
+            const dim3 grid =
+                crk_plain_grid(kernel.launcher, job.count, crk_pixels(shape) / a.length,
+                               crk_ceil_div(CRK_ELEMENTS_PER_THREAD, a.length));
+            CRK_TRY(crk_launch_grid(kernel.launcher, grid, &a, stream));
+            a.stride *= a.length;
         }
         return CRK_OK;
     }
 
-    crk_shape shape;
-    int64_t most_images;
     crk_distance_arguments arguments;
     crk_kernel<crk_distance_arguments> kernel;
 };
 
-crk_status crk_cuda_distance(crk_context *context, crk_stage *stage, crk_operation *operation) {
+crk_status crk_plain_distance(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
     crk_distance_state *state = nullptr;
-    CRK_TRY(crk_begin_operation(context, operation, "an exact distance transform, a thread a line",
-                                &state));
+    CRK_TRY(
+        crk_begin_op(context, op, "a plain grid-stride kernel, a thread for each line", &state));
     crk_distance_arguments &a = state->arguments;
+    CRK_TRY(crk_set_plain_arguments(context, stage, &a));
     a.shaping = crk_shaping_of(stage);
-    a.threshold = stage->threshold;
-    a.pixels = crk_pixels(stage->input);
-    state->shape = stage->input;
-    state->most_images = crk_images_within(16 << 20, a.pixels * (int64_t)sizeof(float));
-    const int64_t entries = state->most_images * a.pixels;
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.squares, entries, "a distance transform"));
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.stacks, entries, "a distance transform"));
-    return state->kernel.prepare(context, crk_distance_kernel, "distance", 128);
+    const int64_t pixels = crk_pixels(stage->input);
+    op->most_images = crk_min(crk_images_within(16 << 20, pixels * 4), CRK_MOST_PLAIN_IMAGES);
+    const int64_t entries = op->most_images * pixels;
+    CRK_TRY(crk_own(context, CRK_SCRATCH, &a.squares, entries, "a distance transform"));
+    CRK_TRY(crk_own(context, CRK_SCRATCH, &a.stacks, entries, "a distance transform"));
+    return state->kernel.prepare(context, crk_plain_distances, "plain_distances", 128);
 }

@@ -1,7 +1,7 @@
-/* Fourier steps of any size: cuFFT's transforms, with plain sweeps over the spectrum between. */
+/* Fourier steps of any size: cuFFT's transforms, with the kernels of fourier.cuh around them. */
 #include <cufft.h>
 
-#include "kernels/cuda/plain/fourier_sweeps.cuh"
+#include "kernels/cuda/plain/fourier.cuh"
 
 static crk_status check_cufft(cufftResult result, const char *doing) {
     if (result == CUFFT_SUCCESS) {
@@ -38,75 +38,79 @@ struct crk_transform {
     bool exists;
 };
 
+typedef crk_kernel<crk_fourier_arguments> fourier_kernel;
+
+static crk_status launch_over(const fourier_kernel &kernel, crk_shape shape,
+                              const crk_fourier_arguments &a, cudaStream_t stream) {
+    const dim3 grid = crk_plain_grid(kernel.launcher, a.job.count, crk_pixels(shape));
+    return crk_launch_grid(kernel.launcher, grid, &a, stream);
+}
+
 /* cuFFT chooses its kernels, and so its rounding, by the batch size. For an image's bits not to
- * depend on its batch, every transform is of `batch` images: a last few go through `staging`, as do
- * those that are not aligned.
- *
- * For an odd nx, cuFFT's real transforms pack two images into one complex array, so that each gets
- * the other's rounding errors and NaNs. A batch of those goes through complex transforms. */
+ * depend on its batch, every transform is of route.batch images: a last few go through `staging`,
+ * as do those that are not aligned. */
+static bool needs_staging(const crk_fourier_arguments &a, const float *images) {
+    return a.job.count < a.route.batch || (uintptr_t)images % 16 != 0;
+}
+
+static crk_status copy(float *to, const float *from, int64_t floats, cudaStream_t stream) {
+    return crk_cuda_check(
+        cudaMemcpyAsync(to, from, floats * sizeof(float), cudaMemcpyDefault, stream),
+        "copying images for cuFFT");
+}
+
 struct crk_cufft_state {
-    crk_status launch(const crk_work &work, cudaStream_t stream) const {
+    crk_status launch(const crk_job &job, cudaStream_t stream) const {
+        crk_fourier_arguments a = arguments;
+        a.job = job;
+        CRK_TRY(transform(a, stream));
+        if (a.stage.withholds_level) {
+            CRK_TRY(withhold_level.launch_threads(job.count, a, stream));
+        }
+        if (a.stage.filters) {
+            CRK_TRY(launch_over(filter, crk_half_spectrum(a.stage.input), a, stream));
+        }
+        if (a.stage.resizes) {
+            CRK_TRY(launch_over(resize, crk_half_spectrum(a.stage.output), a, stream));
+        }
+        return transform_back(a, stream);
+    }
+
+    crk_status transform(const crk_fourier_arguments &a, cudaStream_t stream) const {
         CRK_TRY(check_cufft(cufftSetStream(forward.handle, stream), "taking the stream"));
+        float *images = const_cast<float *>(crk_input_of(&a.job, 0));
+        if (a.route.loads_pixels) {
+            CRK_TRY(launch_over(load_pixels, a.stage.input, a, stream));
+            images = a.staging;
+        } else if (needs_staging(a, images)) {
+            CRK_TRY(copy(a.staging, images, a.job.count * crk_pixels(a.stage.input), stream));
+            images = a.staging;
+        }
+        return check_cufft(a.route.complex_forward
+                               ? cufftExecC2C(forward.handle, a.spectra, a.spectra, CUFFT_FORWARD)
+                               : cufftExecR2C(forward.handle, images, a.spectra),
+                           "transforming");
+    }
+
+    crk_status transform_back(const crk_fourier_arguments &a, cudaStream_t stream) const {
         CRK_TRY(check_cufft(cufftSetStream(inverse.handle, stream), "taking the stream"));
-        for (int64_t start = 0; start < work.count; start += batch) {
-            const crk_work part = work.part(start, batch);
-            CRK_TRY(transform(part, stream));
-            CRK_TRY(filters ? gain.launch(part, stream) : CRK_OK);
-            CRK_TRY(resizes ? resize.launch(part, stream) : CRK_OK);
-            CRK_TRY(transform_back(part, stream));
-        }
-        return CRK_OK;
-    }
-
-    bool needs_staging(const crk_work &part, const float *images) const {
-        return part.count < batch || (uintptr_t)images % 16 != 0;
-    }
-
-    static crk_status copy(float *to, const float *from, int64_t floats, cudaStream_t stream) {
-        return crk_cuda_check(
-            cudaMemcpyAsync(to, from, floats * sizeof(float), cudaMemcpyDefault, stream),
-            "copying images for cuFFT");
-    }
-
-    crk_status transform(const crk_work &part, cudaStream_t stream) const {
-        if (copies_in) {
-            CRK_TRY(to_points.launch(part, stream));
-            return check_cufft(complex
-                                   ? cufftExecC2C(forward.handle, spectrum, spectrum, CUFFT_FORWARD)
-                                   : cufftExecR2C(forward.handle, staging, spectrum),
-                               "transforming");
-        }
-        float *images = const_cast<float *>(part.input.first);
-        if (needs_staging(part, images)) {
-            CRK_TRY(copy(staging, images, part.count * part.input.stride, stream));
-            images = staging;
-        }
-        return check_cufft(cufftExecR2C(forward.handle, images, spectrum), "transforming");
-    }
-
-    crk_status transform_back(const crk_work &part, cudaStream_t stream) const {
-        if (complex_back) {
-            CRK_TRY(check_cufft(cufftExecC2C(inverse.handle, spectrum, spectrum, CUFFT_INVERSE),
+        if (a.route.complex_inverse) {
+            CRK_TRY(check_cufft(cufftExecC2C(inverse.handle, a.spectra, a.spectra, CUFFT_INVERSE),
                                 "transforming back"));
-            return real_part.launch(part, stream);
+            return launch_over(real_part, a.stage.output, a, stream);
         }
-        float *images = part.output.first;
-        const bool staged = needs_staging(part, images);
-        CRK_TRY(check_cufft(cufftExecC2R(inverse.handle, result, staged ? staging : images),
+        float *images = crk_output_of(&a.job, 0);
+        const bool staged = needs_staging(a, images);
+        CRK_TRY(check_cufft(cufftExecC2R(inverse.handle, a.stage.resizes ? a.resized : a.spectra,
+                                         staged ? a.staging : images),
                             "transforming back"));
-        return staged ? copy(images, staging, part.count * part.output.stride, stream) : CRK_OK;
+        return staged ? copy(images, a.staging, a.job.count * crk_pixels(a.stage.output), stream)
+                      : CRK_OK;
     }
 
-    int64_t batch;
+    crk_fourier_arguments arguments;
     crk_transform forward, inverse;
-    float *staging;
-    float2 *spectrum, *result;
-    bool filters, resizes, copies_in;
-    bool complex, complex_back; /* a resize ends at an even side */
-    crk_sweep<crk_to_points> to_points;
-    crk_sweep<crk_real_part> real_part;
-    crk_sweep<crk_gain> gain;
-    crk_sweep<crk_resize> resize;
+    fourier_kernel load_pixels, withhold_level, filter, resize, real_part;
 };
 
 static void destroy_transforms(void *self) {
@@ -119,14 +123,14 @@ static void destroy_transforms(void *self) {
     }
 }
 
-static crk_status plan_transforms(crk_context *context, const crk_stage *stage,
-                                  crk_cufft_state *state) {
+static crk_status plan_transforms(crk_context *context, crk_cufft_state *state) {
+    const crk_fourier_arguments &a = state->arguments;
     size_t forward_bytes = 0;
     size_t inverse_bytes = 0;
-    CRK_TRY(state->forward.plan(stage->input, state->complex ? CUFFT_C2C : CUFFT_R2C, state->batch,
-                                &forward_bytes));
-    CRK_TRY(state->inverse.plan(stage->output, state->complex_back ? CUFFT_C2C : CUFFT_C2R,
-                                state->batch, &inverse_bytes));
+    CRK_TRY(state->forward.plan(a.stage.input, a.route.complex_forward ? CUFFT_C2C : CUFFT_R2C,
+                                a.route.batch, &forward_bytes));
+    CRK_TRY(state->inverse.plan(a.stage.output, a.route.complex_inverse ? CUFFT_C2C : CUFFT_C2R,
+                                a.route.batch, &inverse_bytes));
     char *work_area = nullptr;
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &work_area,
                     crk_max((int64_t)forward_bytes, (int64_t)inverse_bytes), "cuFFT's work area"));
@@ -146,85 +150,59 @@ static crk_status upload_shells(crk_context *context, const double **table, int6
     return CRK_OK;
 }
 
-static crk_status prepare_sweeps(crk_context *context, const crk_stage *stage,
-                                 crk_cufft_state *state) {
-    const crk_shape half_in = crk_half_spectrum(stage->input);
-    const crk_shape half_out = crk_half_spectrum(stage->output);
-    const crk_shape stored = state->complex ? stage->input : half_in;
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &state->spectrum, state->batch * crk_pixels(stored),
-                    "spectra"));
-    state->result = state->spectrum;
-    const crk_strided<float2> spectrum = {state->spectrum, crk_pixels(stored)};
-    if (state->copies_in) {
-        const int64_t pixels = crk_pixels(stage->input);
-        state->to_points.op = {{state->complex ? (float *)spectrum.first : state->staging,
-                                state->complex ? 2 * pixels : pixels},
-                               state->complex,
-                               crk_needs_level(stage)};
-        CRK_TRY(state->to_points.prepare(context, "to_points", stage->input, CRK_PASS_FORWARD));
+static crk_status allocate(crk_context *context, crk_fourier_arguments *a) {
+    const crk_shape in = a->stage.input;
+    const crk_shape out = a->stage.output;
+    const int64_t batch = a->route.batch;
+    CRK_TRY(crk_own(context, CRK_SCRATCH, &a->spectra, batch * crk_pixels(a->stored), "spectra"));
+    if (!a->route.complex_inverse) {
+        CRK_TRY(crk_own(context, CRK_SCRATCH, &a->staging,
+                        batch * crk_max(crk_pixels(in), crk_pixels(out)), "images"));
     }
-    if (state->complex_back) {
-        state->real_part.op = {spectrum};
-        CRK_TRY(state->real_part.prepare(context, "real_part", stage->output, CRK_PASS_INVERSE));
+    if (a->stage.resizes) {
+        CRK_TRY(crk_own(context, CRK_SCRATCH, &a->resized,
+                        batch * crk_pixels(crk_half_spectrum(out)), "resized spectra"));
     }
-    const float scale = (float)(1 / (double)crk_pixels(stage->input));
-    const float headroom = (float)crk_pixels(stage->output);
-    if (stage->filters) {
-        crk_gain &gain = state->gain.op;
-        const double side = crk_longest_side(stage->input);
-        gain.spectrum = spectrum;
-        gain.filter = stage->filter;
-        gain.side = side;
-        gain.scale = scale;
-        gain.headroom = headroom;
-        gain.ny = (int)stored.ny;
-        gain.row_length = (int)stored.nx;
-        gain.takes_level = crk_needs_level(stage);
-        gain.whole = state->complex_back;
-        CRK_TRY(upload_shells(context, &gain.along_x, stage->input.nx, side));
-        CRK_TRY(upload_shells(context, &gain.along_y, stage->input.ny, side));
-        CRK_TRY(upload_shells(context, &gain.along_z, stage->input.nz, side));
-        CRK_TRY(state->gain.prepare(context, "gain", half_in, CRK_PASS_FILTER));
+    if (a->stage.filters) {
+        CRK_TRY(upload_shells(context, &a->along_x, in.nx, crk_longest_side(in)));
+        CRK_TRY(upload_shells(context, &a->along_y, in.ny, crk_longest_side(in)));
+        CRK_TRY(upload_shells(context, &a->along_z, in.nz, crk_longest_side(in)));
     }
-    if (!stage->resizes) {
-        return CRK_OK;
-    }
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &state->result, state->batch * crk_pixels(half_out),
-                    "resized spectra"));
-    state->resize.op = {spectrum,
-                        {state->result, crk_pixels(half_out)},
-                        (int)stage->input.nx,
-                        (int)stage->output.nx,
-                        (int)stored.nx,
-                        stage->filters ? 1 : scale,
-                        headroom};
-    return state->resize.prepare(context, "resize", half_out, CRK_PASS_RESIZE);
+    return CRK_OK;
 }
 
-crk_status crk_cuda_cufft_fourier(crk_context *context, crk_stage *stage,
-                                  crk_operation *operation) {
+static crk_status prepare_kernels(crk_context *context, crk_cufft_state *state) {
+    const crk_fourier_arguments &a = state->arguments;
+    const struct {
+        fourier_kernel *kernel;
+        void (*function)(crk_fourier_arguments);
+        const char *name;
+        bool needed;
+    } kernels[] = {
+        {&state->load_pixels, crk_plain_load_pixels, "plain_load_pixels", a.route.loads_pixels},
+        {&state->withhold_level, crk_plain_withhold_level, "plain_withhold_level",
+         a.stage.withholds_level},
+        {&state->filter, crk_plain_filter, "plain_filter", a.stage.filters},
+        {&state->resize, crk_plain_resize, "plain_resize", a.stage.resizes},
+        {&state->real_part, crk_plain_real_part, "plain_real_part", a.route.complex_inverse}};
+    for (const auto &one : kernels) {
+        CRK_TRY(one.needed ? one.kernel->prepare(context, one.function, one.name) : CRK_OK);
+    }
+    return CRK_OK;
+}
+
+crk_status crk_plain_fourier(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
     crk_cufft_state *state = nullptr;
-    CRK_TRY(crk_begin_operation(context, operation, "cuFFT each way, with sweeps between", &state));
-    operation->destroy = destroy_transforms;
-    state->filters = stage->filters;
-    state->resizes = stage->resizes;
-    const int64_t largest = crk_max(crk_pixels(stage->input), crk_pixels(stage->output));
-    /* A multiple of four images keeps the next batch aligned. */
-    state->batch = crk_min(crk_images_within(32 << 20, largest * 4), 4096);
-    state->batch -= state->batch > 4 ? state->batch % 4 : 0;
-    state->complex = stage->input.nx % 2 == 1 && state->batch > 1;
-    state->complex_back = stage->tallies_inverse = state->complex && !stage->resizes;
-    state->copies_in = stage->tallies_forward = state->complex || crk_needs_level(stage);
-    if (!state->complex_back) {
-        CRK_TRY(crk_own(context, CRK_ON_DEVICE, &state->staging, state->batch * largest, "images"));
-    }
-    CRK_TRY(prepare_sweeps(context, stage, state));
-    return plan_transforms(context, stage, state);
-}
-
-crk_status crk_cuda_fourier(crk_context *context, crk_stage *stage, crk_operation *operation) {
-    if (!context->program->options.cufft_only) {
-        CRK_TRY(crk_cuda_own_fourier(context, stage, operation));
-    }
-    return operation->state != nullptr ? CRK_OK : crk_cuda_cufft_fourier(context, stage, operation);
+    CRK_TRY(crk_begin_op(context, op, "cuFFT each way, with plain grid-stride kernels between",
+                         &state));
+    op->destroy = destroy_transforms;
+    crk_fourier_arguments &a = state->arguments;
+    CRK_TRY(crk_set_plain_arguments(context, stage, &a));
+    a.route = crk_cufft_route_of(stage);
+    a.stored = a.route.complex_forward ? stage->input : crk_half_spectrum(stage->input);
+    a.scale = (float)(1 / (double)crk_pixels(stage->input));
+    op->most_images = a.route.batch;
+    CRK_TRY(allocate(context, &a));
+    CRK_TRY(prepare_kernels(context, state));
+    return plan_transforms(context, state);
 }

@@ -1,21 +1,20 @@
-/* v becomes -v. After a normalisation this is part of its scale instead. */
-#include "kernels/cuda/plain/sweep.cuh"
+/* v becomes -v. */
+#include "kernels/cuda/plain/plain.cuh"
 
-struct crk_invert {
-    __device__ float fetch(const crk_work &work, const crk_element &pixel) const {
-        return work.input.of(pixel.image)[pixel.index];
+__global__ void crk_plain_invert_pixels(const crk_plain_arguments a) {
+    const int64_t pixels = crk_pixels(a.stage.input);
+    const float *in = a.input();
+    float *out = a.output();
+
+    crk_coverage_counter coverage(a, CRK_PASS_WRITE);
+    for (int64_t i = crk_first_index(); i < pixels; i += crk_grid_size()) {
+        coverage.store(out, i, -in[i], CRK_INSIDE);
     }
+    coverage.report();
+}
 
-    __device__ crk_zone finish(const crk_work &work, const crk_element &pixel, float value,
-                               crk_finite_watch &watch) const {
-        watch.see(value);
-        work.output.of(pixel.image)[pixel.index] = -value;
-        return CRK_INSIDE;
-    }
-};
-
-crk_status crk_cuda_invert(crk_context *context, crk_stage *stage, crk_operation *operation) {
-    crk_sweep<crk_invert> *sweep = nullptr;
-    CRK_TRY(crk_begin_operation(context, operation, "one sweep", &sweep));
-    return sweep->prepare(context, "invert", stage->input, CRK_PASS_APPLY);
+crk_status crk_plain_invert(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
+    return crk_make_plain(
+        context, stage, op,
+        {{crk_plain_invert_pixels, "plain_invert_pixels", CRK_OVER_PIXELS, true}});
 }

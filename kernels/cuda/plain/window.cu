@@ -1,39 +1,32 @@
-/* Crops, or pads with zeros, about the centre. */
-#include "kernels/cuda/plain/sweep.cuh"
+/* A window: each pixel keeps its coordinates from the centre in a box of another size, and new
+ * pixels are 0. */
+#include "kernels/cuda/plain/plain.cuh"
+#include "kernels/shared/window.h"
 
-struct crk_window {
-    crk_shape from;
-    crk_cursor shift; /* from a position in the output to the same one in the input */
+__global__ void crk_plain_window_pixels(const crk_plain_arguments a) {
+    const crk_shape from = a.stage.input;
+    const crk_shape to = a.stage.output;
+    const crk_corner corner = crk_window_corner(&a.stage);
+    const float *in = a.input();
+    float *out = a.output();
 
-    /* The index in the input, or -1 beyond its box. */
-    __device__ int64_t source(crk_cursor at) const {
-        const int x = at.x + shift.x;
-        const int y = at.y + shift.y;
-        const int z = at.z + shift.z;
-        const bool within = x >= 0 && x < from.nx && y >= 0 && y < from.ny && z >= 0 && z < from.nz;
-        return within ? (z * from.ny + y) * from.nx + x : -1;
+    crk_coverage_counter coverage(a, CRK_PASS_WRITE);
+    for (int64_t i = crk_first_index(); i < crk_pixels(to); i += crk_grid_size()) {
+        const crk_cursor at = crk_cursor_at(i, to);
+        const int x = corner.x + at.x;
+        const int y = corner.y + at.y;
+        const int z = corner.z + at.z;
+        if (x >= 0 && x < from.nx && y >= 0 && y < from.ny && z >= 0 && z < from.nz) {
+            coverage.store(out, i, in[crk_index_at(from, x, y, z)], CRK_INSIDE);
+        } else {
+            coverage.store(out, i, 0.0F, CRK_OUTSIDE);
+        }
     }
+    coverage.report();
+}
 
-    __device__ float fetch(const crk_work &work, const crk_element &pixel) const {
-        const int64_t index = source(pixel.at);
-        return index < 0 ? 0 : work.input.of(pixel.image)[index];
-    }
-
-    __device__ crk_zone finish(const crk_work &work, const crk_element &pixel, float value,
-                               crk_finite_watch &watch) const {
-        watch.see(value);
-        work.output.of(pixel.image)[pixel.index] = value;
-        return source(pixel.at) < 0 ? CRK_OUTSIDE : CRK_INSIDE;
-    }
-};
-
-crk_status crk_cuda_window(crk_context *context, crk_stage *stage, crk_operation *operation) {
-    const crk_shape from = stage->input;
-    const crk_shape to = stage->output;
-    crk_sweep<crk_window> *sweep = nullptr;
-    CRK_TRY(crk_begin_operation(context, operation, "one sweep", &sweep));
-    sweep->op = {from,
-                 {(int)(from.nx / 2 - to.nx / 2), (int)(from.ny / 2 - to.ny / 2),
-                  (int)(from.nz / 2 - to.nz / 2)}};
-    return sweep->prepare(context, "window", to, CRK_PASS_APPLY);
+crk_status crk_plain_window(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
+    return crk_make_plain(
+        context, stage, op,
+        {{crk_plain_window_pixels, "plain_window_pixels", CRK_OVER_PIXELS, true}});
 }

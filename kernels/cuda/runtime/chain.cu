@@ -1,101 +1,126 @@
 #include "kernels/cuda/runtime/chain.cuh"
 
-/* In the order of crk_stage_kind. */
-static crk_operation_maker *const makers[CRK_STAGE_KINDS] = {
-    crk_cuda_mask,   crk_cuda_dust,   crk_cuda_normalize, crk_cuda_normalize_mask, crk_cuda_fourier,
-    crk_cuda_window, crk_cuda_invert, crk_cuda_distance,  crk_cuda_distance};
+#define ADDRESS(NAME, name) crk_plain_##name,
+static crk_cuda_op_maker *const plain_makers[CRK_OP_KINDS] = {CRK_FOR_EACH_OPERATION(ADDRESS)};
 
-static bool reshapes(const crk_stage &stage) {
-    return memcmp(&stage.input, &stage.output, sizeof(crk_shape)) != 0;
+static crk_status make_tuned(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
+    switch (stage->kind) {
+    case CRK_OP_MASK:
+        return crk_tuned_mask(context, stage, op);
+    case CRK_OP_DUST:
+        return crk_tuned_dust(context, stage, op);
+    case CRK_OP_NORMALIZE:
+        return crk_tuned_normalize(context, stage, op);
+    case CRK_OP_FOURIER:
+        return crk_tuned_fourier(context, stage, op);
+    default:
+        return CRK_OK;
+    }
 }
 
-crk_status crk_chain::prepare(crk_context *context, crk_program *planned) {
-    program = planned;
-    for (int index = 0; index < program->stage_count; index++) {
-        crk_stage *stage = &planned->stages[index];
-        CRK_TRY(makers[stage->kind](context, stage, &operations[index]));
-        first_final = reshapes(*stage) ? index : first_final;
+crk_status crk_chain::prepare(int index, bool *declined) {
+    const crk_stage *stage = &context->program->stages[index];
+    context->stage = index;
+    *declined = false;
+    if (stage->method == CRK_CUDA_PLAIN) {
+        return plain_makers[stage->kind](context, stage, &ops[index]);
     }
-    int buffers = 0;
-    int64_t largest = 0;
-    for (int index = 0; index < first_final; index++) {
-        const crk_stage &stage = program->stages[index];
-        if (stage.writes) {
-            buffers = buffers > 0 && reshapes(stage) ? 2 : max(buffers, 1);
-            largest = crk_max(largest, crk_pixels(stage.output));
+    const size_t kernels_before = context->kernel_count;
+    const crk_status status = make_tuned(context, stage, &ops[index]);
+    /* A forced block that is too large is refused instead: other kernels would give other bits. */
+    if (status == CRK_ERROR_LAUNCH && context->program->options.block_threads == 0) {
+        context->kernel_count = kernels_before;
+        ops[index] = {};
+    } else {
+        CRK_TRY(status);
+    }
+    *declined = ops[index].state == nullptr;
+    return CRK_OK;
+}
+
+__global__ void crk_count_poison_kernel(const crk_poison_search a) {
+    for (int64_t i = crk_first_index(); i < a.job.count * a.pixels; i += crk_grid_size()) {
+        if (__float_as_uint(crk_output_of(&a.job, 0)[i]) == UINT32_MAX) {
+            atomicAdd((unsigned long long *)&crk_record_of(&a.job, i / a.pixels)->poison_left, 1);
         }
     }
-    most_images = buffers > 0 ? crk_images_within(128 << 20, largest * 4) : INT64_MAX;
-    for (int buffer = 0; buffer < buffers; buffer++) {
-        CRK_TRY(crk_own(context, CRK_ON_DEVICE, &scratch[buffer], most_images * largest,
-                        "images between steps"));
+}
+
+crk_status crk_chain::complete() {
+    const crk_program *program = context->program;
+    const int64_t largest = crk_max(program->scratch_pixels[0], program->scratch_pixels[1]);
+    most_images = largest > 0 ? crk_images_within(128 << 20, largest * 4) : INT64_MAX;
+    for (int buffer = 0; buffer < 2; buffer++) {
+        if (program->scratch_pixels[buffer] > 0) {
+            CRK_TRY(crk_own(context, CRK_ON_DEVICE, &scratch[buffer],
+                            most_images * program->scratch_pixels[buffer], "images between steps"));
+        }
+    }
+    return program->options.audit
+               ? count_poison.prepare(context, crk_count_poison_kernel, "count_poison")
+               : CRK_OK;
+}
+
+void crk_chain::destroy() {
+    for (const crk_cuda_op &op : ops) {
+        if (op.destroy != nullptr) {
+            op.destroy(op.state);
+        }
+    }
+}
+
+static crk_status audit_launch(const crk_chain &chain, int index, const crk_job &job,
+                               cudaStream_t stream) {
+    const crk_cuda_op &op = chain.ops[index];
+    const int poison = crk_poison_of(job.audit);
+    const crk_array output = job.operands[CRK_OPERAND_OUTPUT];
+    const bool apart = output.first != nullptr && !crk_is_shared(&job, CRK_OPERAND_OUTPUT);
+    CRK_TRY(crk_poison_scratch(chain.context, index, poison, stream));
+    if (apart) {
+        CRK_CUDA(cudaMemsetAsync(output.first, poison, crk_array_bytes(output, job.count), stream),
+                 "poisoning an output");
+    }
+    CRK_TRY(op.launch(op.state, job, stream));
+    const int64_t pixels = output.stride / (int64_t)sizeof(float);
+    return apart && job.audit == CRK_AUDIT_APART
+               ? chain.count_poison.launch_threads(job.count * pixels, {job, pixels}, stream)
+               : CRK_OK;
+}
+
+static crk_status launch_stage(const crk_chain &chain, int index, const crk_job &job,
+                               cudaStream_t stream) {
+    const crk_cuda_op &op = chain.ops[index];
+    for (int64_t first = 0; first < job.count; first += op.most_images) {
+        const crk_job part = crk_job_part(&job, first, op.most_images);
+        CRK_TRY(job.audit == CRK_NO_AUDIT ? op.launch(op.state, part, stream)
+                                          : audit_launch(chain, index, part, stream));
     }
     return CRK_OK;
 }
 
-void crk_chain::destroy() {
-    for (const crk_operation &operation : operations) {
-        if (operation.destroy != nullptr) {
-            operation.destroy(operation.state);
-        }
-    }
-}
-
-static crk_work work_of(const crk_program *program, const crk_job &job, int index,
-                        const float *input, float *output) {
-    const crk_stage &stage = program->stages[index];
-    crk_work work = {};
-    work.count = job.count;
-    work.first_image = job.first_image;
-    work.input = {input, crk_pixels(stage.input)};
-    work.output = {output, crk_pixels(stage.output)};
-    work.fill_values = {job.fill_values, 1};
-    work.fill_images = {job.fill_images, program->fill_pixels};
-    work.background_values = {job.background_values, 1};
-    work.records = {job.records + index, program->stage_count};
-    if (stage.per_image >= 0) {
-        work.regions = {job.regions + stage.per_image, program->regions_per_image};
-    }
-    if (job.visits != nullptr) {
-        work.visits = {job.visits + stage.visit_offset, program->visits_per_image};
-    }
-#ifdef CRK_FAULTS
-    work.fault = crk_planted_fault;
-#endif
-    return work;
-}
-
-static crk_status launch_part(const crk_chain &chain, const crk_job &job, cudaStream_t stream) {
-    const crk_program *program = chain.program;
-    const float *images = job.input;
-    int buffer = -1;
+static crk_status launch_stages(const crk_chain &chain, const crk_job &job, cudaStream_t stream) {
+    const crk_program *program = chain.context->program;
+    const float *images = crk_input_of(&job, 0);
     for (int index = 0; index < program->stage_count; index++) {
-        const crk_stage &stage = program->stages[index];
-        float *output = stage.writes ? job.output : nullptr;
-        if (stage.writes && index < chain.first_final) {
-            buffer = buffer < 0 || reshapes(stage) ? (buffer + 1) % 2 : buffer;
-            output = chain.scratch[buffer];
-        }
-        const crk_operation &operation = chain.operations[index];
-        if (!CRK_PLANTED(CRK_FAULT_NO_LAUNCH)) {
-            CRK_TRY(operation.launch(operation.state, work_of(program, job, index, images, output),
-                                     stream));
-        }
-        images = stage.writes ? output : images;
+        const crk_stage *stage = &program->stages[index];
+        float *output = crk_output_of_stage(&job, stage, chain.scratch);
+        CRK_TRY(launch_stage(chain, index, crk_job_at_stage(&job, stage, images, output), stream));
+        images = stage->writes ? output : images;
     }
-    if (job.output != nullptr && images != job.output) {
-        const size_t bytes = (size_t)(job.count * crk_pixels(program->output)) * sizeof(float);
-        CRK_CUDA(cudaMemcpyAsync(job.output, images, bytes, cudaMemcpyDefault, stream),
+    const crk_array output = job.operands[CRK_OPERAND_OUTPUT];
+    if (output.first != nullptr && images != (const float *)output.first) {
+        CRK_CUDA(cudaMemcpyAsync(output.first, images, crk_array_bytes(output, job.count),
+                                 cudaMemcpyDefault, stream),
                  "copying images");
     }
     return CRK_OK;
 }
 
 crk_status crk_chain::launch(const crk_job &job, cudaStream_t stream) const {
-    for (int64_t done = 0; done < job.count;) {
-        const int64_t count = crk_min(most_images, job.count - done);
-        CRK_TRY(launch_part(*this, crk_job_part(program, &job, done, count), stream));
-        done += count;
+    for (int64_t first = 0; first < job.count;) {
+        const crk_job part = crk_job_part(&job, first, most_images);
+        CRK_TRY(launch_stages(*this, part, stream));
+        first += part.count;
     }
     return CRK_OK;
 }

@@ -4,21 +4,25 @@
 
 #include "kernels/cuda/runtime/operation.cuh"
 
+struct crk_poison_search {
+    crk_job job;
+    int64_t pixels;
+};
+
 struct crk_chain {
-    crk_status prepare(crk_context *context, crk_program *planned);
+    /* As in crk_backend_table. */
+    crk_status prepare(int stage, bool *declined);
+    crk_status complete();
     void destroy();
 
-    /* Queues a job whose pointers are all to device memory, its regions and records too. */
+    /* Queues a job whose operands are all in device memory. */
     crk_status launch(const crk_job &job, cudaStream_t stream) const;
 
-    const crk_program *program;
-    crk_operation operations[CRK_MAX_STAGES];
-
-    /* The stages from this one on write to the job's output. The ones before it, which come before
-     * a change of shape, write to scratch, which holds `most_images`. */
-    int first_final;
-    float *scratch[2];
+    crk_context *context;
+    crk_cuda_op ops[CRK_MAX_STAGES];
+    float *scratch[2]; /* for `most_images` between stages */
     int64_t most_images;
+    crk_kernel<crk_poison_search> count_poison; /* in an audit */
 };
 
 #endif

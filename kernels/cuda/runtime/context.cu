@@ -6,6 +6,8 @@ struct crk_owned {
     crk_owned *next;
     crk_place place;
     void *memory;
+    size_t bytes;
+    int stage;
 };
 
 static crk_status attribute(int *value, cudaDeviceAttr which, int device) {
@@ -21,6 +23,7 @@ crk_status crk_context_open(crk_context *context, const crk_program *program) {
     CRK_TRY(
         attribute(&context->most_shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
     CRK_TRY(attribute(&context->most_threads, cudaDevAttrMaxThreadsPerMultiProcessor, device));
+    CRK_TRY(attribute(&context->l2_bytes, cudaDevAttrL2CacheSize, device));
     context->cooperates = cooperates != 0;
     cudaFuncAttributes compiled;
     CRK_CUDA(cudaFuncGetAttributes(&compiled, crk_probe_kernel), "loading a kernel");
@@ -59,7 +62,7 @@ static crk_status allocate_on_device(crk_context *context, void **memory, size_t
 }
 
 static crk_status allocate(crk_context *context, crk_owned *owned, size_t bytes, const char *what) {
-    if (owned->place == CRK_ON_DEVICE) {
+    if (owned->place == CRK_ON_DEVICE || owned->place == CRK_SCRATCH) {
         return allocate_on_device(context, &owned->memory, bytes, what);
     }
     if (owned->place == CRK_ON_HOST) {
@@ -80,7 +83,7 @@ crk_status crk_own_bytes(crk_context *context, crk_place place, void **memory, s
     if (owned == nullptr) {
         return CRK_OUT_OF_MEMORY(what);
     }
-    *owned = {context->owned, place, nullptr};
+    *owned = {context->owned, place, nullptr, bytes, context->stage};
     context->owned = owned;
     const crk_status status = allocate(context, owned, bytes > 0 ? bytes : 1, what);
     if (status != CRK_OK) {
@@ -107,6 +110,17 @@ void crk_release(crk_context *context, const void *memory) {
     }
     *link = owned->next;
     free(owned);
+}
+
+crk_status crk_poison_scratch(const crk_context *context, int stage, int poison,
+                              cudaStream_t stream) {
+    for (const crk_owned *owned = context->owned; owned != nullptr; owned = owned->next) {
+        if (owned->place == CRK_SCRATCH && owned->stage == stage) {
+            CRK_CUDA(cudaMemsetAsync(owned->memory, poison, owned->bytes, stream),
+                     "poisoning scratch");
+        }
+    }
+    return CRK_OK;
 }
 
 crk_status crk_upload_bytes(crk_context *context, const void **copy, const void *memory,

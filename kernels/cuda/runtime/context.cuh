@@ -17,7 +17,9 @@ __global__ void crk_probe_kernel();
 /* Refuses a device that is missing, or for which this build has no code, and says why. */
 crk_status crk_cuda_check_device(int device);
 
-enum crk_place { CRK_ON_HOST, CRK_PINNED, CRK_ON_DEVICE };
+/* Scratch is device memory that no launch of a stage expects anything of, so an audit poisons it.
+ */
+enum crk_place { CRK_ON_HOST, CRK_PINNED, CRK_ON_DEVICE, CRK_SCRATCH };
 
 /* More than there are kernels. */
 enum { CRK_MAX_KERNELS = 96 };
@@ -27,10 +29,12 @@ struct crk_context {
     int multiprocessors;
     int most_threads;      /* on one multiprocessor */
     int most_shared_bytes; /* of one block */
-    bool cooperates;       /* the device takes cooperative launches */
-    bool on_hopper;        /* the device is one, and its code has CRK_ON_HOPPER */
-    cudaStream_t stream;   /* for set-up, and for the kernels of runs on host memory */
+    int l2_bytes;
+    bool cooperates;     /* the device takes cooperative launches */
+    bool on_hopper;      /* the device is one, and its code has CRK_ON_HOPPER */
+    cudaStream_t stream; /* for set-up, and for the kernels of runs on host memory */
     struct crk_owned *owned;
+    int stage; /* that is being prepared, and gets any new scratch */
     crk_kernel_info kernels[CRK_MAX_KERNELS];
     size_t kernel_count;
 };
@@ -43,6 +47,9 @@ void crk_context_close(crk_context *context);
 crk_status crk_own_bytes(crk_context *context, crk_place place, void **memory, size_t bytes,
                          const char *what);
 void crk_release(crk_context *context, const void *memory);
+
+crk_status crk_poison_scratch(const crk_context *context, int stage, int poison,
+                              cudaStream_t stream);
 
 template <class T>
 crk_status crk_own(crk_context *context, crk_place place, T **memory, int64_t count,

@@ -1,6 +1,7 @@
 /* Finding a GPU, and saying why there is none. */
 #include <atomic>
 
+#include "common/architecture.h"
 #include "kernels/cuda/runtime/context.cuh"
 #include "kernels/cuda/runtime/scope.cuh"
 
@@ -103,11 +104,8 @@ crk_status crk_cuda_check_device(int device) {
     crk_device_info info = {};
     info.size = sizeof info;
     CRK_TRY(crk_device_query(device, &info));
-    const int architecture = 10 * info.major + info.minor;
-    return CRK_FAIL(CRK_ERROR_ARCHITECTURE,
-                    "GPU %d, %s, is sm_%d, and this build holds only %s, which it cannot run; "
-                    "rebuild with: make CUDA_ARCHS=%d",
-                    device, info.name, architecture, CRK_BUILT_FOR, architecture);
+    return crk_refuse_architecture(device, &info, CRK_BUILT_FOR,
+                                   {CUDART_VERSION, CRK_OLDEST_ARCH, CRK_NEWEST_ARCH});
 }
 
 /* Freeing pinned memory takes a GPU, any GPU. This one is already open. */

@@ -20,7 +20,7 @@ static void list_kernel(crk_context *context, const crk_launcher &launcher,
 }
 
 /* A launch has at most one attribute, for which `special` is the room. */
-static cudaLaunchConfig_t configure(const crk_launcher &launcher, int grid, cudaStream_t stream,
+static cudaLaunchConfig_t configure(const crk_launcher &launcher, dim3 grid, cudaStream_t stream,
                                     cudaLaunchAttribute *special) {
     *special = {};
     if (launcher.cluster > 0) {
@@ -30,7 +30,7 @@ static cudaLaunchConfig_t configure(const crk_launcher &launcher, int grid, cuda
         special->id = cudaLaunchAttributeCooperative;
         special->val.cooperative = 1;
     }
-    return {dim3(grid),
+    return {grid,
             dim3(launcher.block),
             launcher.shared_bytes,
             stream,
@@ -110,17 +110,16 @@ int crk_grid_for(const crk_launcher &launcher, int64_t blocks) {
     return launcher.forced_grid > 0 ? launcher.forced_grid : (int)crk_min(blocks, most);
 }
 
-crk_status crk_launch_raw(const crk_launcher &launcher, int64_t blocks, const void *arguments,
-                          cudaStream_t stream) {
+crk_status crk_launch_grid(const crk_launcher &launcher, dim3 grid, const void *arguments,
+                           cudaStream_t stream) {
     void *pointers[] = {const_cast<void *>(arguments)};
-    const int grid = crk_grid_for(launcher, blocks);
     cudaLaunchAttribute special;
     const cudaLaunchConfig_t config = configure(launcher, grid, stream, &special);
     const crk_status status = crk_cuda_check(
         cudaLaunchKernelExC(&config, launcher.function, pointers), "launching a kernel");
     if (status != CRK_OK) {
-        crk_set_error("%s (%s, %d blocks of %d threads)", crk_last_error(), launcher.name, grid,
-                      launcher.block);
+        crk_set_error("%s (%s, %u x %u blocks of %d threads)", crk_last_error(), launcher.name,
+                      grid.x, grid.y, launcher.block);
     }
     return status;
 }

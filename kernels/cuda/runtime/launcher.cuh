@@ -34,8 +34,8 @@ crk_status crk_prepare_launcher(crk_context *context, crk_launcher *launcher, co
 /* The grid for work that `blocks` blocks would do in one step each. */
 int crk_grid_for(const crk_launcher &launcher, int64_t blocks);
 
-crk_status crk_launch_raw(const crk_launcher &launcher, int64_t blocks, const void *arguments,
-                          cudaStream_t stream);
+crk_status crk_launch_grid(const crk_launcher &launcher, dim3 grid, const void *arguments,
+                           cudaStream_t stream);
 
 /* Every kernel takes one struct of arguments, and strides over whatever its grid leaves. */
 template <class Arguments>
@@ -46,7 +46,7 @@ struct crk_kernel {
                                     shared_bytes, cluster);
     }
     crk_status launch(int64_t blocks, const Arguments &arguments, cudaStream_t stream) const {
-        return crk_launch_raw(launcher, blocks, &arguments, stream);
+        return crk_launch_grid(launcher, crk_grid_for(launcher, blocks), &arguments, stream);
     }
     crk_status launch_threads(int64_t threads, const Arguments &arguments,
                               cudaStream_t stream) const {
@@ -55,11 +55,12 @@ struct crk_kernel {
     crk_launcher launcher;
 };
 
-static inline __device__ int64_t crk_thread_index() {
+/* A grid-stride loop starts at the first of these, and steps by the second. */
+static inline __device__ int64_t crk_first_index() {
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
-static inline __device__ int64_t crk_thread_count() {
+static inline __device__ int64_t crk_grid_size() {
     return (int64_t)gridDim.x * blockDim.x;
 }
 

@@ -2,20 +2,21 @@
 
 /* One launch is quicker than a copy and a clearing. */
 __global__ void crk_drain_kernel(const crk_drain_arguments a) {
-    for (int64_t word = crk_thread_index(); word < a.words; word += crk_thread_count()) {
+    for (int64_t word = crk_first_index(); word < a.words; word += crk_grid_size()) {
         a.host[word] = a.log[word];
         a.log[word] = 0;
     }
 }
 
 __global__ void crk_publish_kernel(const crk_publish_arguments a) {
-    for (int64_t i = crk_thread_index(); i < a.count * a.steps; i += crk_thread_count()) {
-        const crk_result result =
-            crk_result_of(a.records + i / a.steps * a.stages, a.views[i % a.steps]);
+    const int64_t size = a.job.operands[CRK_OPERAND_DEVICE_RESULTS].stride / a.steps;
+    for (int64_t i = crk_first_index(); i < a.job.count * a.steps; i += crk_grid_size()) {
+        const void *records = crk_operand_of(&a.job, CRK_OPERAND_RECORDS, i / a.steps);
+        const crk_result result = crk_result_of((const char *)records, a.views[i % a.steps]);
         /* The caller's crk_result is at least the first release's, which this one is. */
-        char *theirs = a.results + i * a.result_size;
+        char *theirs = a.job.operands[CRK_OPERAND_DEVICE_RESULTS].first + i * size;
         *(crk_result *)theirs = result;
-        for (size_t byte = sizeof result; byte < a.result_size; byte++) {
+        for (int64_t byte = sizeof result; byte < size; byte++) {
             theirs[byte] = 0;
         }
     }
@@ -27,12 +28,12 @@ static_assert(offsetof(crk_result, reserved) + sizeof(uint32_t) == sizeof(crk_re
 crk_status crk_record_log::prepare(crk_context *context) {
     program = context->program;
     const int64_t slots = crk_max(program->options.max_pending, CRK_JOB_IMAGES);
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &records, slots * program->stage_count,
+    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &records, slots * program->strides[CRK_OPERAND_RECORDS],
                     "the coverage records of max_pending images"));
-    CRK_TRY(crk_own(context, CRK_PINNED, &collected, CRK_JOB_IMAGES * program->stage_count,
-                    "coverage records"));
-    if (program->regions_per_image > 0) {
-        const int64_t count = slots * program->regions_per_image;
+    CRK_TRY(crk_own(context, CRK_PINNED, &collected,
+                    CRK_JOB_IMAGES * program->strides[CRK_OPERAND_RECORDS], "coverage records"));
+    if (program->strides[CRK_OPERAND_REGIONS] > 0) {
+        const int64_t count = slots * program->strides[CRK_OPERAND_REGIONS];
         CRK_TRY(crk_own(context, CRK_ON_DEVICE, &regions, count, "per-image geometry"));
         CRK_TRY(crk_own(context, CRK_PINNED, &pinned_regions, count, "per-image geometry"));
         CRK_TRY(crk_own(context, CRK_PINNED, &graph_regions, count, "per-image geometry"));
@@ -51,41 +52,41 @@ crk_status crk_record_log::open(crk_job *job, int64_t slot, cudaStream_t stream)
                         (long long)graph_images, (long long)job->count,
                         (long long)program->options.max_pending);
     }
-    job->records = records + slot * program->stage_count;
+    crk_array &own = job->operands[CRK_OPERAND_RECORDS];
+    own.first = records + slot * own.stride;
     if (may_be_stale && program->stage_count > 0) {
-        const size_t bytes = (size_t)(job->count * program->stage_count) * sizeof(crk_record);
-        CRK_CUDA(cudaMemsetAsync(job->records, 0, bytes, stream), "clearing coverage records");
+        CRK_CUDA(cudaMemsetAsync(own.first, 0, crk_array_bytes(own, job->count), stream),
+                 "clearing coverage records");
     }
     if (regions != nullptr) {
-        const int64_t first = slot * program->regions_per_image;
-        const size_t bytes = (size_t)(job->count * program->regions_per_image) * sizeof(crk_region);
-        crk_region *source = pinned_regions + first;
+        crk_array &geometry = job->operands[CRK_OPERAND_REGIONS];
+        const int64_t first = slot * geometry.stride;
+        const size_t bytes = crk_array_bytes(geometry, job->count);
+        char *source = pinned_regions + first;
         if (keeps_regions) {
-            source = graph_regions + graph_images * program->regions_per_image;
+            source = graph_regions + graph_images * geometry.stride;
             graph_images += job->count;
         }
-        memcpy(source, job->regions, bytes);
+        memcpy(source, geometry.first, bytes);
         CRK_CUDA(cudaMemcpyAsync(regions + first, source, bytes, cudaMemcpyHostToDevice, stream),
                  "sending per-image geometry");
-        job->regions = regions + first;
+        geometry.first = regions + first;
     }
     return CRK_OK;
 }
 
 crk_status crk_record_log::publish(const crk_job &job, cudaStream_t stream) const {
-    if (job.device_results == nullptr || program->step_count == 0) {
+    if (!crk_has_operand(&job, CRK_OPERAND_DEVICE_RESULTS) || program->step_count == 0) {
         return CRK_OK;
     }
     return publisher.launch_threads(job.count * program->step_count,
-                                    {job.records, views, program->stage_count, program->step_count,
-                                     job.count, job.device_results, job.result_size},
-                                    stream);
+                                    {job, views, program->step_count}, stream);
 }
 
 crk_status crk_record_log::collect(int64_t slot, int64_t count, cudaStream_t stream) const {
-    const int64_t words = count * program->stage_count * (int64_t)(sizeof(crk_record) / 8);
+    const int64_t words = count * program->strides[CRK_OPERAND_RECORDS] / 8;
     if (words > 0) {
-        auto *first = (uint64_t *)(records + slot * program->stage_count);
+        auto *first = (uint64_t *)(records + slot * program->strides[CRK_OPERAND_RECORDS]);
         CRK_TRY(drain.launch_threads(words, {first, (uint64_t *)collected, words}, stream));
     }
     return crk_cuda_check(cudaStreamSynchronize(stream), "running the kernels");

@@ -11,12 +11,9 @@ struct crk_drain_arguments {
 };
 
 struct crk_publish_arguments {
-    const crk_record *records;
+    crk_job job;
     const crk_view *views;
-    int stages, steps;
-    int64_t count;
-    char *results;
-    size_t result_size;
+    int steps;
 };
 
 struct crk_record_log {
@@ -32,11 +29,11 @@ struct crk_record_log {
     crk_status collect(int64_t slot, int64_t count, cudaStream_t stream) const;
 
     const crk_program *program;
-    crk_record *records, *collected;
-    crk_region *regions, *pinned_regions;
+    char *records, *collected;
+    char *regions, *pinned_regions;
     /* A graph fetches its regions at every replay, so they have a place that is never used again.
      */
-    crk_region *graph_regions;
+    char *graph_regions;
     int64_t graph_images;
     const crk_view *views;
     /* A graph may be replayed, and a run may fail half way, with no collection after it. From then

@@ -17,6 +17,11 @@ struct crk_driver {
     decltype(&cuCtxSetCurrent) set_context = CRK_FIND(cuCtxSetCurrent);
     decltype(&cuDevicePrimaryCtxRetain) retain = CRK_FIND(cuDevicePrimaryCtxRetain);
     decltype(&cuDevicePrimaryCtxRelease_v2) release = CRK_FIND(cuDevicePrimaryCtxRelease_v2);
+    /* NULL in a driver before 12.4, which has no green contexts. Nor do those headers declare it.
+     */
+    typedef CUresult green_context_query(CUstream, void **);
+    green_context_query *get_green_context =
+        (green_context_query *)dlsym(library, "cuStreamGetGreenCtx");
 };
 
 static const crk_driver &driver() {
@@ -50,4 +55,10 @@ crk_device_scope::~crk_device_scope() {
         (void)driver().set_context(previous);
         (void)driver().release(handle);
     }
+}
+
+bool crk_has_whole_device(CUstream stream) {
+    void *green = nullptr;
+    return driver().get_green_context == nullptr ||
+           driver().get_green_context(stream, &green) != CUDA_SUCCESS || green == nullptr;
 }

@@ -17,4 +17,8 @@ class crk_device_scope {
     CUcontext previous = nullptr, entered = nullptr;
 };
 
+/* Whether a stream may use all of its GPU. One of a green context has only some multiprocessors,
+ * which may be too few for a cluster or a cooperative launch that was sized for them all. */
+bool crk_has_whole_device(CUstream stream);
+
 #endif

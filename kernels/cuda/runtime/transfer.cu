@@ -1,26 +1,23 @@
 #include "kernels/cuda/runtime/transfer.cuh"
 
-/* Where a chunk's arrays lie in a buffer, in floats. */
+/* Where a chunk's operands lie in a staging buffer, in bytes. */
 struct crk_staging_layout {
     int64_t images, buffers;
-    int64_t output, fill_images, fill_values, background_values, end;
+    int64_t offsets[CRK_BATCH_OPERANDS], end;
 };
 
-static crk_staging_layout layout_for(const crk_program *program, const crk_job &job,
-                                     int64_t images) {
-    const auto room = [&](bool needed, int64_t each) {
-        return needed ? crk_ceil_div(images * each, 64) * 64 : 0;
-    };
-    const bool apart = job.output != nullptr && job.output != job.input;
-    const int64_t input_end = room(true, crk_pixels(program->input));
+static crk_staging_layout layout_for(const crk_job &job, int64_t images) {
     crk_staging_layout layout = {};
     layout.images = images;
     layout.buffers = crk_min(CRK_STAGING_BUFFERS, crk_ceil_div(job.count, images));
-    layout.output = apart ? input_end : 0;
-    layout.fill_images = input_end + room(apart, crk_pixels(program->output));
-    layout.fill_values = layout.fill_images + room(true, program->fill_pixels);
-    layout.background_values = layout.fill_values + room(true, 1);
-    layout.end = layout.background_values + room(true, 1);
+    for (int id = 0; id < CRK_BATCH_OPERANDS; id++) {
+        if (crk_is_shared(&job, id)) {
+            layout.offsets[id] = layout.offsets[crk_operands[id].shares];
+        } else {
+            layout.offsets[id] = layout.end;
+            layout.end += crk_round_up((int64_t)crk_array_bytes(job.operands[id], images), 256);
+        }
+    }
     return layout;
 }
 
@@ -36,15 +33,14 @@ static int64_t wanted_images(const crk_program *program, int64_t count) {
 static crk_status find_room(crk_transfer *transfer, crk_context *context, const crk_job &job,
                             crk_staging_layout *layout) {
     const int64_t wanted = wanted_images(context->program, job.count);
-    *layout =
-        layout_for(context->program, job,
-                   transfer->most_images > 0 ? crk_min(wanted, transfer->most_images) : wanted);
-    while (layout->buffers * layout->end > transfer->floats) {
+    *layout = layout_for(job, transfer->most_images > 0 ? crk_min(wanted, transfer->most_images)
+                                                        : wanted);
+    while (layout->buffers * layout->end > transfer->bytes) {
         crk_release(context, transfer->memory);
-        const int64_t floats = layout->buffers * layout->end;
+        const int64_t bytes = layout->buffers * layout->end;
         const crk_status status =
-            crk_own(context, CRK_ON_DEVICE, &transfer->memory, floats, "images");
-        transfer->floats = status == CRK_OK ? floats : 0;
+            crk_own(context, CRK_ON_DEVICE, &transfer->memory, bytes, "images");
+        transfer->bytes = status == CRK_OK ? bytes : 0;
         if (status == CRK_OK) {
             return crk_cuda_check(cudaStreamSynchronize(context->stream), "clearing GPU memory");
         }
@@ -55,7 +51,7 @@ static crk_status find_room(crk_transfer *transfer, crk_context *context, const 
             layout->buffers = 1;
         } else {
             transfer->most_images = layout->images / 2;
-            *layout = layout_for(context->program, job, transfer->most_images);
+            *layout = layout_for(job, transfer->most_images);
         }
     }
     return CRK_OK;
@@ -80,14 +76,18 @@ static crk_status make_streams(crk_transfer *transfer) {
     return CRK_OK;
 }
 
-static crk_status copy(const float *to, const float *from, int64_t floats, cudaStream_t stream) {
-    if (to == nullptr || from == nullptr || floats == 0) {
-        return CRK_OK;
+/* Copies the operands of one direction between the host's job and the same job on the device. */
+static crk_status copy(crk_direction direction, const crk_job &to, const crk_job &from,
+                       cudaStream_t stream) {
+    for (int id = 0; id < CRK_BATCH_OPERANDS; id++) {
+        const size_t bytes = crk_array_bytes(from.operands[id], from.count);
+        if (bytes > 0 && crk_operands[id].direction == direction) {
+            CRK_CUDA(cudaMemcpyAsync(to.operands[id].first, from.operands[id].first, bytes,
+                                     cudaMemcpyDefault, stream),
+                     "copying images to or from the GPU");
+        }
     }
-    return crk_cuda_check(cudaMemcpyAsync(const_cast<float *>(to), from,
-                                          (size_t)floats * sizeof(float), cudaMemcpyDefault,
-                                          stream),
-                          "copying images to or from the GPU");
+    return CRK_OK;
 }
 
 /* What `next` does from now on waits for what `first` has been given so far. */
@@ -96,49 +96,29 @@ static crk_status follow(cudaStream_t first, cudaEvent_t event, cudaStream_t nex
     return crk_cuda_check(cudaStreamWaitEvent(next, event), "ordering streams");
 }
 
-static bool has_stage(const crk_program *program, bool (*matches)(const crk_stage &)) {
-    for (int index = 0; index < program->stage_count; index++) {
-        if (matches(program->stages[index])) {
-            return true;
-        }
+static crk_job staged_in(char *buffer, crk_job job, const crk_staging_layout &layout) {
+    for (int id = 0; id < CRK_BATCH_OPERANDS; id++) {
+        crk_array &array = job.operands[id];
+        array.first = array.first != nullptr ? buffer + layout.offsets[id] : nullptr;
     }
-    return false;
-}
-
-static crk_job aboard(const crk_program *program, crk_job job, const crk_staging_layout &layout,
-                      float *buffer) {
-    const bool takes_values =
-        has_stage(program, [](const crk_stage &stage) { return stage.fill == CRK_FILL_VALUES; });
-    const bool gives_values = has_stage(program, [](const crk_stage &stage) {
-        return stage.kind == CRK_STAGE_MASK && !stage.writes;
-    });
-    /* Through one array, a background step hands its values to a later mask. */
-    const bool one_array = job.fill_values == job.background_values;
-    job.input = buffer;
-    job.output = job.output != nullptr ? buffer + layout.output : nullptr;
-    job.fill_images = buffer + layout.fill_images;
-    job.fill_values = takes_values
-                          ? buffer + (one_array ? layout.background_values : layout.fill_values)
-                          : nullptr;
-    job.background_values = gives_values ? buffer + layout.background_values : nullptr;
     return job;
 }
 
-static crk_status cross(const crk_transfer &transfer, const crk_chain &chain, const crk_job &host,
-                        const crk_job &device, int buffer, cudaStream_t kernels) {
-    const crk_program *program = chain.program;
-    const int64_t count = host.count;
+static crk_status run_chunk(const crk_transfer &transfer, const crk_chain &chain,
+                            const crk_job &host, const crk_staging_layout &layout, int buffer,
+                            cudaStream_t kernels) {
+    const crk_job device = staged_in(transfer.memory + buffer * layout.end, host, layout);
     CRK_CUDA(cudaStreamWaitEvent(transfer.inward, transfer.departed[buffer]), "ordering streams");
-    CRK_TRY(copy(device.input, host.input, count * crk_pixels(program->input), transfer.inward));
-    CRK_TRY(
-        copy(device.fill_images, host.fill_images, count * program->fill_pixels, transfer.inward));
-    CRK_TRY(copy(device.fill_values, host.fill_values, count, transfer.inward));
+    if (host.audit != CRK_NO_AUDIT) {
+        CRK_CUDA(cudaMemsetAsync(device.operands[CRK_OPERAND_INPUT].first,
+                                 crk_poison_of(host.audit), (size_t)layout.end, transfer.inward),
+                 "poisoning a staging buffer");
+    }
+    CRK_TRY(copy(CRK_READ, device, host, transfer.inward));
     CRK_TRY(follow(transfer.inward, transfer.arrived[buffer], kernels));
     CRK_TRY(chain.launch(device, kernels));
     CRK_TRY(follow(kernels, transfer.worked[buffer], transfer.outward));
-    CRK_TRY(
-        copy(host.output, device.output, count * crk_pixels(program->output), transfer.outward));
-    CRK_TRY(copy(host.background_values, device.background_values, count, transfer.outward));
+    CRK_TRY(copy(CRK_WRITTEN, host, device, transfer.outward));
     return crk_cuda_check(cudaEventRecord(transfer.departed[buffer], transfer.outward),
                           "ordering streams");
 }
@@ -150,10 +130,8 @@ crk_status crk_transfer::run(crk_context *context, const crk_chain &chain, const
     crk_status status = CRK_OK;
     for (int64_t first = 0; status == CRK_OK && first < job.count; first += layout.images) {
         const int buffer = (int)(first / layout.images % layout.buffers);
-        const crk_job part =
-            crk_job_part(chain.program, &job, first, crk_min(layout.images, job.count - first));
-        const crk_job device = aboard(chain.program, part, layout, memory + buffer * layout.end);
-        status = cross(*this, chain, part, device, buffer, context->stream);
+        const crk_job chunk = crk_job_part(&job, first, layout.images);
+        status = run_chunk(*this, chain, chunk, layout, buffer, context->stream);
     }
     if (status != CRK_OK) {
         (void)cudaDeviceSynchronize();

@@ -1,5 +1,5 @@
-/* Runs on host memory. The images cross in chunks on three streams, so that one chunk comes in
- * while another is worked on and a third goes out. */
+/* Runs on host memory. The operands cross in chunks, through three staging buffers and on three
+ * streams, so that one chunk comes in while another is worked on and a third goes out. */
 #ifndef CRK_KERNELS_CUDA_RUNTIME_TRANSFER_CUH
 #define CRK_KERNELS_CUDA_RUNTIME_TRANSFER_CUH
 
@@ -8,8 +8,9 @@
 enum { CRK_STAGING_BUFFERS = 3 };
 
 struct crk_transfer {
-    /* The job's regions, records and visits are in device memory, and the rest on the host. The
-     * kernels go to the context's stream. On return nothing is under way, even after a failure. */
+    /* The job's regions, records and visits are in device memory, and its other operands on the
+     * host. The kernels go to the context's stream. On return nothing is under way, even after a
+     * failure. */
     crk_status run(crk_context *context, const crk_chain &chain, const crk_job &job);
     void destroy();
 
@@ -17,8 +18,8 @@ struct crk_transfer {
     cudaStream_t inward, outward;
     cudaEvent_t arrived[CRK_STAGING_BUFFERS], worked[CRK_STAGING_BUFFERS],
         departed[CRK_STAGING_BUFFERS];
-    float *memory;
-    int64_t floats;
+    char *memory;
+    int64_t bytes;
     int64_t most_images; /* in a chunk, once memory has run short; else 0 */
 };
 

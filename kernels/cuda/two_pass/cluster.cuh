@@ -1,7 +1,7 @@
 /* Both passes of kernels.cuh over an image that is held on the chip, for the H100.
  *
- * The plain kernel reads an image's outside and later its inside, and memory serves such pieces
- * more slowly than a copy. Here each warp of a thread-block cluster keeps one span in shared
+ * The kernel of both passes reads an image's outside and later its inside, and memory serves such
+ * pieces more slowly than a copy. Here each warp of a thread-block cluster keeps one span in shared
  * memory, so the image is read once, from end to end. The sums are the same, in the same order. */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_CLUSTER_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_CLUSTER_CUH
@@ -9,10 +9,15 @@
 #include "kernels/cuda/two_pass/exchange.cuh"
 #include "kernels/cuda/two_pass/kernels.cuh"
 
-/* The block's dynamic shared memory is a span for each warp, and then the slots of two turns. */
+/* The block's dynamic shared memory is a span for each warp, a word for each thread, and then the
+ * slots of two turns. */
 static inline __device__ float *crk_shared_span(unsigned warp) {
     extern __shared__ __align__(128) float shared_spans[];
     return shared_spans + warp * CRK_SPAN_PIXELS;
+}
+
+static inline __device__ uint32_t *crk_thread_words() {
+    return (uint32_t *)crk_shared_span(crk_warp::count());
 }
 
 /* A fragment in shared memory, where only its own thread touches it. */
@@ -31,40 +36,51 @@ struct crk_shared_fragment : crk_fragment<4> {
         return corners + warp;
     }
 
-    __device__ void read(uint32_t bits, float (&values)[CRK_FRAGMENT_PIXELS]) const {
+    __device__ uint32_t read(uint32_t bits, float (&values)[CRK_FRAGMENT_PIXELS]) const {
+        uint32_t taken = 0;
 #pragma unroll
         for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += 4) {
-            crk_read_shared_four(bits, crk_group_of<4>(bit), place(bit), values + bit);
+            taken |= crk_read_shared_four(bits, crk_group_of<4>(bit), place(bit), values + bit);
         }
+        return taken;
     }
 
     /* Starts to bring in this fragment of the image that many further on, if there is one. */
     __device__ void fetch(const crk_two_pass_arguments &a, unsigned ahead) const {
-        const bool exists = image + ahead < (unsigned)a.work.count;
-        const int left = exists ? (int)(a.tiling.pixels - first()) : 0;
-        const float *pixels = a.work.input.of(image + ahead);
-        crk_fetch_four(exists && lane == 0, crk_shared_address(corner()), pixels);
+        const bool exists = image + ahead < (unsigned)a.job.count;
+        const int left = exists ? max((int)(a.tiling.pixels - first()), 0) : 0;
+        const uint32_t bits = crk_low_bits(min((left + 127U) / 128 * 4, 32U));
+        const float *pixels = crk_input_of(&a.job, image + ahead);
+        crk_fetch_four(exists && lane == 0, 1, crk_shared_address(corner()), pixels);
+        uint32_t fetched = 0;
 #pragma unroll
         for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += 4) {
-            const int step = crk_fragment_offset(bit, 4);
-            crk_fetch_four(step < left, place(bit), pixels + first() + step);
+            fetched |= crk_fetch_four(bits, crk_group_of<4>(bit), place(bit),
+                                      pixels + first() + crk_fragment_offset(bit, 4));
         }
+        crk_thread_words()[crk_unhoisted(threadIdx.x)] = fetched;
     }
 };
 
-static inline __device__ void crk_read_first(const crk_two_pass_arguments &,
-                                             const crk_shared_fragment &fragment, uint32_t bits,
-                                             float (&values)[CRK_FRAGMENT_PIXELS]) {
+static inline __device__ uint32_t crk_read_first(const crk_two_pass_arguments &,
+                                                 const crk_shared_fragment &fragment, uint32_t bits,
+                                                 float (&values)[CRK_FRAGMENT_PIXELS]) {
     crk_wait_for_fetches();
-    fragment.read(bits, values);
+    return fragment.read(bits, values);
 }
 
 /* That makes room, so the next image comes in while this one goes out. */
-static inline __device__ void crk_read_last(const crk_two_pass_arguments &a,
-                                            const crk_shared_fragment &fragment, uint32_t bits,
-                                            float (&values)[CRK_FRAGMENT_PIXELS]) {
-    fragment.read(bits, values);
+static inline __device__ uint32_t crk_read_last(const crk_two_pass_arguments &a,
+                                                const crk_shared_fragment &fragment, uint32_t bits,
+                                                float (&values)[CRK_FRAGMENT_PIXELS]) {
+    const uint32_t loaded = fragment.read(bits, values);
     fragment.fetch(a, a.clusters);
+    return loaded;
+}
+
+/* Both passes work on what was fetched, so only that can be measured or skipped. */
+static inline __device__ uint32_t crk_present(const crk_shared_fragment &) {
+    return crk_thread_words()[crk_unhoisted(threadIdx.x)];
 }
 
 static inline __device__ float crk_shift_of(const crk_two_pass_arguments &,
@@ -92,11 +108,16 @@ __global__ void __launch_bounds__(1024, 1) crk_cluster_kernel(const crk_two_pass
     crk_exchange::open();
     if (has_span) {
         fragment().fetch(a, 0);
+        /* A few images are bound by latency, and would wait for each part of the table in turn. */
+        if (a.job.count <= a.clusters) {
+            const auto mask = crk_look_up(a.measured, fragment());
+            crk_prefetch_fragment<CRK_TABLE>(mask.weights(), mask.zones.edge());
+        }
     }
     crk_exchange::wait_for_others();
-    for (unsigned turn = 0; image < (unsigned)a.work.count; turn++, image += a.clusters) {
-        double *slots =
-            (double *)crk_shared_span(crk_warp::count()) + turn % 2 * a.tiling.tiles * columns;
+    for (unsigned turn = 0; image < (unsigned)a.job.count; turn++, image += a.clusters) {
+        double *slots = (double *)(crk_thread_words() + crk_unhoisted(blockDim.x)) +
+                        turn % 2 * a.tiling.tiles * columns;
         if (has_span) {
             crk_sums<columns> sums;
             crk_finite_watch watch;
@@ -108,7 +129,7 @@ __global__ void __launch_bounds__(1024, 1) crk_cluster_kernel(const crk_two_pass
             if (crk_warp::rank() < blocks) {
                 crk_exchange::send(turn, crk_warp::rank(), slots + span * columns, sums.of);
             }
-            watch.report(a.work.records.of(image));
+            watch.report(crk_record_of(&a.job, image));
         }
         crk_exchange::receive(turn, warp, a.tiling.tiles * columns);
         if (warp == 0) {
@@ -118,8 +139,10 @@ __global__ void __launch_bounds__(1024, 1) crk_cluster_kernel(const crk_two_pass
         __syncthreads();
         if (has_span) {
             crk_finite_watch watch;
-            Apply::rewrite(a, fragment(), terms[turn % 2], watch);
-            watch.report(a.work.records.of(image));
+            const crk_fragment_zones finished =
+                Apply::rewrite(a, fragment(), terms[turn % 2], watch);
+            crk_apply_counter::count(a.job, fragment(), finished);
+            watch.report(crk_record_of(&a.job, image));
         }
     }
 #else

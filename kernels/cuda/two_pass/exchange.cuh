@@ -9,7 +9,7 @@
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_EXCHANGE_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_EXCHANGE_CUH
 
-#include "kernels/cuda/two_pass/access.cuh"
+#include "kernels/cuda/runtime/access.cuh"
 
 struct crk_exchange {
     static __device__ unsigned barrier(unsigned turn) {

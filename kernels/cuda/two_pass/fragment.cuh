@@ -2,8 +2,8 @@
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_FRAGMENT_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_FRAGMENT_CUH
 
+#include "kernels/cuda/runtime/access.cuh"
 #include "kernels/cuda/runtime/coverage.cuh"
-#include "kernels/cuda/two_pass/access.cuh"
 #include "kernels/shared/fragments.h"
 
 template <int group_width>
@@ -40,23 +40,26 @@ static inline __device__ bool crk_has(uint32_t bits, int bit) {
     return (bits & 1U << bit) != 0;
 }
 
-/* Reads the groups that have a pixel in `bits`, all at once, and leaves the other values alone. */
+/* Reads the groups that have a pixel in `bits`, all at once, and leaves the other values alone.
+ * Like crk_write_fragment(), it returns those of `bits` that it took. */
 template <int width, crk_reuse reuse, int length>
-static inline __device__ void crk_read_fragment(const float *pixels, uint32_t bits, bool aligned,
-                                                float (&values)[length]) {
+static inline __device__ uint32_t crk_read_fragment(const float *pixels, uint32_t bits,
+                                                    bool aligned, float (&values)[length]) {
+    uint32_t taken = 0;
     if (width == 4 && aligned) {
 #pragma unroll
         for (int bit = 0; bit < length; bit += 4) {
-            crk_read<4, reuse>(bits, crk_group_of<4>(bit), pixels + crk_fragment_offset(bit, 4),
-                               values + bit);
+            taken |= crk_read<4, reuse>(bits, crk_group_of<4>(bit),
+                                        pixels + crk_fragment_offset(bit, 4), values + bit);
         }
-        return;
+        return taken;
     }
 #pragma unroll
     for (int bit = 0; bit < length; bit++) {
-        crk_read<1, reuse>(bits, crk_group_of<width>(bit), pixels + crk_fragment_offset(bit, width),
-                           values + bit);
+        taken |= crk_read<1, reuse>(bits, crk_group_of<width>(bit),
+                                    pixels + crk_fragment_offset(bit, width), values + bit);
     }
+    return taken;
 }
 
 /* For groups of four. */
@@ -69,21 +72,23 @@ static inline __device__ void crk_prefetch_fragment(const float *pixels, uint32_
 }
 
 template <int width, int length>
-static inline __device__ void crk_write_fragment(float *pixels, uint32_t bits, bool aligned,
-                                                 const float (&values)[length]) {
+static inline __device__ uint32_t crk_write_fragment(float *pixels, uint32_t bits, bool aligned,
+                                                     const float (&values)[length]) {
+    uint32_t taken = 0;
     if (width == 4 && aligned) {
 #pragma unroll
         for (int bit = 0; bit < length; bit += 4) {
-            crk_write<4>(bits, crk_group_of<4>(bit), pixels + crk_fragment_offset(bit, 4),
-                         values + bit);
+            taken |= crk_write<4>(bits, crk_group_of<4>(bit), pixels + crk_fragment_offset(bit, 4),
+                                  values + bit);
         }
-        return;
+        return taken;
     }
 #pragma unroll
     for (int bit = 0; bit < length; bit++) {
-        crk_write<1>(bits, crk_group_of<width>(bit), pixels + crk_fragment_offset(bit, width),
-                     values + bit);
+        taken |= crk_write<1>(bits, crk_group_of<width>(bit),
+                              pixels + crk_fragment_offset(bit, width), values + bit);
     }
+    return taken;
 }
 
 /* It is slow to write a part of a 32-byte sector. This adds to `bits` the groups that share one

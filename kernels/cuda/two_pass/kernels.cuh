@@ -3,11 +3,12 @@
  *
  * An operation's `Measure` has
  *
- *     columns                          how many sums it takes
- *     take(a, fragment, watch, sums)     to take them of one fragment
- *     finish_sums(a, image, shift, sums)    to fill the image's record and return its terms
+ *     columns                             how many sums it takes
+ *     take(a, fragment, watch, sums)      to take them of one fragment
+ *     finish_sums(a, image, shift, sums)  to fill the image's record and return its terms
  *
- * and its `Apply` has rewrite(a, fragment, terms, watch). */
+ * and its `Apply` has rewrite(a, fragment, terms, watch). take() counts what it loads, and
+ * rewrite() returns the pixels that it finished, to be counted: see counter.cuh. */
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_KERNELS_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_KERNELS_CUH
 
@@ -24,32 +25,34 @@ template <class Pass>
 inline constexpr bool crk_needs_registers = false;
 
 /* Measures spans `first`, `first + stride` and so on. The warp's first thread hands each one's sums
- * to keep(span, sums). */
+ * to keep(span, sums). Like crk_apply_spans(), it returns the span after its last. */
 template <class Measure, class Fragment, class Keep>
-static inline __device__ void crk_measure_spans(const crk_two_pass_arguments &a, unsigned image,
-                                                int first, int stride, Keep keep) {
+static inline __device__ unsigned crk_measure_spans(const crk_two_pass_arguments &a, unsigned image,
+                                                    int first, int stride, Keep keep) {
     constexpr int columns = Measure::columns;
-    crk_measure_tally::clear();
+    crk_measure_counter::clear();
     if (Measure::measures_twice) {
-        crk_second_measure_tally::clear();
+        crk_mask_measure_counter::clear();
     }
-    for (unsigned span = first; span < (unsigned)a.tiling.spans; span += stride) {
+    unsigned span = first;
+    for (; span < (unsigned)a.tiling.spans; span += stride) {
         const crk_sums<columns> total = crk_warp::sum<columns>([&](int lane) {
             crk_sums<columns> sums;
             crk_finite_watch watch;
             const auto fragment = crk_fragment_at<Fragment>(image, span, lane);
             Measure::take(a, fragment, watch, sums.of);
-            watch.report(a.work.records.of(fragment.image));
+            watch.report(crk_record_of(&a.job, crk_unhoisted(image)));
             return sums;
         });
         if (crk_warp::rank() == 0) {
             keep(span, total);
         }
     }
-    crk_measure_tally::flush(a.work, image);
+    crk_measure_counter::flush(a.job, image);
     if (Measure::measures_twice) {
-        crk_second_measure_tally::flush(a.work, image);
+        crk_mask_measure_counter::flush(a.job, image);
     }
+    return span;
 }
 
 /* Adds up `slots` and has the block's first thread turn them into the image's terms. */
@@ -75,19 +78,23 @@ static inline __device__ void crk_finish_sums(const crk_two_pass_arguments &a, u
 }
 
 template <class Apply, class Fragment, class Settings>
-static inline __device__ void crk_apply_spans(const crk_two_pass_arguments &a, unsigned image,
-                                              int first, int stride, Settings terms_of) {
-    crk_apply_tally::clear();
-    for (unsigned span = first; span < (unsigned)a.tiling.spans; span += stride) {
+static inline __device__ unsigned crk_apply_spans(const crk_two_pass_arguments &a, unsigned image,
+                                                  int first, int stride, Settings terms_of) {
+    crk_apply_counter::clear();
+    unsigned span = first;
+    for (; span < (unsigned)a.tiling.spans; span += stride) {
 #pragma unroll 1
         for (int lane = crk_warp::rank(); lane < CRK_LANES; lane += crk_warp::size()) {
             crk_finite_watch watch;
             const auto fragment = crk_fragment_at<Fragment>(image, span, lane);
-            Apply::rewrite(a, fragment, terms_of(fragment.image), watch);
-            watch.report(a.work.records.of(fragment.image));
+            const crk_fragment_zones finished =
+                Apply::rewrite(a, fragment, terms_of(fragment.image), watch);
+            crk_apply_counter::count(a.job, crk_fragment_at<Fragment>(image, span, lane), finished);
+            watch.report(crk_record_of(&a.job, crk_unhoisted(image)));
         }
     }
-    crk_apply_tally::flush(a.work, image);
+    crk_apply_counter::flush(a.job, image);
+    return span;
 }
 
 /* Small images: a block does both passes over one image, and what the second pass needs of the
@@ -99,7 +106,7 @@ __global__ void CRK_BOUNDS(1024, 512) crk_both_passes_kernel(const crk_two_pass_
     extern __shared__ double own_slots[];
     __shared__ crk_image_terms terms;
     const unsigned stride = crk_warp::count() << a.parts_log2;
-    for (unsigned image = blockIdx.x >> a.parts_log2; image < (unsigned)a.work.count;
+    for (unsigned image = blockIdx.x >> a.parts_log2; image < (unsigned)a.job.count;
          image += gridDim.x >> a.parts_log2) {
         const auto first = [&] {
             const unsigned part = crk_unhoisted(blockIdx.x) & ((1U << a.parts_log2) - 1);
@@ -140,39 +147,43 @@ __global__ void CRK_BOUNDS(width == 4 && !crk_needs_registers<Measure> ? 1024 : 
     __shared__ crk_sums<columns> so_far[CRK_LANES]; /* of each warp's tile */
     __shared__ bool is_last;
     const int tiles = a.tiling.tiles;
-    const int parts = (tiles + crk_warp::count() - 1) / crk_warp::count();
-    for (unsigned item = blockIdx.x; item < (unsigned)a.work.count * parts; item += gridDim.x) {
-        const unsigned image = (int)item / parts;
-        const int tile = (int)item % parts * crk_warp::count() + crk_warp::index();
-        double *totals = a.tile_sums + (int64_t)image * tiles * columns;
+    for (unsigned item = blockIdx.x; item < (unsigned)a.job.count * a.parts; item += gridDim.x) {
+        const unsigned image = item / crk_unhoisted(a.parts);
+        int tile = (item - image * a.parts) * crk_warp::count() + crk_warp::index();
+        const auto totals = [&] {
+            return a.tile_sums + (int64_t)crk_unhoisted(image) * tiles * columns;
+        };
         if (crk_warp::exists() && tile < tiles) {
-            crk_measure_spans<Measure, crk_large_fragment<width>>(
+            const unsigned end = crk_measure_spans<Measure, crk_large_fragment<width>>(
                 a, image, tile, tiles, [&](unsigned span, crk_sums<columns> sums) {
                     if (span >= (unsigned)tiles) {
                         sums.add(so_far[crk_warp::index()].of);
                     }
                     so_far[crk_warp::index()] = sums;
                 });
+            tile = end % tiles;
             if (crk_warp::rank() == 0) {
-                so_far[crk_warp::index()].store(totals + tile * columns);
+                so_far[crk_warp::index()].store(totals() + tile * columns);
             }
         }
+        /* Worked out again, as there were no registers to keep it in. */
+        item = image * a.parts + (tile - crk_warp::index()) / crk_warp::count();
         __syncthreads();
         if (threadIdx.x == 0) {
             __threadfence();
-            is_last = atomicAdd(&a.work.records.of(image)->arrivals, 1) == (unsigned)parts - 1;
+            is_last = atomicAdd(&crk_record_of(&a.job, image)->arrivals, 1) == a.parts - 1;
             __threadfence();
         }
         __syncthreads();
         if (is_last) {
             const int entries = min(tiles, (int)CRK_SLOTS) * columns;
             for (int entry = crk_unhoisted(threadIdx.x); entry < entries; entry += blockDim.x) {
-                double sum = __ldcg(totals + entry);
+                double sum = __ldcg(totals() + entry);
                 /* With a fixed count all the loads are in flight at once. */
 #pragma unroll
                 for (int round = 1; round * CRK_SLOTS < CRK_MOST_TILES; round++) {
                     const int more = entry + round * CRK_SLOTS * columns;
-                    sum += more < tiles * columns ? __ldcg(totals + more) : 0;
+                    sum += more < tiles * columns ? __ldcg(totals() + more) : 0;
                 }
                 slots[entry] = sum;
             }
@@ -186,7 +197,7 @@ template <class Apply, int width>
 __global__ void CRK_BOUNDS(crk_needs_registers<Apply> ? 768 : 1024, 512)
     crk_apply_kernel(const crk_two_pass_arguments a) {
     const unsigned tiles = a.apply_tiles;
-    const unsigned items = (unsigned)a.work.count * tiles;
+    const unsigned items = (unsigned)a.job.count * tiles;
     /* The warp's item that many blocks further on, kept within 32 bits. */
     const auto after = [&](unsigned item, unsigned blocks) {
         return (unsigned)crk_min(item + (int64_t)blocks * crk_warp::count(), items);
@@ -196,7 +207,9 @@ __global__ void CRK_BOUNDS(crk_needs_registers<Apply> ? 768 : 1024, 512)
         if (a.measures) {
             terms = a.terms[image];
         } else {
-            terms.fill = a.fill == CRK_FILL_VALUES ? *a.work.fill_values.of(image) : a.fill_value;
+            terms.fill = a.fill == CRK_FILL_VALUES
+                             ? *crk_floats_of(&a.job, CRK_OPERAND_FILL_VALUES, image)
+                             : a.fill_value;
         }
         return terms;
     };
@@ -205,8 +218,10 @@ __global__ void CRK_BOUNDS(crk_needs_registers<Apply> ? 768 : 1024, 512)
     }
     for (unsigned item = after(crk_warp::index(), blockIdx.x); item < items;
          item = after(item, gridDim.x)) {
-        crk_apply_spans<Apply, crk_large_fragment<width>>(a, item / tiles, item % tiles, tiles,
-                                                          terms_of);
+        const unsigned image = item / tiles;
+        const unsigned end = crk_apply_spans<Apply, crk_large_fragment<width>>(
+            a, image, item % tiles, tiles, terms_of);
+        item = image * tiles + end % tiles; /* there were no registers to keep it in */
     }
 }
 

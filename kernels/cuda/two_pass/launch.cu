@@ -1,5 +1,6 @@
 #include "kernels/cuda/two_pass/launch.cuh"
 
+#include "kernels/cuda/runtime/scope.cuh"
 #include "kernels/shared/geometry.h"
 
 typedef crk_kernel<crk_two_pass_arguments> two_pass_kernel;
@@ -9,11 +10,10 @@ typedef crk_kernel<crk_two_pass_arguments> two_pass_kernel;
 enum { SCRATCH_TILES = 1 << 18 };
 
 struct crk_two_pass_state {
-    crk_status launch(const crk_work &work, cudaStream_t stream) const;
-    crk_status launch_part(const crk_two_pass_arguments &a, cudaStream_t stream) const;
+    crk_status launch(const crk_job &job, cudaStream_t stream) const;
     crk_status launch_both(crk_two_pass_arguments a, cudaStream_t stream) const;
     crk_status launch_clustered(crk_two_pass_arguments a, cudaStream_t stream) const;
-    bool holds(const crk_two_pass_arguments &a) const;
+    bool prefers_clusters(const crk_two_pass_arguments &a) const;
 
     crk_two_pass_arguments arguments;
     crk_zones tables[3];
@@ -33,10 +33,10 @@ static int64_t warps_of(const two_pass_kernel &kernel) {
 /* Images too few to fill half of the GPU are each shared among as many small blocks as they have
  * work for, and as the GPU holds at once. */
 crk_status crk_two_pass_state::launch_both(crk_two_pass_arguments a, cudaStream_t stream) const {
-    const int64_t images = a.work.count;
+    const int64_t images = a.job.count;
     const two_pass_kernel &whole = a.writes_inside != 0 ? both_copying : both_in_place;
     if (both_shared.launcher.cooperative && images <= most_images &&
-        2 * images <= whole.launcher.resident) {
+        2 * images <= whole.launcher.resident && crk_has_whole_device(stream)) {
         while (warps_of(both_shared) << a.parts_log2 < a.tiling.tiles &&
                images << (a.parts_log2 + 1) <= both_shared.launcher.resident) {
             a.parts_log2++;
@@ -47,12 +47,12 @@ crk_status crk_two_pass_state::launch_both(crk_two_pass_arguments a, cudaStream_
 
 /* It is taken for the sizes where it is faster, and for any batch that the GPU holds all at once:
  * that is bound by latency, of which this kernel has least. */
-bool crk_two_pass_state::holds(const crk_two_pass_arguments &a) const {
+bool crk_two_pass_state::prefers_clusters(const crk_two_pass_arguments &a) const {
     const int most =
         a.writes_inside != 0 ? cluster_form.spans_copying : cluster_form.spans_in_place;
     return clustered.launcher.resident > 0 && a.aligned &&
            (a.tiling.spans <= most ||
-            a.work.count * clustered.launcher.cluster <= clustered.launcher.resident);
+            a.job.count * clustered.launcher.cluster <= clustered.launcher.resident);
 }
 
 /* A few images pay for a cluster's start. With more, the slowest clusters would end alone. */
@@ -61,49 +61,41 @@ crk_status crk_two_pass_state::launch_clustered(crk_two_pass_arguments a,
     const crk_launcher &launcher = clustered.launcher;
     const int64_t at_once = launcher.resident / launcher.cluster;
     const int turns = a.tiling.spans <= 64 ? 2 : 4;
-    const int64_t waves = crk_ceil_div(a.work.count, at_once * turns);
+    const int64_t waves = crk_ceil_div(a.job.count, at_once * turns);
     const int grid =
-        crk_grid_for(launcher, crk_min(a.work.count, waves * at_once) * launcher.cluster);
+        crk_grid_for(launcher, crk_min(a.job.count, waves * at_once) * launcher.cluster);
     a.clusters = grid / launcher.cluster;
     return clustered.launch(grid, a, stream);
 }
 
 static crk_status launch_tiles(const two_pass_kernel &kernel, const crk_two_pass_arguments &a,
                                int64_t tiles, cudaStream_t stream) {
-    return kernel.launch(a.work.count * crk_ceil_div(tiles, warps_of(kernel)), a, stream);
+    return kernel.launch(a.job.count * crk_ceil_div(tiles, warps_of(kernel)), a, stream);
 }
 
-crk_status crk_two_pass_state::launch_part(const crk_two_pass_arguments &a,
-                                           cudaStream_t stream) const {
+crk_status crk_two_pass_state::launch(const crk_job &job, cudaStream_t stream) const {
+    crk_two_pass_arguments a = arguments;
+    const char *input = job.operands[CRK_OPERAND_INPUT].first;
+    const char *output = job.operands[CRK_OPERAND_OUTPUT].first;
+    a.job = job;
+    a.writes_inside = input != output ? ~0U : 0;
+    a.apply_reads_inside |= a.writes_inside;
+    a.aligned = ((uintptr_t)input | (uintptr_t)output) % 16 == 0;
+    a.crowds_cache &= a.aligned;
     for (const crk_zones &table : tables) {
-        CRK_TRY(table.update(a.work, stream));
+        CRK_TRY(table.update(job, stream));
     }
-    if (holds(a)) {
+    if (prefers_clusters(a) && crk_has_whole_device(stream)) {
         return launch_clustered(a, stream);
     }
     if (has_both) {
         return launch_both(a, stream);
     }
     if (a.measures) {
+        a.parts = (unsigned)crk_ceil_div(a.tiling.tiles, warps_of(measure));
         CRK_TRY(launch_tiles(measure, a, a.tiling.tiles, stream));
     }
     return a.writes ? launch_tiles(apply, a, a.apply_tiles, stream) : CRK_OK;
-}
-
-crk_status crk_two_pass_state::launch(const crk_work &work, cudaStream_t stream) const {
-    crk_two_pass_arguments a = arguments;
-    const bool copies = work.input.first != work.output.first;
-    a.writes_inside = copies ? ~0U : 0;
-    a.apply_reads_inside |= copies ? ~0U : 0;
-    a.aligned = ((uintptr_t)work.input.first | (uintptr_t)work.output.first) % 16 == 0;
-    a.crowds_cache &= a.aligned;
-    const bool needs_scratch = per_image || !has_both;
-    const int64_t most = needs_scratch ? most_images : 1 << 30;
-    for (int64_t start = 0; start < work.count; start += most) {
-        a.work = work.part(start, most);
-        CRK_TRY(launch_part(a, stream));
-    }
-    return CRK_OK;
 }
 
 static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
@@ -115,6 +107,7 @@ static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
     a->writes = stage->writes;
     a->ramp = stage->ramp;
     a->negate = stage->negate;
+    a->withholds_level = stage->withholds_level;
     a->fill = stage->fill;
     a->fill_value = (float)stage->fill_value;
     a->white_dust = stage->white_dust;
@@ -135,23 +128,25 @@ static crk_status prepare_table(crk_context *context, const crk_stage *stage,
 static crk_status prepare_tables(crk_context *context, const crk_stage *stage,
                                  crk_two_pass_state *state) {
     crk_two_pass_arguments &a = state->arguments;
-    if (stage->kind != CRK_STAGE_MASK) {
+    if (stage->kind != CRK_OP_MASK) {
         CRK_TRY(
-            prepare_table(context, stage, state, stage->region, CRK_TABLE_PARTICLE, &a.particle));
+            prepare_table(context, stage, state, stage->region, CRK_TABLE_PARTICLE, &a.measured));
+        a.applied = a.measured;
     }
-    if (stage->kind != CRK_STAGE_MASK && stage->kind != CRK_STAGE_NORMALIZE_MASK) {
+    if (stage->kind != CRK_OP_MASK && !stage->fused) {
         return CRK_OK;
     }
-    const crk_region &mask = stage->kind == CRK_STAGE_MASK ? stage->region : stage->fused_mask;
+    const crk_region &mask = stage->kind == CRK_OP_MASK ? stage->region : stage->fused_mask;
     const bool tube = stage->weights == nullptr && crk_has_tube(&mask);
     /* The filament beyond a helical mask's sphere is in no pass's sums. */
     a.apply_reads_outside = state->scan_all || (tube && stage->measures) ? ~0U : 0;
+    crk_zone_table *background = stage->fused ? &a.mask_measured : &a.measured;
     if (stage->writes) {
         CRK_TRY(prepare_table(context, stage, state, mask, CRK_TABLE_APPLIED, &a.applied));
-        a.measured = a.applied;
+        *background = a.applied;
     }
     if (stage->measures && (tube || !stage->writes)) {
-        CRK_TRY(prepare_table(context, stage, state, mask, CRK_TABLE_MEASURED, &a.measured));
+        CRK_TRY(prepare_table(context, stage, state, mask, CRK_TABLE_MEASURED, background));
     }
     return CRK_OK;
 }
@@ -169,7 +164,7 @@ static crk_status prepare_clustered(crk_context *context, const crk_two_pass_ker
         options.grid_blocks % cluster != 0) {
         return CRK_OK;
     }
-    const size_t bytes = (size_t)block * CRK_FRAGMENT_PIXELS * sizeof(float) +
+    const size_t bytes = (size_t)block * (CRK_FRAGMENT_PIXELS + 1) * sizeof(float) +
                          (size_t)2 * tiling.tiles * kernels.columns * sizeof(double);
     state->cluster_form = kernels.clustered;
     return state->clustered.prepare(context, kernels.clustered.function, kernels.clustered.name,
@@ -216,9 +211,9 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
 }
 
 crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
-                             const crk_two_pass_kernels &kernels, crk_operation *operation) {
+                             const crk_two_pass_kernels &kernels, crk_cuda_op *op) {
     crk_two_pass_state *state = nullptr;
-    CRK_TRY(crk_begin_operation(context, operation, "one pass, a warp for each tile", &state));
+    CRK_TRY(crk_begin_op(context, op, "one pass, a warp for each tile", &state));
     crk_two_pass_arguments &a = state->arguments;
     copy_settings(stage, &a);
     a.seed = context->program->options.seed;
@@ -230,15 +225,17 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
     state->most_images = state->per_image ? crk_images_within(SCRATCH_TILES / 16, a.tiling.spans)
                                           : crk_images_within(SCRATCH_TILES, a.tiling.tiles);
     CRK_TRY(prepare_kernels(context, kernels, state));
+    /* The kernel of both passes needs scratch only for the few images that it shares out. */
+    op->most_images = state->per_image || !state->has_both ? state->most_images : 1 << 30;
     CRK_TRY(prepare_tables(context, stage, state));
     if (!stage->measures) {
         return CRK_OK;
     }
     if (stage->writes) {
-        operation->method =
+        op->description =
             state->has_both ? "two passes in one kernel" : "two passes, a warp for each tile";
     }
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.terms, state->most_images, "partial sums"));
-    return crk_own(context, CRK_ON_DEVICE, &a.tile_sums,
+    CRK_TRY(crk_own(context, CRK_SCRATCH, &a.terms, state->most_images, "partial sums"));
+    return crk_own(context, CRK_SCRATCH, &a.tile_sums,
                    state->most_images * a.tiling.tiles * kernels.columns, "partial sums");
 }

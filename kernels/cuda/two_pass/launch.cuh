@@ -14,28 +14,30 @@ struct crk_image_terms {
     float offset, offset_rest, slope_x, slope_y, scale;
     float fill, fill_deviation;
     float lowest, highest; /* of the pixels that are not dust */
+    float level;           /* that a dust removal takes off every pixel, before it compares */
     bool no_background;
 };
 
 struct crk_two_pass_arguments {
-    crk_work work;
+    crk_job job;
     crk_tiling tiling;
     crk_rows rows;
-    crk_zone_table particle, measured, applied;
-    double *tile_sums;      /* [image][tile][column] */
-    crk_image_terms *terms; /* [image] */
+    crk_zone_table measured, applied, mask_measured; /* by pass, which may share one */
+    double *tile_sums;                               /* [image][tile][column] */
+    crk_image_terms *terms;                          /* [image] */
 
     /* Which zones are read and written though their values are not needed or not changed. Each is
      * 0 or all ones. */
     uint32_t measure_reads_inside, apply_reads_inside, apply_reads_outside, writes_inside;
     unsigned clusters;    /* in the grid of cluster.cuh */
     int parts_log2;       /* of the blocks that share an image in the kernel of both passes */
+    unsigned parts;       /* the blocks that share an image in the measuring kernel */
     unsigned apply_tiles; /* the second pass adds nothing up, so it is free to have more */
     bool crowds_cache;    /* the images in progress overflow the L2 cache, and are aligned */
     bool aligned;         /* the images start on 16-byte boundaries */
 
     /* As in crk_stage. */
-    bool measures, writes, ramp, negate;
+    bool measures, writes, ramp, negate, withholds_level;
     crk_fill fill;
     float fill_value;
     double white_dust, black_dust, fused_centroid_x, fused_centroid_y;
@@ -67,6 +69,6 @@ struct crk_two_pass_kernels {
 };
 
 crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
-                             const crk_two_pass_kernels &kernels, crk_operation *operation);
+                             const crk_two_pass_kernels &kernels, crk_cuda_op *op);
 
 #endif

@@ -6,34 +6,44 @@
 
 #include "kernels/cuda/two_pass/cluster.cuh"
 
-/* Calls each(i, w) for the pixels on the edge among the first `length` of a fragment. */
-template <int length, int width, class Each>
-static inline __device__ void crk_for_each_on_edge(const crk_fragment_mask<width> &mask,
-                                                   Each each) {
+/* Calls each(i, w) for the pixels on the edge among the first `length` of a fragment, and
+ * returns the pixels that it went through. Going `by_halves` keeps the compiler from loading all
+ * weights at once, for a caller without the registers. */
+template <int length, bool by_halves = false, int width, class Each>
+static inline __device__ uint32_t crk_for_each_on_edge(const crk_fragment_mask<width> &mask,
+                                                       Each each) {
     if (mask.zones.edge() == 0) {
-        return;
+        return crk_low_bits(length);
     }
+    const float *weights = mask.weights();
+    uint32_t taken = 0;
 #pragma unroll
     for (int bit = 0; bit < length; bit += width) {
+        if (by_halves && bit == CRK_FRAGMENT_PIXELS / 2 && mask.zones.edge() >> bit == 0) {
+            return taken | ~crk_low_bits(bit);
+        }
         float w[width] = {};
-        mask.read_weights(bit, w);
+        crk_read<width, CRK_TABLE>(mask.zones.edge(), crk_group_of<width>(bit),
+                                   weights + crk_fragment_offset(bit, width), w);
 #pragma unroll
         for (int i = 0; i < width; i++) {
             if (crk_has(mask.zones.edge(), bit + i)) {
                 each(bit + i, w[i]);
             }
+            taken |= 1U << (bit + i);
         }
     }
+    return taken;
 }
 
 /* The sums of w, w d and, with three columns, w d d, where d = v - shift. Within a fragment floats
  * are precise enough for a mean, which spares the GPUs that are slow in double precision. */
-template <int columns, int width>
+template <int columns, bool by_halves = false, int width>
 static inline __device__ void crk_take_weighted(const crk_fragment_mask<width> &mask,
                                                 const float (&values)[CRK_FRAGMENT_PIXELS],
                                                 float shift, double *sums) {
     using Real = std::conditional_t<columns == 3, double, float>;
-    Real weights = (Real)__popc(mask.zones.outside());
+    Real weights = 0;
     Real first = 0;
     Real second = 0;
     const auto add = [&](int i, Real w) {
@@ -41,13 +51,16 @@ static inline __device__ void crk_take_weighted(const crk_fragment_mask<width> &
         first = fma(w, d, first);
         second = fma(w * d, d, second);
     };
+    uint32_t added = 0;
 #pragma unroll
     for (int i = 0; i < CRK_FRAGMENT_PIXELS; i++) {
         if (crk_has(mask.zones.outside(), i)) {
             add(i, 1);
         }
+        added |= 1U << i;
     }
-    crk_for_each_on_edge<CRK_FRAGMENT_PIXELS>(mask, [&](int i, float w) {
+    weights = (Real)__popc(mask.zones.outside() & added);
+    crk_for_each_on_edge<CRK_FRAGMENT_PIXELS, by_halves>(mask, [&](int i, float w) {
         weights += w;
         add(i, w);
     });
@@ -59,19 +72,22 @@ static inline __device__ void crk_take_weighted(const crk_fragment_mask<width> &
 }
 
 /* Fades pixel i to fill(i). The inside keeps its bits, and the outside gets the fill's. Only the
- * edge is watched. */
+ * edge is watched. Returns the pixels that it went through. */
 template <int width, int length, class Fill>
-static inline __device__ void crk_blend(const crk_fragment_mask<width> &mask,
-                                        float (&values)[length], crk_finite_watch &watch,
-                                        Fill fill) {
-    crk_for_each_on_edge<length>(mask, [&](int i, float w) {
+static inline __device__ uint32_t crk_blend(const crk_fragment_mask<width> &mask,
+                                            float (&values)[length], crk_finite_watch &watch,
+                                            Fill fill) {
+    const uint32_t blended = crk_for_each_on_edge<length>(mask, [&](int i, float w) {
         values[i] = fmaf(w, fill(i) - values[i], values[i]);
         watch.see(values[i]);
     });
+    uint32_t filled = 0;
 #pragma unroll
     for (int i = 0; i < length; i++) {
         values[i] = crk_has(mask.zones.kept, i) ? values[i] : fill(i);
+        filled |= 1U << i;
     }
+    return blended & filled;
 }
 
 template <int length>

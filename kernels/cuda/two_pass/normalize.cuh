@@ -17,6 +17,7 @@ static inline __device__ void
 crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
                  const float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
     crk_position at(rows, first);
+    uint32_t added = 0;
     double total = 0;
     double squares = 0;
     double within_groups = 0;
@@ -28,6 +29,7 @@ crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
         for (int i = 0; i < width; i++) {
             const double d =
                 (double)(crk_has(background, bit + i) ? values[bit + i] : shift) - shift;
+            added |= 1U << (bit + i);
             total += d;
             squares = fma(d, d, squares);
             within_groups = i == 0 ? within_groups : fma(d, (double)i, within_groups);
@@ -37,7 +39,7 @@ crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
             at_wraps += total;
         }
     }
-    sums[0] = __popc(background);
+    sums[0] = __popc(background & added);
     sums[1] = total;
     sums[2] = squares;
     sums[3] = fma((double)at.x, total,
@@ -47,13 +49,13 @@ crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
 
 /* Fills the image's record, and returns the flags that it added. */
 static inline __device__ uint32_t crk_fit_moments(const crk_two_pass_arguments &a, unsigned image,
-                                                  float shift, const double *sums,
+                                                  double shift, const double *sums,
                                                   crk_record *fitted) {
-    const crk_region region =
-        a.work.regions.first != nullptr ? *a.work.regions.of(image) : a.region;
+    const crk_region region = crk_copy_region(a.job, image, a.region);
     const uint32_t flags =
         crk_fit_background(&region, {shift, sums[0], sums[1], sums[2], sums[3], sums[4]}, fitted);
-    crk_record *record = a.work.records.of(image);
+    crk_record *record = crk_record_of(&a.job, image);
+    record->weight[CRK_PASS_MEASURE] = sums[0];
     record->mean = fitted->mean;
     record->deviation = fitted->deviation;
     record->residual = fitted->residual;
@@ -89,16 +91,20 @@ static inline __device__ void crk_normalize_group(crk_position at, const crk_ima
     }
 }
 
+/* Returns the pixels that it did. */
 template <int width>
-static inline __device__ void crk_normalize_fragment(const crk_rows &rows, int64_t first,
-                                                     const crk_image_terms &terms,
-                                                     float (&values)[CRK_FRAGMENT_PIXELS]) {
+static inline __device__ uint32_t crk_normalize_fragment(const crk_rows &rows, int64_t first,
+                                                         const crk_image_terms &terms,
+                                                         float (&values)[CRK_FRAGMENT_PIXELS]) {
     crk_position at(rows, first);
+    uint32_t done = 0;
 #pragma unroll
     for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {
         crk_normalize_group<width>(at, terms, values + bit);
+        done |= crk_group_of<width>(bit);
         at.to_next_group(rows);
     }
+    return done;
 }
 
 /* The measuring pass of a normalisation and of a dust removal. */
@@ -109,11 +115,12 @@ struct crk_statistics {
     template <class Fragment>
     static __device__ void take(const crk_two_pass_arguments &a, const Fragment &fragment,
                                 crk_finite_watch &, double *sums) {
-        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, fragment);
+        const auto particle = crk_look_up(a.measured, fragment);
         const uint32_t background = particle.zones.weighted;
         const float shift = crk_shift_of(a, fragment);
         float values[CRK_FRAGMENT_PIXELS] = {};
-        crk_read_first(a, fragment, background, values);
+        const uint32_t loaded = crk_read_first(a, fragment, background, values);
+        crk_count_loads<crk_measure_counter>(a, fragment, particle.zones, loaded);
         crk_take_moments<Fragment::width>(a.rows, fragment.first(), background, values, shift,
                                           sums);
     }
@@ -121,16 +128,22 @@ struct crk_statistics {
     static __device__ crk_image_terms finish_sums(const crk_two_pass_arguments &a, unsigned image,
                                                   float shift, const double *sums) {
         crk_record fitted = {};
-        const uint32_t flags = crk_fit_moments(a, image, shift, sums, &fitted);
+        const double level = crk_level_before(&a.job, image);
+        const uint32_t flags = crk_fit_moments(a, image, shift + level, sums, &fitted);
         crk_image_terms terms =
-            crk_image_terms_of(crk_normalizer_of(&fitted, flags, a.ramp, a.negate));
+            crk_image_terms_of(crk_normalizer_of(&fitted, flags, a.ramp, a.negate, level));
+        if (a.withholds_level) {
+            terms.level = crk_dust_level(&fitted, flags, level);
+            crk_record_of(&a.job, image)->level = level + terms.level;
+        }
+        const double mean = fitted.mean - level - terms.level;
         /* Rounded inwards, the limits put every float on the side that doubles would. */
         const double deviation = flags == 0 ? fitted.deviation : INFINITY;
         const double below = a.black_dust > 0 ? a.black_dust * deviation : INFINITY;
         const double above = a.white_dust > 0 ? a.white_dust * deviation : INFINITY;
-        terms.lowest = __double2float_ru(fitted.mean - below);
-        terms.highest = __double2float_rd(fitted.mean + above);
-        terms.fill = (float)fitted.mean;
+        terms.lowest = __double2float_ru(mean - below);
+        terms.highest = __double2float_rd(mean + above);
+        terms.fill = (float)mean;
         terms.fill_deviation = (float)fitted.deviation;
         return terms;
     }
@@ -138,5 +151,8 @@ struct crk_statistics {
 
 /* The one copy of its kernel, in normalize.cu. */
 crk_by_width crk_statistics_kernel();
+
+/* normalize_mask.cu, for a fused stage. */
+crk_cuda_op_maker crk_tuned_normalize_mask;
 
 #endif

@@ -9,13 +9,17 @@ struct crk_statistics_and_background {
     template <class Fragment>
     static __device__ void take(const crk_two_pass_arguments &a, const Fragment &fragment,
                                 crk_finite_watch &, double *sums) {
-        const auto particle = crk_look_up<crk_measure_tally>(a, a.particle, fragment);
-        const auto mask = crk_look_up<crk_second_measure_tally>(a, a.measured, fragment);
+        const auto particle = crk_look_up(a.measured, fragment);
+        const auto mask = crk_look_up(a.mask_measured, fragment);
         float values[CRK_FRAGMENT_PIXELS] = {};
-        crk_read_first(a, fragment, particle.zones.weighted | mask.zones.weighted, mask.zones.kept,
-                       values);
+        const uint32_t loaded = crk_read_first(
+            a, fragment, particle.zones.weighted | mask.zones.weighted, mask.zones.kept, values);
+        /* The shift is on its way while we count, as there is no register to hold it in yet. */
+        crk_prefetch<CRK_TABLE>(Fragment::width == 4, 1, crk_input_of(&a.job, fragment.image));
+        crk_count_loads<crk_measure_counter>(a, fragment, particle.zones, loaded);
+        crk_count_loads<crk_mask_measure_counter>(a, fragment, mask.zones, loaded);
         const float shift = crk_shift_of(a, fragment);
-        crk_take_weighted<2>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
+        crk_take_weighted<2, true>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
         crk_take_moments<Fragment::width>(a.rows, fragment.first(), particle.zones.weighted, values,
                                           shift, sums);
     }
@@ -23,12 +27,15 @@ struct crk_statistics_and_background {
     static __device__ crk_image_terms finish_sums(const crk_two_pass_arguments &a, unsigned image,
                                                   float shift, const double *sums) {
         crk_record fitted = {};
-        const uint32_t flags = crk_fit_moments(a, image, shift, sums, &fitted);
-        const crk_normalizer normalizer = crk_normalizer_of(&fitted, flags, a.ramp, a.negate);
+        const double level = crk_level_before(&a.job, image);
+        const uint32_t flags = crk_fit_moments(a, image, shift + level, sums, &fitted);
+        const crk_normalizer normalizer =
+            crk_normalizer_of(&fitted, flags, a.ramp, a.negate, level);
         const double *weighted = sums + CRK_MOMENT_COLUMNS;
         const double background = crk_normalized(normalizer, shift + weighted[1] / weighted[0],
                                                  a.fused_centroid_x, a.fused_centroid_y);
-        crk_record *record = a.work.records.of(image);
+        crk_record *record = crk_record_of(&a.job, image);
+        record->weight[CRK_PASS_MEASURE_MASK] = weighted[0];
         if (!isfinite((float)background)) {
             atomicOr(&record->flags, CRK_FLAG_NONFINITE);
         }
@@ -44,26 +51,28 @@ struct crk_statistics_and_background {
 
 struct crk_normalize_and_blend {
     template <class Fragment>
-    static __device__ void rewrite(const crk_two_pass_arguments &a, const Fragment &fragment,
-                                   const crk_image_terms &terms, crk_finite_watch &watch) {
-        const auto mask = crk_look_up<crk_apply_tally>(a, a.applied, fragment);
+    static __device__ crk_fragment_zones rewrite(const crk_two_pass_arguments &a,
+                                                 const Fragment &fragment,
+                                                 const crk_image_terms &terms,
+                                                 crk_finite_watch &watch) {
+        const auto mask = crk_look_up(a.applied, fragment);
         const uint32_t read = mask.zones.kept | (mask.zones.weighted & a.apply_reads_outside);
         float values[CRK_FRAGMENT_PIXELS] = {};
-        crk_read_last(a, fragment, read, values);
-        crk_normalize_fragment<Fragment::width>(a.rows, fragment.first(), terms, values);
+        uint32_t made = crk_read_last(a, fragment, read, values) | ~mask.zones.kept;
+        made &= crk_normalize_fragment<Fragment::width>(a.rows, fragment.first(), terms, values);
         crk_watch_all(watch, values);
         const float fill = terms.fill;
         watch.see(mask.zones.weighted != 0 ? fill : 0);
-        crk_blend(mask, values, watch, [=](int) { return fill; });
-        crk_write_output(a, fragment, mask.zones.all(), values);
+        made &= crk_blend(mask, values, watch, [=](int) { return fill; });
+        const uint32_t stored = crk_write_output(a, fragment, mask.zones.all(), values);
+        return mask.zones.only(made & stored);
     }
 };
 
 template <>
 inline constexpr bool crk_needs_registers<crk_normalize_and_blend> = true;
 
-crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
-                                   crk_operation *operation) {
+crk_status crk_tuned_normalize_mask(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
     using measure = crk_statistics_and_background;
     const crk_two_pass_kernels kernels = {
         measure::columns,
@@ -73,5 +82,5 @@ crk_status crk_cuda_normalize_mask(crk_context *context, crk_stage *stage,
         CRK_BY_WIDTH("normalize_and_blend", crk_apply_kernel, crk_normalize_and_blend),
         CRK_BY_WIDTH("normalize_mask", crk_both_passes_kernel, measure, crk_normalize_and_blend),
         {}};
-    return crk_make_two_pass(context, stage, kernels, operation);
+    return crk_make_two_pass(context, stage, kernels, op);
 }

@@ -34,18 +34,19 @@ static __device__ crk_fragment_zones classify_fragment(const crk_classify_argume
 
 __global__ void crk_classify_kernel(const crk_classify_arguments a) {
     const int64_t fragments = a.tiling.spans * CRK_LANES;
-    for (int64_t entry = crk_thread_index(); entry < a.count * fragments;
-         entry += crk_thread_count()) {
+    for (int64_t entry = crk_first_index(); entry < a.job.count * fragments;
+         entry += crk_grid_size()) {
         const int64_t image = entry / fragments;
         const int64_t span = entry % fragments / CRK_LANES;
         const int64_t first = crk_fragment_first(span, entry % CRK_LANES, a.tiling.width);
-        crk_region region = a.regions.first != nullptr ? *a.regions.of(image) : a.region;
+        crk_region region = crk_copy_region(a.job, image, a.region);
         if (a.measured_part) {
             crk_keep_measured_part(&region);
         }
-        const crk_strided<float> weights = {a.table.weights, a.tiling.spans * CRK_SPAN_PIXELS};
-        const crk_fragment_zones zones = classify_fragment(
-            a, region, first, weights.first != nullptr ? weights.of(image) + first : nullptr);
+        float *weights = a.table.weights != nullptr
+                             ? a.table.weights + image * a.tiling.spans * CRK_SPAN_PIXELS + first
+                             : nullptr;
+        const crk_fragment_zones zones = classify_fragment(a, region, first, weights);
         a.table.zones[entry] = zones;
         if (a.table.varied != nullptr && zones.outside() != ~0U) {
             atomicOr(a.table.varied + span / 32, 1U << span % 32);
@@ -55,7 +56,7 @@ __global__ void crk_classify_kernel(const crk_classify_arguments a) {
 
 static crk_status classify(const crk_zones &zones, const crk_classify_arguments &a,
                            cudaStream_t stream) {
-    return zones.kernel.launch_threads(a.count * a.tiling.spans * CRK_LANES, a, stream);
+    return zones.kernel.launch_threads(a.job.count * a.tiling.spans * CRK_LANES, a, stream);
 }
 
 crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
@@ -64,16 +65,17 @@ crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
     a.shape = stage->input;
     a.tiling = crk_tiling_of(a.shape);
     a.step = crk_cursor_at(CRK_LANES * a.tiling.width, a.shape);
-    a.count = 1;
+    a.job.count = 1;
     a.region = region;
     a.measured_part = use == CRK_TABLE_MEASURED;
     a.weights_given = use != CRK_TABLE_PARTICLE && stage->weights != nullptr;
     CRK_TRY(kernel.prepare(context, crk_classify_kernel, "classify"));
 
     const bool own = stage->per_image >= 0;
+    const crk_place place = own ? CRK_SCRATCH : CRK_ON_DEVICE;
     const int64_t spans = (own ? most_images : 1) * a.tiling.spans;
     a.table.image_stride = own ? (unsigned)a.tiling.spans : 0;
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.table.zones, spans * CRK_LANES, "a mask's table"));
+    CRK_TRY(crk_own(context, place, &a.table.zones, spans * CRK_LANES, "a mask's table"));
     if (!own && spans > CACHED_SPANS) {
         CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.table.varied, crk_ceil_div(spans, 32),
                         "a mask's table"));
@@ -82,18 +84,17 @@ crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
         CRK_TRY(crk_upload(context, (const float **)&a.table.weights, stage->weights,
                            a.tiling.pixels, "a mask"));
     } else if (use != CRK_TABLE_PARTICLE) {
-        CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a.table.weights, spans * CRK_SPAN_PIXELS,
-                        "a mask's weights"));
+        CRK_TRY(
+            crk_own(context, place, &a.table.weights, spans * CRK_SPAN_PIXELS, "a mask's weights"));
     }
     return own ? CRK_OK : classify(*this, a, context->stream);
 }
 
-crk_status crk_zones::update(const crk_work &work, cudaStream_t stream) const {
+crk_status crk_zones::update(const crk_job &job, cudaStream_t stream) const {
     if (arguments.table.image_stride == 0) {
         return CRK_OK;
     }
     crk_classify_arguments a = arguments;
-    a.count = work.count;
-    a.regions = work.regions;
+    a.job = job;
     return classify(*this, a, stream);
 }

@@ -5,6 +5,7 @@
 #define CRK_KERNELS_CUDA_TWO_PASS_ZONES_CUH
 
 #include "kernels/cuda/runtime/operation.cuh"
+#include "kernels/shared/cursor.h"
 #include "kernels/shared/fragments.h"
 
 /* A pixel past the image's end has neither bit. */
@@ -14,6 +15,9 @@ struct alignas(8) crk_fragment_zones {
 
     __device__ uint32_t all() const {
         return weighted | kept;
+    }
+    __device__ crk_fragment_zones only(uint32_t pixels) const {
+        return {weighted & pixels, kept & pixels};
     }
     __device__ uint32_t inside() const {
         return kept & ~weighted;
@@ -39,11 +43,10 @@ struct crk_classify_arguments {
     crk_zone_table table;
     crk_shape shape;
     crk_tiling tiling;
-    crk_cursor step; /* from one group of a fragment to the next */
-    int64_t count;
-    crk_region region;
-    crk_strided<const crk_region> regions; /* if given, instead of `region` */
-    bool weights_given;                    /* the table's weights are a mask from the caller */
+    crk_cursor step;    /* from one group of a fragment to the next */
+    crk_job job;        /* with the images' own regions, if they have any */
+    crk_region region;  /* otherwise */
+    bool weights_given; /* the table's weights are a mask from the caller */
     bool measured_part;
 };
 
@@ -58,8 +61,8 @@ struct crk_zones {
     /* With per-image geometry there is room for `most_images`; a shared table is filled at once. */
     crk_status prepare(crk_context *context, const crk_stage *stage, const crk_region &region,
                        crk_table_use use, int64_t most_images);
-    /* Fills the table for the images of `work`, if each has its own. */
-    crk_status update(const crk_work &work, cudaStream_t stream) const;
+    /* Fills the table for the images of `job`, if each has its own. */
+    crk_status update(const crk_job &job, cudaStream_t stream) const;
 
     crk_classify_arguments arguments;
     crk_kernel<crk_classify_arguments> kernel;

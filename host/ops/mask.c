@@ -1,0 +1,137 @@
+/* The background value and the soft mask. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "host/ops/op.h"
+#include "host/region.h"
+
+static crk_status copy_weights(crk_plan *plan, int index, crk_stage *stage) {
+    const crk_step *step = &plan->steps[index];
+    if (step->per_image != 0 || step->tube_radius != 0) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "a mask given as weights takes neither a tube nor per-image geometry");
+    }
+    CRK_TRY(crk_refuse_center(step, "a mask given as weights stays in place; move the weights"));
+    const int64_t pixels = crk_pixels(stage->input);
+    float *weights = malloc((size_t)pixels * sizeof *weights);
+    if (weights == NULL) {
+        return CRK_OUT_OF_MEMORY("the mask's weights");
+    }
+    stage->weights = plan->weights[index] = weights;
+    for (int64_t i = 0; i < pixels; i++) {
+        const float mask = step->weights[i];
+        if (!(mask >= 0 && mask <= 1)) {
+            return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                            "the mask's weights must lie in 0..1, but pixel %lld is %.9g",
+                            (long long)i, mask);
+        }
+        weights[i] = step->invert ? mask : 1 - mask;
+    }
+    return CRK_OK;
+}
+
+static crk_status check_fill(crk_plan *plan, const crk_stage *stage) {
+    switch (stage->fill) {
+    case CRK_FILL_BACKGROUND:
+        return stage->writes ? CRK_OK : crk_use_operand(plan, CRK_OPERAND_BACKGROUND_VALUES, 1);
+    case CRK_FILL_CONSTANT:
+        return isfinite((float)stage->fill_value)
+                   ? CRK_OK
+                   : CRK_FAIL(CRK_ERROR_ARGUMENT, "the fill value %g is not a finite float32",
+                              stage->fill_value);
+    case CRK_FILL_VALUES:
+        return crk_use_operand(plan, CRK_OPERAND_FILL_VALUES, 1);
+    case CRK_FILL_IMAGES:
+        return crk_use_operand(plan, CRK_OPERAND_FILL_IMAGES, crk_pixels(stage->input));
+    case CRK_FILL_NOISE:
+        return CRK_OK;
+    }
+    return CRK_FAIL(CRK_ERROR_ARGUMENT, "the fill %d is not a crk_fill", (int)stage->fill);
+}
+
+static crk_status add(crk_plan *plan, int index) {
+    const crk_step *step = &plan->steps[index];
+    crk_stage *stage = crk_add_stage(plan, index, CRK_OP_MASK);
+    stage->writes = step->kind == CRK_STEP_MASK;
+    stage->fill = stage->writes ? step->fill : CRK_FILL_BACKGROUND;
+    stage->fill_value = step->fill_value;
+    stage->measures = stage->fill == CRK_FILL_BACKGROUND || stage->fill == CRK_FILL_NOISE;
+    CRK_TRY(check_fill(plan, stage));
+    crk_set_view(plan, index, stage->writes ? CRK_PASS_APPLY : CRK_PASS_MEASURE, CRK_VIEW_FILL);
+    return step->weights != NULL ? copy_weights(plan, index, stage)
+                                 : crk_set_region(plan, index, stage);
+}
+
+crk_expectation crk_over_region(const crk_stage *stage, const crk_region *region) {
+    const int64_t pixels = crk_pixels(stage->input);
+    if (stage->weights == NULL) {
+        return region == NULL ? crk_in_any_zones(pixels)
+                              : crk_exactly(crk_region_count(region, stage->input));
+    }
+    crk_coverage zones = {0, 0, 0};
+    for (int64_t i = 0; i < pixels; i++) {
+        zones.inside += stage->weights[i] == 0;
+        zones.outside += stage->weights[i] == 1;
+    }
+    zones.edge = (uint64_t)pixels - zones.inside - zones.outside;
+    return crk_exactly(zones);
+}
+
+static double weight_of_edge(const crk_stage *stage, const crk_region *region) {
+    if (stage->weights == NULL) {
+        return crk_region_edge_weight(region, stage->input);
+    }
+    double sum = 0;
+    for (int64_t i = 0; i < crk_pixels(stage->input); i++) {
+        sum += stage->weights[i] < 1 ? stage->weights[i] : 0;
+    }
+    return sum;
+}
+
+crk_expectation crk_over_background(const crk_stage *stage, const crk_region *region) {
+    if (region == NULL) {
+        return crk_over_region(stage, NULL);
+    }
+    const crk_region measured = crk_region_measured(*region);
+    crk_expectation expected = crk_over_region(stage, &measured);
+    const crk_coverage zones = expected.zones;
+    /* Adding up each image's own edge would take the host longer than the GPU takes for the image.
+     */
+    double edge = (double)zones.edge / 2;
+    double doubt = edge;
+    if (stage->per_image < 0 && zones.edge > 0) {
+        edge = weight_of_edge(stage, &measured);
+        doubt = 0;
+    }
+    expected.sums_weights = true;
+    expected.weight = (double)zones.outside + edge;
+    /* Weights on the edge are float32, and a GPU thread adds up to 32 of them in float32. */
+    expected.weight_margin = doubt + (zones.edge > 0 ? 1e-5 * (expected.weight + 1) : 0);
+    return expected;
+}
+
+static void expect(const crk_stage *stage, const crk_region *region, crk_expectation *passes) {
+    if (stage->measures) {
+        passes[CRK_PASS_MEASURE] = crk_over_background(stage, region);
+    }
+    if (stage->writes) {
+        passes[CRK_PASS_APPLY] = crk_over_region(stage, region);
+    }
+}
+
+static double cpu_seconds(const crk_stage *stage) {
+    return 0.4e-9 + (stage->fill == CRK_FILL_NOISE ? 5e-9 : 0) + crk_cpu_geometry_seconds(stage);
+}
+
+/* A fill that is measured moves with the pixels, and one that is given does not. */
+static crk_level_effect level_effect(const crk_stage *stage) {
+    return stage->measures ? CRK_PASSES_LEVEL : CRK_NEEDS_LEVEL;
+}
+
+const crk_op crk_op_mask = {
+    .name = "mask",
+    .steps = {{CRK_STEP_BACKGROUND, "background", add, true}, {CRK_STEP_MASK, "mask", add, true}},
+    .passes = {"measuring the background", "blending"},
+    .expect = expect,
+    .cpu_seconds = cpu_seconds,
+    .level_effect = level_effect};

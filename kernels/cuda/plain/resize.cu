@@ -1,0 +1,44 @@
+/* A resize: each coefficient of the new half spectrum is the old one of the same frequency, or 0.
+ */
+#include "kernels/cuda/plain/fourier.cuh"
+
+/* The frequency of a row or slice. Nyquist is positive. */
+static __device__ int frequency(int index, int side) {
+    return index <= side / 2 ? index : index - side;
+}
+
+static __device__ bool is_copied(const crk_fourier_arguments &a, crk_cursor k) {
+    const int to = (int)a.stage.output.nx;
+    return crk_resize_copies(a.stage.input.nx, to, k.x, frequency(k.y, to), frequency(k.z, to));
+}
+
+static __device__ float2 old_coefficient(const crk_fourier_arguments &a, crk_cursor k) {
+    const int from = (int)a.stage.input.nx;
+    const int y = frequency(k.y, (int)a.stage.output.nx);
+    const int z = frequency(k.z, (int)a.stage.output.nx);
+    return is_copied(a, k) ? a.spectrum()[crk_index_at(a.stored, k.x, y < 0 ? y + from : y,
+                                                       z < 0 ? z + from : z)]
+                           : float2{0, 0};
+}
+
+__global__ void crk_plain_resize(const crk_fourier_arguments a) {
+    const crk_shape half = crk_half_spectrum(a.stage.output);
+    const int to = (int)a.stage.output.nx;
+    const float scale = a.stage.filters ? 1 : a.scale;
+    float2 *resized = a.resized + blockIdx.y * crk_pixels(half);
+
+    crk_coverage_counter coverage(a, CRK_PASS_RESIZE);
+    for (int64_t i = crk_first_index(); i < crk_pixels(half); i += crk_grid_size()) {
+        const crk_cursor k = crk_cursor_at(i, half);
+        float2 value = old_coefficient(a, k);
+        /* In these two planes, G(k) becomes (G(k) + conj G(-k)) / 2. */
+        if (k.x == 0 || k.x == to / 2) {
+            const float2 opposite =
+                old_coefficient(a, {k.x, k.y == 0 ? 0 : to - k.y, k.z == 0 ? 0 : to - k.z});
+            value = {(value.x + opposite.x) / 2, (value.y - opposite.y) / 2};
+        }
+        coverage.store(resized, i, crk_scaled(a, value, scale, coverage),
+                       is_copied(a, k) ? CRK_INSIDE : CRK_OUTSIDE);
+    }
+    coverage.report();
+}

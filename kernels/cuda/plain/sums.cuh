@@ -1,0 +1,53 @@
+/* Sums over an image, without float atomics and so in a fixed order. Each thread adds up its own
+ * pixels and each block its threads. A second kernel then adds up the blocks. */
+#ifndef CRK_KERNELS_CUDA_PLAIN_SUMS_CUH
+#define CRK_KERNELS_CUDA_PLAIN_SUMS_CUH
+
+#include "kernels/cuda/plain/plain.cuh"
+
+enum { CRK_MOST_SUMS = 5 };
+
+/* The blocks' shares of an image's sum number `which`. */
+static inline __device__ double *crk_block_sums(const crk_plain_arguments &a, int64_t image,
+                                                int which) {
+    return a.block_sums + (image * CRK_MOST_SUMS + which) * a.summing_blocks;
+}
+
+/* Every thread of the block calls this, with its own share. */
+static inline __device__ void crk_sum_over_block(const crk_plain_arguments &a, int which,
+                                                 double share) {
+    __shared__ double shares[1024];
+    shares[threadIdx.x] = share;
+    for (unsigned half = 512; half > 0; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half && threadIdx.x + half < blockDim.x) {
+            shares[threadIdx.x] += shares[threadIdx.x + half];
+        }
+    }
+    if (threadIdx.x == 0) {
+        crk_block_sums(a, blockIdx.y, which)[blockIdx.x] = shares[0];
+    }
+    __syncthreads();
+}
+
+static inline __device__ double crk_sum_over_image(const crk_plain_arguments &a, int64_t image,
+                                                   int which) {
+    double sum = 0;
+    for (int block = 0; block < a.summing_blocks; block++) {
+        sum += crk_block_sums(a, image, which)[block];
+    }
+    return sum;
+}
+
+/* Pixels are summed less the image's first, so that raw counts keep their small variance. */
+static inline __device__ double crk_shift_of(const float *image) {
+    return isfinite(image[0]) ? image[0] : 0;
+}
+
+/* background.cu and statistics.cu: the two kernels that measure before a stage writes. */
+__global__ void crk_plain_background_sums(crk_plain_arguments a);
+__global__ void crk_plain_background_value(crk_plain_arguments a);
+__global__ void crk_plain_statistics_sums(crk_plain_arguments a);
+__global__ void crk_plain_statistics_fit(crk_plain_arguments a);
+
+#endif
