@@ -29,6 +29,7 @@ $(BUILD)/cryokern-mpi: $(call objects,$(TOOL_SOURCES) cli/run/ranks_mpi.c) $(STA
 HOOKED_TOOL := $(BUILD)/tests/cryokern-hooked
 export CRYOKERN_HOOKED_TOOL := $(abspath $(HOOKED_TOOL))
 export CRYOKERN_DOCS_DIR := $(abspath docs)
+export CRYOKERN_RELEASES_DIR := $(abspath tests/releases)
 check-cli: $(HOOKED_TOOL)
 
 $(HOOKED_TOOL): $(call objects,$(TOOL_SOURCES) cli/run/ranks_single.c tests/cli/hook/hook.c) \

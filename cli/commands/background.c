@@ -74,6 +74,9 @@ static bool measure(const job *input) {
     if (ok) {
         print_table(input, results);
     }
+    if (ok && !input->chosen->quiet) {
+        print_note("spot check %s", describe_spot_check(input, &sum).text);
+    }
     if (ok && sum.nonfinite.count > 0) {
         char *name = name_image(input, sum.nonfinite.lowest[0]);
         print_warning("%s flagged nonfinite, for a NaN or infinite pixel; the first is %s",
@@ -106,8 +109,8 @@ static const flag region_flags[] = {{"--bg-diameter", "D", &diameter_value, FIEL
                                     {"--no-ramp", NULL, NULL, FIELD(no_ramp), "fit no plane"},
                                     {0}};
 
-static const flag quiet_flags[] = {{"--quiet", NULL, NULL, FIELD(quiet), "draw no progress bar"},
-                                   {0}};
+static const flag quiet_flags[] = {
+    {"--quiet", NULL, NULL, FIELD(quiet), "print only the table, warnings and errors"}, {0}};
 
 static const usage form = {
     .operands = "IN",

@@ -67,6 +67,9 @@ static const selftest_case cases[] = {
       STEP(BFACTOR, .bfactor = -20)}},
     {"resize, 3D", {30, 30, 30}, 2, {STEP(RESIZE, .box = {.nx = 20})}},
     {"resize, box 256 to 128", {256, 256, 1}, 2, {STEP(RESIZE, .box = {.nx = 128})}},
+    {"low-pass, then normalise",
+     EVEN_STACK,
+     {STEP(LOWPASS, CIRCLE), STEP(NORMALIZE, .radius = 22)}},
     LOWPASS_OF(64),
     LOWPASS_OF(96),
     LOWPASS_OF(100),
@@ -112,10 +115,11 @@ static void add_kernel(kernel_table *table, const selftest_kernel *kernel, bool 
 }
 
 /* Returns the number of cases that failed. */
-static int test_backend(crk_backend backend, int32_t device) {
+static int test_backend(crk_backend backend, int32_t device, bool plain) {
     crk_options options = crk_default_options();
     options.backend = backend;
     options.device = device;
+    options.plain_kernels = plain;
     options.threads = 2;
     kernel_table table = {0};
     int failures = 0;
@@ -152,7 +156,7 @@ static bool can_start(int32_t device) {
     return status == CRK_OK;
 }
 
-static int test_gpu(int32_t device) {
+static int test_gpu(int32_t device, bool only_plain) {
     crk_device_info info = {.size = sizeof info};
     printf("\nGPU %d", device);
     const bool found = crk_device_query(device, &info) == CRK_OK;
@@ -168,21 +172,23 @@ static int test_gpu(int32_t device) {
         printf("  FAIL  %s\n", crk_last_error());
         return 1;
     }
-    return test_backend(CRK_BACKEND_CUDA, device);
+    const int failures = only_plain ? 0 : test_backend(CRK_BACKEND_CUDA, device, false);
+    printf("\nGPU %d, with the plain kernels alone\n", device);
+    return failures + test_backend(CRK_BACKEND_CUDA, device, true);
 }
 
 static bool selftest(const settings *chosen) {
     printf("cryokern %s, built %s%s\n\nCPU\n", crk_version(),
            *crk_built_for() ? "for " : "without CUDA", crk_built_for());
-    int failures = test_backend(CRK_BACKEND_CPU, 0);
+    int failures = test_backend(CRK_BACKEND_CPU, 0, false);
     int32_t count = 0;
     if (chosen->device >= 0) {
-        failures += test_gpu((int32_t)chosen->device);
+        failures += test_gpu((int32_t)chosen->device, chosen->plain);
     } else if (crk_device_count(&count) != CRK_OK) {
         printf("\nNo GPU was tested: %s\n", crk_last_error());
     }
     for (int32_t device = 0; device < count; device++) {
-        failures += test_gpu(device);
+        failures += test_gpu(device, chosen->plain);
     }
     if (failures > 0) {
         (void)fflush(stdout);
@@ -197,6 +203,7 @@ int command_selftest(int argc, char **argv) {
     static const flag flags[] = {
         {"--device", "I", &device_value, FIELD(device),
          "test only this GPU, and fail if it is not there (all that are found)"},
+        {"--plain", NULL, NULL, FIELD(plain), "leave out the tuned CUDA kernels"},
         {0}};
     static const usage form = {
         .operands = "",

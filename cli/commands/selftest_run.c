@@ -174,6 +174,14 @@ static bool compare_image(trial *t, int64_t image) {
     return true;
 }
 
+static bool compare_images(trial *t, int64_t first) {
+    bool good = true;
+    for (int64_t image = first; good && image < t->test->count; image++) {
+        good = compare_image(t, image);
+    }
+    return good;
+}
+
 static bool agrees_with_reference(trial *t, crk_options options) {
     crk_options reference = options;
     reference.backend = CRK_BACKEND_REFERENCE;
@@ -187,18 +195,14 @@ static bool agrees_with_reference(trial *t, crk_options options) {
         return fail(t, "%s", crk_last_error());
     }
     memcpy(t->usual, t->output, output_bytes(t, t->test->count));
-    bool good = true;
-    for (int64_t image = 0; good && image < t->test->count; image++) {
-        good = compare_image(t, image);
-    }
-    return good;
+    return compare_images(t, 0);
 }
 
 static bool has_usual_bits(trial *t, int64_t first, const char *how) {
     const int64_t start = first * t->output_pixels;
     return memcmp(t->output + start, t->usual + start, output_bytes(t, t->test->count - first)) ==
                0 ||
-           fail(t, "%s: the pixels differ from those of a plain run", how);
+           fail(t, "%s: the pixels differ from those of the usual run", how);
 }
 
 static bool repeats(trial *t, crk_options options) {
@@ -221,7 +225,10 @@ static bool repeats(trial *t, crk_options options) {
         if (status != CRK_OK) {
             return fail(t, "%s: %s", ways[i].how, crk_last_error());
         }
-        if (!has_usual_bits(t, ways[i].moved, ways[i].how)) {
+        /* The order of a plain kernel's sums follows its grid. */
+        const bool reordered = options.plain_kernels && ways[i].threads > 0;
+        if (reordered ? !compare_images(t, ways[i].moved)
+                      : !has_usual_bits(t, ways[i].moved, ways[i].how)) {
             return false;
         }
     }

@@ -32,6 +32,7 @@ const flag output_flags[] = {
 
 const flag running_flags[] = {
     {"--backend", "NAME", &backend_value, FIELD(backend), "auto (default), cuda, cpu or reference"},
+    {"--plain", NULL, NULL, FIELD(plain), "run the plain CUDA kernels, not the tuned ones"},
     {"--device", "I", &device_value, FIELD(device), "the GPU's number (0)"},
     {"--threads", "N", &threads_value, FIELD(threads), "CPU threads (all cores)"},
     {0}};
@@ -159,6 +160,9 @@ static bool check_settings(const usage *form, const settings *chosen) {
     if (chosen->signed_bytes && chosen->unsigned_bytes) {
         return FAIL("--signed-bytes and --unsigned-bytes contradict each other");
     }
+    if (chosen->plain && chosen->backend != CRK_BACKEND_CUDA) {
+        return FAIL("--plain chooses among the CUDA kernels, so it needs --backend cuda");
+    }
     if ((chosen->tube_psi.given || chosen->tube_tilt.given) && !draws_a_tube(chosen)) {
         return FAIL("--tube-psi and --tube-tilt need --tube-diameter or --bg-tube-diameter");
     }
@@ -185,6 +189,9 @@ static bool parse(const usage *form, char **arguments, settings *chosen) {
         } else {
             ok = take_flag(&state, argument);
         }
+    }
+    if (chosen->plain && chosen->backend == CRK_BACKEND_AUTO) {
+        chosen->backend = CRK_BACKEND_CUDA;
     }
     return ok && check_settings(form, chosen);
 }

@@ -49,6 +49,7 @@ typedef struct settings {
     const char *report, *preview;
 
     crk_backend backend;
+    bool plain;
     int64_t device; /* -1 if not given */
     int64_t threads;
     uint64_t seed;

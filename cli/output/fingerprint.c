@@ -23,6 +23,7 @@ static void mix(uint64_t *hash, const void *data, size_t bytes) {
 
 static uint64_t hash_recipe(const settings *chosen, const recipe *steps, crk_backend backend) {
     const double options[] = {backend,
+                              chosen->plain,
                               chosen->float16,
                               chosen->no_flip,
                               chosen->replacement.given,

@@ -1,6 +1,7 @@
 #include "cli/output/report.h"
 
 #include "cli/run/ranks.h"
+#include "cli/run/spot_check.h"
 #include "cli/run/verify.h"
 
 static json_t *json_steps(const outcome *run) {
@@ -41,37 +42,47 @@ static json_t *json_images(const job *input, const image_list *list) {
     return json_pack("{sI so}", "count", (json_int_t)list->count, "first", first);
 }
 
-/* A run that fails the check writes no report. */
-static json_t *json_verify(const totals *counts) {
-    return counts->verified == 0
-               ? json_null()
-               : json_pack("{sb sI sf sf}", "passed", counts->worst_error <= VERIFY_TOLERANCE,
-                           "images", (json_int_t)counts->verified, "error", counts->worst_error,
-                           "tolerance", VERIFY_TOLERANCE);
+/* A run that fails a comparison writes no report, but an inconclusive spot check only warns. */
+static json_t *json_compared(compared made) {
+    return json_pack("{sb sI sf sf}", "passed", made.images > 0 && made.error <= VERIFY_TOLERANCE,
+                     "images", (json_int_t)made.images, "error", made.error, "tolerance",
+                     VERIFY_TOLERANCE);
+}
+
+static json_t *json_spot_check(const job *input, const totals *counts) {
+    json_t *check = json_compared(counts->spot_checked);
+    json_object_set_new(check, "skipped",
+                        counts->spot_checked.images > 0
+                            ? json_null()
+                            : json_string(why_no_spot_check(input, counts)));
+    return check;
 }
 
 void write_report(const outcome *run, FILE *stream) {
     const job *input = run->output->job;
     const totals *counts = &run->totals;
-    const json_field fields[] = {{"version", json_string(crk_version())},
-                                 {"input", json_text(input->chosen->input)},
-                                 {"output", json_text(input->chosen->output)},
-                                 {"complete", json_boolean(run->missing_stacks == 0)},
-                                 {"backend", json_string(crk_backend_name(input->options.backend))},
-                                 {"ranks", json_integer(this_rank().size)},
-                                 {"threads", json_integer(input->options.threads)},
-                                 {"images", json_integer(counts->images)},
-                                 {"images_kept", json_integer(counts->kept_images)},
-                                 {"seconds", json_real(run->seconds)},
-                                 {"boxes", json_boxes(input)},
-                                 {"steps", json_steps(run)},
-                                 {"verify", json_verify(counts)},
-                                 {"blank", json_images(input, &counts->blank)},
-                                 {"no_background", json_images(input, &counts->no_background)},
-                                 {"dust_replaced", json_integer((json_int_t)counts->dust)},
-                                 {"nonfinite_replaced", json_integer((json_int_t)counts->replaced)},
-                                 {"clamped", json_integer((json_int_t)counts->clamped)},
-                                 {"warnings", json_warnings()},
-                                 {0}};
+    const json_field fields[] = {
+        {"version", json_string(crk_version())},
+        {"input", json_text(input->chosen->input)},
+        {"output", json_text(input->chosen->output)},
+        {"complete", json_boolean(run->missing_stacks == 0)},
+        {"backend", json_string(crk_backend_name(input->options.backend))},
+        {"plain_kernels", json_boolean(input->options.plain_kernels)},
+        {"ranks", json_integer(this_rank().size)},
+        {"threads", json_integer(input->options.threads)},
+        {"images", json_integer(counts->images)},
+        {"images_kept", json_integer(counts->kept_images)},
+        {"seconds", json_real(run->seconds)},
+        {"boxes", json_boxes(input)},
+        {"steps", json_steps(run)},
+        {"verify", counts->verified.images > 0 ? json_compared(counts->verified) : json_null()},
+        {"spot_check", json_spot_check(input, counts)},
+        {"blank", json_images(input, &counts->blank)},
+        {"no_background", json_images(input, &counts->no_background)},
+        {"dust_replaced", json_integer((json_int_t)counts->dust)},
+        {"nonfinite_replaced", json_integer((json_int_t)counts->replaced)},
+        {"clamped", json_integer((json_int_t)counts->clamped)},
+        {"warnings", json_warnings()},
+        {0}};
     print_json(json_of_fields(fields), stream);
 }

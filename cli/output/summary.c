@@ -2,16 +2,12 @@
 
 #include "cli/output/report.h"
 #include "cli/run/ranks.h"
-#include "cli/run/verify.h"
+#include "cli/run/spot_check.h"
 
 enum { NAMED_IMAGES = 10, DESCRIBED_RECIPES = 4 };
 
 static void print_heading(const char *heading) {
     printf("%-10s ", heading);
-}
-
-static const char *image_noun(const job *input) {
-    return input->recipes->input.nz > 1 ? "volume" : "image";
 }
 
 static void print_boxes(const job *input, bool of_output) {
@@ -100,6 +96,7 @@ static void print_speed(const outcome *run) {
         crk_device_query(input->options.device, &device) == CRK_OK) {
         printf(" (%s)", device.name);
     }
+    printf("%s", input->options.plain_kernels ? ", plain kernels" : "");
     printf(", %s", count_phrase(input->options.threads, "thread").text);
     if (this_rank().size > 1) {
         printf(" on each of %d ranks", this_rank().size);
@@ -125,11 +122,12 @@ void print_summary(const outcome *run) {
     print_count("float16", counts->clamped, "value", "clamped");
     print_images(input, "blank", &counts->blank);
     print_images(input, "unmasked", &counts->no_background);
-    if (counts->verified > 0) {
+    if (counts->verified.images > 0) {
         print_heading("verify");
-        printf("passed: %s within %.2g of the reference (tolerance %g)\n",
-               count_phrase(counts->verified, image_noun(input)).text, counts->worst_error,
-               VERIFY_TOLERANCE);
+        puts(describe_comparisons(counts->verified, image_noun(input)).text);
+    } else if (input->recipes->step_count > 0) {
+        print_heading("spot check");
+        puts(describe_spot_check(input, counts).text);
     }
     print_speed(run);
 }

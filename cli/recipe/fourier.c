@@ -23,13 +23,17 @@ static bool add_band(const recipe_builder *self, crk_step_kind kind, length cuto
     /* The filter acts before the resize, but pixels are those of the output. */
     const double scale = chosen->resize ? (double)resized_side(chosen) / (double)made->input.nx : 1;
     const double size = made->pixel_size / scale;
-    *shell = cutoff.unit == UNIT_ANGSTROM ? crk_shell(made->input, made->pixel_size, cutoff.value)
-                                          : crk_shell(made->input, scale, cutoff.value);
+    const bool in_angstrom = cutoff.unit == UNIT_ANGSTROM;
     const phrase period = pixels_phrase(length_in_pixels(cutoff, size), size);
-    if (!(*shell <= crk_shell(made->input, 1, 2))) {
+    if (crk_cutoff(made->input, in_angstrom ? made->pixel_size : scale, cutoff.value, shell) !=
+        CRK_OK) {
         return FAIL("%s: %s %s is finer than the Nyquist limit of %s; give a coarser resolution, "
                     "or check the pixel size (--angpix)",
                     self->path, option, period.text, pixels_phrase(2 * scale, size).text);
+    }
+    if (!in_angstrom && chosen->resize) {
+        /* The same, but no rounding of `scale` can decide a tie. */
+        *shell = crk_shell((crk_shape){resized_side(chosen), 1, 1}, 1, cutoff.value);
     }
     if (*shell == 0) {
         print_warning("%s: %s %s rounds to shell 0, as the box is only %s", self->path, option,

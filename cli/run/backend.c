@@ -57,6 +57,7 @@ bool propose_backend(job *self) {
     crk_options *options = &self->options;
     *options = crk_default_options();
     options->backend = chosen->backend;
+    options->plain_kernels = chosen->plain;
     options->device = (int32_t)larger(0, chosen->device);
     options->threads = chosen->threads > 0 ? (int32_t)chosen->threads : default_threads();
     options->seed = chosen->seed;

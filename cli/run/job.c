@@ -164,6 +164,10 @@ const stack *stack_of(const job *self, int64_t image) {
     return input;
 }
 
+const char *image_noun(const job *input) {
+    return input->recipes->input.nz > 1 ? "volume" : "image";
+}
+
 char *name_image(const job *self, int64_t image) {
     const stack *input = stack_of(self, image);
     const crk_star_row row = row_at(self, input, image - input->first_image);

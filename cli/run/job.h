@@ -46,6 +46,9 @@ crk_geometry geometry_at(const job *self, const stack *input, int64_t position);
 /* The stack that holds an image of the whole job. */
 const stack *stack_of(const job *self, int64_t image);
 
+/* "image" or "volume". */
+const char *image_noun(const job *input);
+
 /* "image 3 of a.mrcs (line 25 of b.star)", to be freed. */
 char *name_image(const job *self, int64_t image);
 

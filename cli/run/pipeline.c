@@ -35,6 +35,7 @@ typedef struct pipeline {
     sink sink;
     task *tasks;
     int64_t task_count;
+    spot_check *spot_checks;
 
     pthread_mutex_t lock;
     pthread_cond_t all_done;
@@ -93,7 +94,9 @@ static bool run_chunk(pipeline *self, worker *mine, task *current, range chunk) 
     }
     close_stack(self->job, current->reader);
     current->reader = NULL;
-    return !self->sink.close || self->sink.close(self->sink.context, chunk.stack, &mine->totals);
+    return !self->sink.close ||
+           (spot_check_allows_commit(&self->spot_checks[chunk.stack->recipe->number]) &&
+            self->sink.close(self->sink.context, chunk.stack, &mine->totals));
 }
 
 static void *work(void *argument) {
@@ -212,7 +215,8 @@ static int start_workers(pipeline *self, seat *seats, int workers) {
         seats[i].pipeline = self;
         seats[i].worker = (worker){.job = input,
                                    .threads = (input->options.threads + i) / workers,
-                                   .verifies = input->chosen->verify};
+                                   .verifies = input->chosen->verify,
+                                   .spot_checks = self->spot_checks};
         const int error = pthread_create(&seats[i].thread, NULL, work, &seats[i]);
         if (error != 0) {
             print_error("cannot start a thread: %s; try a lower --threads", strerror(error));
@@ -256,6 +260,7 @@ bool run_pipeline(const job *input, const range *ranges, int64_t range_count, si
                   totals *sum) {
     pipeline self = {.job = input,
                      .sink = output,
+                     .spot_checks = create_spot_checks(input),
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .all_done = PTHREAD_COND_INITIALIZER};
     const int64_t images = list_tasks(&self, ranges, range_count);
@@ -270,5 +275,6 @@ bool run_pipeline(const job *input, const range *ranges, int64_t range_count, si
     }
     free(seats);
     free(self.tasks);
+    free(self.spot_checks);
     return !self.stop;
 }

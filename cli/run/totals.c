@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/run/ranks.h"
+#include "cli/run/verify.h"
 
 void list_image(image_list *list, int64_t image) {
     int64_t place = smaller(list->count++, LISTED_IMAGES);
@@ -52,6 +53,11 @@ void add_results(totals *sum, const crk_result *results, int step_count, int64_t
     sum->images++;
 }
 
+void add_compared(compared *sum, compared part) {
+    sum->images += part.images;
+    sum->error = fmax(sum->error, part.error);
+}
+
 void add_totals(totals *sum, const totals *part) {
     sum->images += part->images;
     sum->kept_images += part->kept_images;
@@ -65,8 +71,14 @@ void add_totals(totals *sum, const totals *part) {
     add_list(&sum->blank, &part->blank);
     add_list(&sum->no_background, &part->no_background);
     add_list(&sum->nonfinite, &part->nonfinite);
-    sum->verified += part->verified;
-    sum->worst_error = fmax(sum->worst_error, part->worst_error);
+    add_compared(&sum->verified, part->verified);
+    add_compared(&sum->spot_checked, part->spot_checked);
+}
+
+phrase describe_comparisons(compared made, const char *noun) {
+    return phrase_of("%s: %s within %.2g of the reference (tolerance %g)",
+                     made.error <= VERIFY_TOLERANCE ? "passed" : "INCONCLUSIVE",
+                     count_phrase(made.images, noun).text, made.error, VERIFY_TOLERANCE);
 }
 
 void gather_totals(totals *mine) {

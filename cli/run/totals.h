@@ -12,6 +12,12 @@ typedef struct image_list {
     int64_t lowest[LISTED_IMAGES];
 } image_list;
 
+/* Images that were compared with the reference, and the largest of their errors. */
+typedef struct compared {
+    int64_t images;
+    double error;
+} compared;
+
 typedef struct totals {
     int64_t images;
     int64_t kept_images; /* that an earlier run finished */
@@ -20,13 +26,16 @@ typedef struct totals {
     uint64_t dust, replaced, clamped;
     image_list blank, no_background, nonfinite;
 
-    int64_t verified;
-    double worst_error; /* as a share of its tolerance's scale */
+    compared verified, spot_checked;
 } totals;
 
 void list_image(image_list *list, int64_t image);
 void add_results(totals *sum, const crk_result *results, int step_count, int64_t image);
+void add_compared(compared *sum, compared part);
 void add_totals(totals *sum, const totals *part);
+
+/* "passed: 3 images within..." */
+phrase describe_comparisons(compared made, const char *noun);
 
 /* Leaves rank 0 with the sum of all ranks' totals. */
 void gather_totals(totals *mine);

@@ -1,161 +1,292 @@
-/* Normalising divides an earlier step's rounding by the deviation, and a threshold may turn it into
- * a whole pixel. So a chain is checked in two parts that meet before such a step: the head from the
- * input, and the tail from what the back end under test made of the head. */
+/* The reference takes the image through all the steps in double precision, so that no rounding
+ * between two steps is excused. */
 #include "cli/run/verify.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 /* Normalised raw counts are promised to 1e-4: ten deviations' worth of the tolerance. */
 static const double largest_raw_scale = 10;
 
-typedef struct part {
-    crk_plan *reference;
-    int first_step, step_count;
-    crk_shape input, output;
-} part;
-
 struct verifier {
     const recipe *recipe;
-    part head, tail;
-    crk_plan *tested_head; /* NULL if the chain is all tail */
-    float *inputs, *middle, *expected;
+    crk_options options;
+    crk_plan *reference;
+    int64_t first_kept;
+    float *inputs;
+    float *expected, *other; /* an output each */
 };
 
-static int first_tail_step(const recipe *steps) {
-    for (int i = 0; i < steps->step_count; i++) {
-        const crk_step_kind kind = steps->steps[i].kind;
-        if (kind == CRK_STEP_NORMALIZE || kind == CRK_STEP_MAKE_MASK) {
-            return i;
-        }
-    }
-    return 0;
-}
-
-static bool plan_part(const verifier *self, const part *which, const crk_options *options,
-                      crk_plan **plan) {
-    return succeeded(crk_plan_create(plan, which->input, self->recipe->steps + which->first_step,
-                                     (size_t)which->step_count, options));
-}
+/* One image on its way through a comparison. */
+typedef struct sample {
+    const verifier *verifier;
+    crk_batch exact; /* the reference's run */
+    crk_result exact_results[MAX_RECIPE_STEPS];
+    const float *found;
+    const crk_result *found_results;
+    int64_t input_pixels, output_pixels;
+} sample;
 
 bool create_verifier(verifier **created, const recipe *steps, crk_options options) {
     verifier *self = *created = allocate(1, sizeof *self);
-    /* The reference does not round between steps, so it has no middle to meet at. */
-    const int split = options.backend == CRK_BACKEND_REFERENCE ? 0 : first_tail_step(steps);
-    const crk_shape middle = split > 0 ? steps->output : steps->input;
     self->recipe = steps;
-    self->head = (part){NULL, 0, split, steps->input, middle};
-    self->tail = (part){NULL, split, steps->step_count - split, middle, steps->output};
+    self->options = options;
+    self->options.backend = CRK_BACKEND_REFERENCE;
+    self->options.audit = self->options.plain_kernels = 0;
     self->expected = allocate((size_t)shape_pixels(steps->output), sizeof(float));
-    crk_options exact = options;
-    exact.backend = CRK_BACKEND_REFERENCE;
-    if (split > 0) {
-        self->middle = allocate((size_t)shape_pixels(middle), sizeof(float));
-        if (!plan_part(self, &self->head, &options, &self->tested_head) ||
-            !plan_part(self, &self->head, &exact, &self->head.reference)) {
-            return false;
-        }
-    }
-    return plan_part(self, &self->tail, &exact, &self->tail.reference);
+    self->other = allocate((size_t)shape_pixels(steps->output), sizeof(float));
+    return succeeded(crk_plan_create(&self->reference, steps->input, steps->steps,
+                                     (size_t)steps->step_count, &self->options));
 }
 
 void destroy_verifier(verifier *self) {
     if (self) {
-        crk_plan_destroy(self->tested_head);
-        crk_plan_destroy(self->head.reference);
-        crk_plan_destroy(self->tail.reference);
+        crk_plan_destroy(self->reference);
         free(self->inputs);
-        free(self->middle);
         free(self->expected);
+        free(self->other);
         free(self);
     }
 }
 
-void keep_input(verifier *self, const crk_batch *batch) {
-    const size_t bytes = (size_t)(batch->count * shape_pixels(self->recipe->input)) * sizeof(float);
+void keep_inputs(verifier *self, const crk_batch *batch, int64_t first, int64_t count) {
+    const int64_t pixels = shape_pixels(self->recipe->input);
+    const size_t bytes = (size_t)(count * pixels) * sizeof(float);
+    self->first_kept = first;
     self->inputs = needed(realloc(self->inputs, bytes));
-    memcpy(self->inputs, batch->input, bytes);
+    memcpy(self->inputs, batch->input + first * pixels, bytes);
 }
 
-static double largest_magnitude(const float *pixels, crk_shape shape) {
-    float largest = 0;
-    for (int64_t i = 0; i < shape_pixels(shape); i++) {
-        largest = fabsf(pixels[i]) > largest ? fabsf(pixels[i]) : largest;
+typedef struct extremes {
+    double lowest, highest, magnitude;
+} extremes;
+
+static extremes extremes_of(const float *pixels, int64_t count) {
+    float lowest = pixels[0];
+    float highest = pixels[0];
+    for (int64_t i = 1; i < count; i++) {
+        lowest = pixels[i] < lowest ? pixels[i] : lowest;
+        highest = pixels[i] > highest ? pixels[i] : highest;
     }
-    return largest;
+    return (extremes){lowest, highest, fmaxf(-lowest, highest)};
 }
 
-/* NaN if either holds one. */
-static double largest_difference(const float *a, const float *b, crk_shape shape) {
+/* NaN if either is. */
+static double worse(double a, double b) {
+    return isnan(a) || a >= b ? a : b;
+}
+
+/* The farthest that any of `pixels` lies outside its range. */
+static double largest_excess(const float *pixels, const float *low, const float *high,
+                             int64_t count) {
     double largest = 0;
-    for (int64_t i = 0; i < shape_pixels(shape) && !isnan(largest); i++) {
-        const double difference = fabs((double)a[i] - b[i]);
-        largest = difference <= largest ? largest : difference;
+    for (int64_t i = 0; i < count; i++) {
+        largest = worse(largest, worse((double)low[i] - pixels[i], (double)pixels[i] - high[i]));
     }
     return largest;
 }
 
-/* What the error is relative to: the largest magnitude in the output, or in the input once that is
+/* What an error is relative to: the largest magnitude in the output, or in the input once that is
  * brought to the output's units. Raw counts would otherwise excuse any error after normalising. */
-static double error_scale(const verifier *self, const part *which, const crk_batch *exact) {
-    const crk_step_kind first = self->recipe->steps[which->first_step].kind;
-    double input = largest_magnitude(exact->input, which->input);
-    if (first == CRK_STEP_MAKE_MASK) {
-        input = 1;
-    } else if (first == CRK_STEP_NORMALIZE && !(exact->results[0].flags & CRK_FLAG_BLANK)) {
-        input = fmin(input / exact->results[0].residual, largest_raw_scale);
-    }
-    return fmax(input, largest_magnitude(exact->output, which->output));
-}
-
-/* `tested` is a batch of one image that has been through the part. */
-static bool check_part(const verifier *self, const part *which, const crk_batch *tested,
-                       double *worst, phrase *fault) {
-    crk_result results[MAX_RECIPE_STEPS];
-    crk_batch exact = *tested;
-    exact.output = self->expected;
-    exact.results = results;
-    if (!succeeded(crk_run(which->reference, &exact))) {
-        return false;
-    }
-    for (int i = 0; i < which->step_count; i++) {
-        if (memcmp(&results[i].coverage, &tested->results[i].coverage, sizeof(crk_coverage)) != 0) {
-            *fault = phrase_of("fails --verify: its coverage differs from the reference's");
-            return false;
+static double scale_of(const sample *image) {
+    const recipe *steps = image->verifier->recipe;
+    double input = extremes_of(image->exact.input, image->input_pixels).magnitude;
+    for (int i = 0; i < steps->step_count; i++) {
+        const crk_result *result = &image->exact_results[i];
+        if (steps->steps[i].kind == CRK_STEP_MAKE_MASK) {
+            input = 1;
+        } else if (steps->steps[i].kind == CRK_STEP_NORMALIZE && result->flags == 0) {
+            input = fmin(input / result->residual, largest_raw_scale);
         }
     }
-    const double difference = largest_difference(tested->output, exact.output, which->output);
-    const double error = difference == 0 ? 0 : difference / error_scale(self, which, &exact);
-    if (!(error <= VERIFY_TOLERANCE)) {
-        *fault =
-            phrase_of("fails --verify: it differs from the reference by %.3g, which is %.3g of "
-                      "its scale and beyond the tolerance of %g; `cryokern selftest` checks "
-                      "this machine",
-                      difference, error, VERIFY_TOLERANCE);
-        return false;
-    }
-    *worst = fmax(*worst, error);
-    return true;
+    return fmax(input, extremes_of(image->exact.output, image->output_pixels).magnitude);
 }
 
-bool verify_image(verifier *self, const crk_batch *batch, int64_t index, double *worst,
-                  phrase *fault) {
+/* The figures of `cryokern background`, as a share of the background's deviation. */
+static double statistics_error(const sample *image) {
+    const recipe *steps = image->verifier->recipe;
+    if (steps->steps[0].kind != CRK_STEP_STATISTICS) {
+        return 0;
+    }
+    const crk_result *a = image->found_results;
+    const crk_result *b = image->exact_results;
+    const double differences[] = {a->mean - b->mean,
+                                  a->deviation - b->deviation,
+                                  a->residual - b->residual,
+                                  a->ramp_offset - b->ramp_offset,
+                                  (a->ramp_x - b->ramp_x) * (double)steps->input.nx,
+                                  (a->ramp_y - b->ramp_y) * (double)steps->input.ny};
+    double largest = 0;
+    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++) {
+        largest = worse(largest, fabs(differences[i]));
+    }
+    return largest == 0 ? 0 : largest / fmax(b->deviation, FLT_EPSILON * fabs(b->mean));
+}
+
+/* A made mask's zones follow from its pixels, which are compared. */
+static bool same_coverage(const sample *image) {
+    const recipe *steps = image->verifier->recipe;
+    bool same = true;
+    for (int i = 0; i < steps->step_count; i++) {
+        same &= steps->steps[i].kind == CRK_STEP_MAKE_MASK ||
+                memcmp(&image->exact_results[i].coverage, &image->found_results[i].coverage,
+                       sizeof(crk_coverage)) == 0;
+    }
+    return same;
+}
+
+/* Runs the reference once more, into `other`. */
+static bool run_again(const sample *image, crk_plan *plan, const float *input) {
+    crk_batch again = image->exact;
+    again.input = input;
+    again.output = image->verifier->other;
+    again.results = NULL;
+    return succeeded(crk_run(plan, &again));
+}
+
+/* ---- Ties ------------------------------------------------------------------------------------ */
+
+/* The step that holds pixels against a threshold after an earlier one has rounded them, or NULL. */
+static const crk_step *step_with_ties(const recipe *steps) {
+    for (const crk_step *step = steps->steps + 1; step < steps->steps + steps->step_count; step++) {
+        if (step->kind == CRK_STEP_MAKE_MASK || step->white_dust > 0 || step->black_dust > 0) {
+            return step;
+        }
+    }
+    return NULL;
+}
+
+/* Each bit of `corner` moves one threshold up or down by the tolerance. */
+static bool run_with_moved_thresholds(const sample *image, const crk_step *step, int corner) {
+    const verifier *self = image->verifier;
+    crk_step steps[MAX_RECIPE_STEPS];
+    memcpy(steps, self->recipe->steps, sizeof steps);
+    crk_step *moved = &steps[step - self->recipe->steps];
+    const double first = corner & 1 ? VERIFY_TOLERANCE : -VERIFY_TOLERANCE;
+    const double second = corner & 2 ? VERIFY_TOLERANCE : -VERIFY_TOLERANCE;
+    if (step->kind == CRK_STEP_MAKE_MASK) {
+        moved->threshold += first * extremes_of(image->exact.input, image->input_pixels).magnitude;
+    }
+    moved->white_dust *= 1 + first;
+    moved->black_dust *= 1 + second;
+    crk_plan *plan = NULL;
+    const bool ok = succeeded(crk_plan_create(&plan, self->recipe->input, steps,
+                                              (size_t)self->recipe->step_count, &self->options)) &&
+                    run_again(image, plan, image->exact.input);
+    crk_plan_destroy(plan);
+    return ok;
+}
+
+/* Rounding may put a pixel on either side of a threshold, and both results are right. So the output
+ * may lie anywhere among the reference's at thresholds that are moved by the tolerance. A tie in
+ * dust also moves the background, and two ties may cancel in part of the image where one alone
+ * would not: there some widths of that range are allowed too. Without a tie it has no width. */
+static bool allow_for_ties(const sample *image, const crk_step *step, double *difference) {
+    enum { DUST_WIDTHS = 8 };
+    const bool is_dust = step->kind != CRK_STEP_MAKE_MASK;
+    const int64_t count = image->output_pixels;
+    const float *other = image->verifier->other;
+    float *low = allocate(2 * (size_t)count, sizeof *low);
+    float *high = memcpy(low + count, image->exact.output, (size_t)count * sizeof *low);
+    memcpy(low, high, (size_t)count * sizeof *low);
+    double widths = 0;
+    bool ok = true;
+    for (int corner = 0; ok && corner < (is_dust ? 4 : 2); corner++) {
+        ok = run_with_moved_thresholds(image, step, corner);
+        widths = 0;
+        for (int64_t i = 0; i < count; i++) {
+            low[i] = fminf(low[i], other[i]);
+            high[i] = fmaxf(high[i], other[i]);
+            widths += high[i] - low[i];
+        }
+    }
+    const double allowed = is_dust ? DUST_WIDTHS * widths / (double)count : 0;
+    *difference = worse(largest_excess(image->found, low, high, count) - allowed, 0);
+    free(low);
+    return ok;
+}
+
+/* ---- Steps that magnify rounding ------------------------------------------------------------- */
+
+/* Sees how far the reference's own output moves when the input changes in its last bit. */
+static verdict judge_difference(const sample *image, double difference) {
+    enum { MARGIN = 32 };
+    const extremes input = extremes_of(image->exact.input, image->input_pixels);
+    float *shaken = allocate((size_t)image->input_pixels, sizeof *shaken);
+    unsigned short state[3] = {0};
+    for (int64_t i = 0; i < image->input_pixels; i++) {
+        const double sign = erand48(state) < 0.5 ? -1 : 1;
+        shaken[i] = (float)(image->exact.input[i] + sign * FLT_EPSILON * input.magnitude);
+    }
+    const bool ok = run_again(image, image->verifier->reference, shaken);
+    free(shaken);
+    double moved = largest_excess(image->verifier->other, image->exact.output, image->exact.output,
+                                  image->output_pixels);
+    /* On the way to a normalisation the level is kept off, so only the range is rounded. */
+    if (find_step(image->verifier->recipe, CRK_STEP_NORMALIZE) && input.highest > input.lowest) {
+        moved *= fmin(1, (input.highest - input.lowest) / input.magnitude);
+    }
+    /* Rounding that large makes ties beyond those that were allowed for. */
+    const bool wide_ties = step_with_ties(image->verifier->recipe) && moved > 4 * VERIFY_TOLERANCE;
+    const bool explained = difference <= MARGIN * moved || (wide_ties && isfinite(difference));
+    return !ok ? NOT_COMPARED : explained ? ILL_CONDITIONED : DIFFERS;
+}
+
+static comparison compare(const sample *image) {
+    static const char selftest[] = "`cryokern selftest` checks this machine";
+    if (!same_coverage(image)) {
+        return (comparison){DIFFERS, NAN,
+                            phrase_of("its coverage is not the reference's; %s", selftest)};
+    }
+    const double of_statistics = statistics_error(image);
+    if (!(of_statistics <= VERIFY_TOLERANCE)) {
+        return (comparison){
+            DIFFERS, of_statistics,
+            phrase_of("its background differs from the reference's by %.3g deviations; %s",
+                      of_statistics, selftest)};
+    }
+    const double scale = scale_of(image);
+    const float *exact = image->exact.output;
+    double difference = largest_excess(image->found, exact, exact, image->output_pixels);
+    const crk_step *tied = step_with_ties(image->verifier->recipe);
+    if (difference > VERIFY_TOLERANCE * scale && tied &&
+        !allow_for_ties(image, tied, &difference)) {
+        return (comparison){.verdict = NOT_COMPARED};
+    }
+    const double error = difference == 0 ? 0 : difference / scale;
+    if (error <= VERIFY_TOLERANCE) {
+        return (comparison){.verdict = AGREES, .error = fmax(error, of_statistics)};
+    }
+    /* A made mask has had its rounding allowed for, as ties. */
+    const verdict found = find_step(image->verifier->recipe, CRK_STEP_MAKE_MASK)
+                              ? DIFFERS
+                              : judge_difference(image, difference);
+    return (comparison){found, error,
+                        phrase_of("it differs from the reference by %.3g, which is %.3g of its "
+                                  "scale and beyond the tolerance of %g; %s",
+                                  difference, error, VERIFY_TOLERANCE,
+                                  found == DIFFERS ? selftest
+                                                   : "these steps magnify float32's rounding that "
+                                                     "much, which --backend reference avoids")};
+}
+
+comparison verify_image(verifier *self, const crk_batch *batch, int64_t index) {
     const recipe *steps = self->recipe;
-    crk_batch one =
-        crk_batch_of(self->inputs + index * shape_pixels(steps->input), self->middle, 1);
-    one.first_image = batch->first_image + index;
-    if (self->tested_head) {
-        crk_result results[MAX_RECIPE_STEPS];
-        crk_batch head = one;
-        head.results = results;
-        if (!succeeded(crk_run(self->tested_head, &head)) ||
-            !check_part(self, &self->head, &head, worst, fault)) {
-            return false;
-        }
-        one.input = self->middle;
-    }
-    one.output = batch->output + index * shape_pixels(steps->output);
-    one.geometry = batch->geometry ? batch->geometry + index : NULL;
-    one.results = batch->results + index * steps->step_count + self->tail.first_step;
-    return check_part(self, &self->tail, &one, worst, fault);
+    sample image = {.verifier = self,
+                    .exact = *batch,
+                    .found_results = batch->results + index * steps->step_count,
+                    .input_pixels = shape_pixels(steps->input),
+                    .output_pixels = shape_pixels(steps->output)};
+    image.found = batch->output + index * image.output_pixels;
+    image.exact.input = self->inputs + (index - self->first_kept) * image.input_pixels;
+    image.exact.output = self->expected;
+    image.exact.count = 1;
+    image.exact.first_image += index;
+    image.exact.memory = CRK_MEMORY_HOST;
+    image.exact.geometry = batch->geometry ? batch->geometry + index : NULL;
+    image.exact.results = image.exact_results;
+    return succeeded(crk_run(self->reference, &image.exact))
+               ? compare(&image)
+               : (comparison){.verdict = NOT_COMPARED};
 }

@@ -1,4 +1,5 @@
-/* --verify: compares a run's output with the reference back end's. */
+/* Compares an image that has been through a recipe with what the reference back end makes of it.
+ * --verify does so for every image, and the spot check for one. */
 #ifndef CRK_CLI_RUN_VERIFY_H
 #define CRK_CLI_RUN_VERIFY_H
 
@@ -6,18 +7,30 @@
 
 #define VERIFY_TOLERANCE 1e-5
 
+typedef enum verdict {
+    AGREES,
+    DIFFERS,
+    /* Beyond the tolerance, but the steps magnify float32's rounding enough to explain that. */
+    ILL_CONDITIONED,
+    NOT_COMPARED /* for a failure that has been printed */
+} verdict;
+
+typedef struct comparison {
+    verdict verdict;
+    double error; /* as a share of the image's scale */
+    phrase fault; /* unless it agrees: a sentence about "it" */
+} comparison;
+
 typedef struct verifier verifier;
 
 /* `options` are those of the plan under test. destroy_verifier() is due even after a failure. */
 bool create_verifier(verifier **created, const recipe *steps, crk_options options);
 void destroy_verifier(verifier *self);
 
-/* Call before the batch runs, which may overwrite its input. */
-void keep_input(verifier *self, const crk_batch *batch);
+/* Call before the batch runs, which may overwrite its input. Copies `count` images from `first`. */
+void keep_inputs(verifier *self, const crk_batch *batch, int64_t first, int64_t count);
 
-/* Checks one image of the batch and raises *worst to its error. A disagreement is put in `fault`,
- * to follow the image's name; any other failure is printed. */
-bool verify_image(verifier *self, const crk_batch *batch, int64_t index, double *worst,
-                  phrase *fault);
+/* For one of the images kept, once the batch has run. */
+comparison verify_image(verifier *self, const crk_batch *batch, int64_t index);
 
 #endif

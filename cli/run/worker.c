@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/run/verify.h"
-
 static bool on_gpu(const worker *self) {
     return self->job->options.backend == CRK_BACKEND_CUDA;
 }
@@ -151,15 +149,71 @@ static bool complain_of_overflow(worker *self, const crk_batch *batch) {
                     "large");
 }
 
+static bool complain_of_comparison(worker *self, int64_t image, const char *check,
+                                   comparison made) {
+    char *fault = format_text("fails %s: %s", check, made.fault.text);
+    if (made.verdict != NOT_COMPARED) {
+        complain(self, image, fault);
+    }
+    free(fault);
+    return false;
+}
+
 static bool verify_batch(worker *self, const crk_batch *batch) {
     for (int64_t i = 0; i < batch->count; i++) {
-        phrase fault = {""};
-        if (!verify_image(self->verifier, batch, i, &self->totals.worst_error, &fault)) {
-            return fault.text[0] && complain(self, batch->first_image + i, fault.text);
+        const comparison made = verify_image(self->verifier, batch, i);
+        if (made.verdict != AGREES) {
+            return complain_of_comparison(self, batch->first_image + i, "--verify", made);
         }
-        self->totals.verified++;
+        add_compared(&self->totals.verified, (compared){1, made.error});
     }
     return true;
+}
+
+static bool run_batch(worker *self, const crk_batch *batch, const char *path) {
+    const int steps = self->recipe->step_count;
+    if (self->verifier) {
+        keep_inputs(self->verifier, batch, 0, batch->count);
+    }
+    const crk_status status = steps > 0 ? crk_run(self->plan, batch) : CRK_OK;
+    if (status == CRK_ERROR_NONFINITE && !self->job->chosen->measure) {
+        return complain_of_overflow(self, batch);
+    }
+    if (status != CRK_OK && status != CRK_ERROR_NONFINITE) {
+        return FAIL("%s: %s", path, crk_last_error());
+    }
+    for (int64_t i = 0; i < batch->count; i++) {
+        add_results(&self->totals, self->results + i * steps, steps, batch->first_image + i);
+    }
+    return !self->verifier || verify_batch(self, batch);
+}
+
+/* Nobody asked for this check, so rounding that no float32 back end could avoid only warns. */
+static bool accept_spot_check(worker *self, int64_t image, comparison made) {
+    if (made.verdict == ILL_CONDITIONED) {
+        char *name = name_image(self->job, image);
+        print_warning("the spot check of %s is inconclusive: %s", name, made.fault.text);
+        free(name);
+    } else if (made.verdict != AGREES) {
+        return complain_of_comparison(self, image, "the spot check", made);
+    }
+    add_compared(&self->totals.spot_checked, (compared){1, made.error});
+    return true;
+}
+
+static bool run_and_spot_check(worker *self, const crk_batch *batch, const char *path,
+                               int64_t index) {
+    crk_options options = self->job->options;
+    options.threads = self->threads;
+    verifier *checker = NULL;
+    bool ok = create_verifier(&checker, self->recipe, options);
+    if (ok) {
+        keep_inputs(checker, batch, index, 1);
+        ok = run_batch(self, batch, path) && accept_spot_check(self, batch->first_image + index,
+                                                               verify_image(checker, batch, index));
+    }
+    destroy_verifier(checker);
+    return ok;
 }
 
 bool worker_run(worker *self, range chunk) {
@@ -169,19 +223,12 @@ bool worker_run(worker *self, range chunk) {
     batch.memory = on_gpu(self) ? CRK_MEMORY_PINNED : CRK_MEMORY_HOST;
     batch.geometry = steps->uses_priors ? self->geometry : NULL;
     batch.results = self->results;
-    if (self->verifier) {
-        keep_input(self->verifier, &batch);
+    spot_check *check = self->spot_checks ? &self->spot_checks[steps->number] : NULL;
+    const int64_t chosen = check ? begin_spot_check(check, &batch, steps->input) : -1;
+    if (chosen < 0) {
+        return run_batch(self, &batch, chunk.stack->path);
     }
-    const crk_status status = steps->step_count > 0 ? crk_run(self->plan, &batch) : CRK_OK;
-    if (status == CRK_ERROR_NONFINITE && !self->job->chosen->measure) {
-        return complain_of_overflow(self, &batch);
-    }
-    if (status != CRK_OK && status != CRK_ERROR_NONFINITE) {
-        return FAIL("%s: %s", chunk.stack->path, crk_last_error());
-    }
-    for (int64_t i = 0; i < chunk.count; i++) {
-        add_results(&self->totals, self->results + i * steps->step_count, steps->step_count,
-                    batch.first_image + i);
-    }
-    return !self->verifier || verify_batch(self, &batch);
+    const bool ok = run_and_spot_check(self, &batch, chunk.stack->path, chosen);
+    end_spot_check(check, !ok);
+    return ok;
 }

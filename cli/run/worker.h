@@ -2,8 +2,8 @@
 #ifndef CRK_CLI_RUN_WORKER_H
 #define CRK_CLI_RUN_WORKER_H
 
-#include "cli/run/job.h"
-#include "cli/run/totals.h"
+#include "cli/run/spot_check.h"
+#include "cli/run/verify.h"
 
 /* Some positions of one stack. */
 typedef struct range {
@@ -11,13 +11,12 @@ typedef struct range {
     int64_t first, count;
 } range;
 
-typedef struct verifier verifier;
-
-/* Start from zeros but for the first three fields. */
+/* Start from zeros but for the first four fields. */
 typedef struct worker {
     const job *job;
     int threads;
     bool verifies;
+    spot_check *spot_checks; /* by recipe; NULL for none */
 
     const recipe *recipe; /* that the rest was made for */
     int64_t capacity;

@@ -3,7 +3,8 @@
     masked = cryokern.soft_mask(images, radius=100)
 
 Images are float32 NumPy, PyTorch or CuPy arrays, and the work is done where they lie. `Plan` runs
-a list of steps over many batches. Every run checks that it handed out each pixel once.
+a list of steps over many batches. Every run counts its loads and stores, pass by pass, and raises
+CoverageError unless each pixel was met once.
 """
 
 from . import _abi

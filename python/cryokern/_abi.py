@@ -98,6 +98,7 @@ class Options(ctypes.Structure):
         ("expected_images max_pending", c_int64),
         ("seed", c_uint64),
         ("scan_all audit grid_blocks block_threads cufft_only reserved", c_int32),
+        ("plain_kernels reserved_2", c_int32),
     )
 
 
@@ -156,7 +157,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "crk_version": (c_char_p,),
     "crk_built_for": (c_char_p,),
     "crk_backend_name": (c_char_p, c_int),
-    "crk_shell": (c_double, Shape, c_double, c_double),
+    "crk_cutoff": (c_int, Shape, c_double, c_double, POINTER(c_double)),
     "crk_plan_create": (c_int, POINTER(c_void_p), Shape, POINTER(Step), c_size_t, POINTER(Options)),
     "crk_plan_destroy": (None, c_void_p),
     "crk_plan_backend": (c_int, c_void_p),

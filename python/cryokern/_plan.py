@@ -77,6 +77,7 @@ class Plan:
         max_pending: int = MAX_PENDING,
         scan_all: bool = False,
         audit: bool = False,
+        plain_kernels: bool = False,
     ) -> None:
         self._handle = c_void_p()
         self._lock = threading.RLock()
@@ -96,6 +97,7 @@ class Plan:
             "max_pending": max_pending,
             "scan_all": bool(scan_all),
             "audit": bool(audit),
+            "plain_kernels": bool(plain_kernels),
         }
         self._steps = tuple(steps)
         self._create(tuple(shape), volume)

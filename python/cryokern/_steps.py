@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from . import _abi
 from ._abi import Kind
+from ._errors import check
 
 
 class PerImage(enum.Enum):
@@ -73,6 +74,12 @@ def lay_out(steps: tuple[Step, ...], shape: Sides) -> tuple["ctypes.Array[_abi.S
     return structs, shapes
 
 
+def _write_center(step: _abi.Step, center: tuple[float, ...]) -> None:
+    if len(center) not in (2, 3):
+        raise ValueError(f"center is (x, y) or (x, y, z), not {center}")
+    step.center[: len(center)] = center
+
+
 @dataclass(frozen=True)
 class _Region(Step):
     """A circle or sphere about `center`, and optionally a tube along the axis (psi, tilt)."""
@@ -96,10 +103,8 @@ class _Region(Step):
             step.radius = self.radius
         if self.center is PER_IMAGE:
             step.per_image |= _abi.PER_IMAGE_BITS["center"]
-        elif len(self.center) in (2, 3):
-            step.center[: len(self.center)] = self.center
         else:
-            raise ValueError(f"center is (x, y) or (x, y, z), not {self.center}")
+            _write_center(step, self.center)
         angles = {self.psi, self.tilt} - {0}
         if angles and not self.tube_radius:
             raise ValueError("psi and tilt turn a tube; give tube_radius too")
@@ -232,12 +237,9 @@ class _Cutoff(Step):
             step.radius = self.shell
         elif self.shell is None and self.resolution is not None and self.pixel_size is not None:
             _check_angstrom(resolution=self.resolution, pixel_size=self.pixel_size)
-            if self.resolution < 2 * self.pixel_size * (1 - 1e-6):  # headers round to float32
-                raise ValueError(
-                    f"a resolution of {self.resolution:g} A is finer than Nyquist at "
-                    f"{self.pixel_size:g} A per pixel; check their order, or give shell instead"
-                )
-            step.radius = _abi.lib.crk_shell(_abi.shape_of(shape), self.pixel_size, self.resolution)
+            shell = ctypes.c_double()
+            check(_abi.lib.crk_cutoff(_abi.shape_of(shape), self.pixel_size, self.resolution, shell))
+            step.radius = shell.value
         else:
             raise ValueError("give either resolution and pixel_size, in Angstrom, or shell")
 
@@ -287,10 +289,20 @@ class Resize(_Rebox):
     _kind = Kind.RESIZE
 
 
+@dataclass(frozen=True)
 class Window(_Rebox):
-    """Crops, or pads with zeros, about the centre. `size` is one side for all axes, or a shape."""
+    """Crops, or pads with zeros. `size` is one side for all axes, or a shape.
+
+    The new box lies about `center`, in whole pixels from the old one's centre.
+    """
 
     _kind = Kind.WINDOW
+    _: KW_ONLY
+    center: tuple[float, ...] = (0, 0)
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        super()._write(step, shape)
+        _write_center(step, self.center)
 
 
 @dataclass(frozen=True)

@@ -136,6 +136,20 @@ def test_window_takes_sides_in_array_order(place, stack):
     assert np.array_equal(place.get(crk.window(place.put(stack), [8, 20])), stack[:, 12:20, 6:26])
 
 
+def test_a_window_may_lie_off_the_centre(place, stack):
+    moved = crk.process(place.put(stack), [crk.Window(8, center=(3, -5))])
+    assert np.array_equal(place.get(moved), stack[:, 7:15, 15:23])
+
+
+def test_a_cutoff_is_the_tools_and_relions():
+    """32.5 shells in doubles, but RELION reads 1.3 as a float32. The limit is the last shell."""
+    image = worked_example(200, 200)
+    assert np.array_equal(crk.lowpass(image, 8, 1.3), crk.lowpass(image, shell=32))
+    assert np.array_equal(crk.lowpass(image, 2.59, 1.3), crk.lowpass(image, shell=100))
+    with pytest.raises(ValueError, match="Nyquist"):
+        crk.lowpass(image, 2.58, 1.3)
+
+
 def test_make_mask(place):
     volume = np.zeros((32, 32, 32), np.float32)
     volume[16, 16, 16] = 1

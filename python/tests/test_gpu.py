@@ -15,6 +15,12 @@ def plan(gpu):
         yield plan
 
 
+def test_the_plain_kernels(gpu, stack):
+    with crk.Plan((32, 32), [crk.Mask(10)], backend="cuda", plain_kernels=True) as plan:
+        assert "plain" in plan.describe()
+        assert_close(gpu.get(plan.run(gpu.put(stack))), masked(stack, 10, 5))
+
+
 def delay(ballast):
     """Queues about 100 ms of work, or more on a slower GPU."""
     for _ in range(150):

@@ -124,25 +124,17 @@ Test(refusals, cuda_never_falls_back) {
     fails("", "process in.mrcs out.mrcs --backend cuda");
 }
 
-Test(refusals, verify_catches_one_wrong_pixel) {
-    /* In raw counts, where an error relative to the input would hide it. */
-    const images input = pattern(square, 5, 2);
-    for (int64_t i = 0; i < pixel_count(input); i++) {
-        input.pixels[i] += 50000;
-    }
-    save("in.mrcs", input);
-    static const char *const cases[][3] = {
-        {"nudge", "process --normalize", "image 4 of in.mrcs fails --verify"},
-        {"nudge", "process --lowpass 8 --normalize --mask-diameter 40", "image 4|fails --verify"},
-        {"nudge", "make-mask --threshold 50030 --edge 3", "image 4|fails --verify"},
-        {"nan", "process --mask-diameter 40", "image 4|fails --verify"},
-        {"miss", "process --invert", "error: in.mrcs"}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const char *line = text_of("hooked %s in.mrcs out.mrcs --verify", cases[i][1]);
-        const ran spoiled = shell("HOOK=%s HOOK_IMAGE=3 %s", cases[i][0], line);
-        cr_expect_eq(spoiled.status, 1, "%s", line);
-        expect_words(spoiled.err, cases[i][2]);
-        cr_expect_str_eq(listing(), "in.mrcs\n");
-        cr_expect_eq(shell("%s && rm out.mrcs", line).status, 0, "%s", line);
-    }
+Test(refusals, plain_kernels_are_those_of_cuda) {
+    save("in.mrcs", pattern(square, 2, 2));
+    is_misuse("--plain|--backend cuda", "process in.mrcs out.mrcs --invert --plain --backend cpu");
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    fails("", "process in.mrcs out.mrcs --invert --plain");
+}
+
+Test(refusals, a_coverage_failure_leaves_no_file) {
+    save("in.mrcs", pattern(square, 5, 2));
+    const ran spoiled = shell("HOOK=miss HOOK_IMAGE=3 hooked process in.mrcs out.mrcs --invert");
+    cr_expect_eq(spoiled.status, 1);
+    expect_words(spoiled.err, "error: in.mrcs");
+    cr_expect_str_eq(listing(), "in.mrcs\n");
 }

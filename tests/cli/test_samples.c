@@ -3,17 +3,19 @@
 
 SCRATCH_SUITE(samples);
 
-static void run_verified(const char *backend, const char *const *jobs, size_t count) {
+static void run_verified(const char *backend, bool plain, const char *const *jobs, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        succeeds("%s --backend %s --verify --report r.json", jobs[i], backend);
+        succeeds("%s --backend %s %s --verify --report r.json", jobs[i], backend,
+                 plain ? "--plain" : "");
         const char *report = read_text("r.json");
         cr_expect_str_eq(string_at(report, "backend"), backend);
+        cr_expect_eq(json_is_true(json_at(report, "plain_kernels")), plain);
         cr_expect_eq(number_at(report, "verify.images"), number_at(report, "images"));
         cr_expect_gt(number_at(report, "verify.error"), 0, "%s compared nothing", jobs[i]);
     }
 }
 
-static void run_real_jobs(const char *backend) {
+static void run_real_jobs(const char *backend, bool plain) {
     static const char *const jobs[] = {
         "process \"$DATA\"/sample.mrcs o.mrcs --angpix 1.338 --lowpass 8A --mask-diameter 200A",
         "process \"$DATA\"/emd_1832.map o.mrc --lowpass 20A --mask-diameter 250A",
@@ -23,16 +25,21 @@ static void run_real_jobs(const char *backend) {
         "process \"$DATA\"/empiar_10076_7.star o.star --resize 128 --normalize --invert",
         "make-mask \"$DATA\"/emd_1832.map o.mrc --lowpass 30 --threshold 0.3 --extend 3 --edge 6"};
     need_samples();
-    run_verified(backend, jobs, sizeof jobs / sizeof *jobs);
+    run_verified(backend, plain, jobs, sizeof jobs / sizeof *jobs);
 }
 
 Test(samples, on_the_cpu) {
-    run_real_jobs("cpu");
+    run_real_jobs("cpu", false);
 }
 
 Test(samples, on_a_gpu) {
     need_gpu();
-    run_real_jobs("cuda");
+    run_real_jobs("cuda", false);
+}
+
+Test(samples, with_the_plain_kernels) {
+    need_gpu();
+    run_real_jobs("cuda", true);
 }
 
 Test(samples, a_map_stays_where_it_was) {
@@ -59,7 +66,8 @@ Test(samples, simulated_on_a_gpu) {
     make_project();
     succeeds("simulate in.mrcs --count 700 --box 64");
     succeeds("simulate in.mrc --volume --box 48");
-    run_verified("cuda", jobs, sizeof jobs / sizeof *jobs);
+    run_verified("cuda", false, jobs, sizeof jobs / sizeof *jobs);
+    run_verified("cuda", true, jobs, 1);
     succeeds("process in.mrcs b.mrcs --backend cuda --threads 1 " RANDOM_STEPS);
     expect_same(load("a.mrcs"), load("b.mrcs"));
     expect_words(succeeds("background in.star --backend cuda").out, "\n40,in/4.mrcs,1,");

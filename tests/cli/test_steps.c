@@ -84,6 +84,18 @@ Test(steps, the_report_sums_coverage_over_the_images) {
     cr_expect_eq(number_at(report, "verify.images"), 700);
 }
 
+/* 32.5 shells in doubles, but RELION reads 1.3 as a float32. */
+Test(steps, a_cutoff_on_a_tie_is_relions) {
+    const images input = pattern((crk_shape){200, 200, 1}, 1, 1.3);
+    const crk_step by_hand = crk_step_round(CRK_STEP_LOWPASS, 32, 2);
+    cr_expect_eq(crk_shell(input.shape, 1.3, 8), 32);
+    expect_same(processed(input, "--lowpass 8"), through(input, &by_hand, 1));
+    expect_same(processed(input, "--lowpass 8 --angpix 1.3"), through(input, &by_hand, 1));
+    /* The limit is the last shell, and not twice the pixel size. */
+    expect_words(succeeds("process in.mrcs out.mrcs --lowpass 2.59").out, "shell 100");
+    fails("Nyquist", "process in.mrcs out.mrcs --lowpass 2.58");
+}
+
 Test(steps, defaults) {
     const images input = pattern(square, 2, 1.1);
     const crk_step mask = crk_step_mask(10, 5);

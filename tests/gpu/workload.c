@@ -1,4 +1,6 @@
-/* A short run through every CUDA kernel, for compute-sanitizer to watch. Its buffers have no guard
+/* workload tuned|plain|audit
+ *
+ * A short run through every CUDA kernel, for compute-sanitizer to watch. Its buffers have no guard
  * bands and its outputs start uninitialised, so that the tools see each stray access. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,20 +32,32 @@ static void show_progress(const char *part) {
     (void)fflush(stdout);
 }
 
-static void run_everything(crk_options options) {
+static void run_small_boxes(crk_options options) {
     all_cases(&(case_walk){run, options, {21, 21, 1}, 2, .core_only = options.audit});
     all_cases(&(case_walk){run, options, {34, 34, 34}, 1, .core_only = true});
+    show_progress("small boxes");
+}
+
+static void run_many_images(crk_options options) {
     mask_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
     normalize_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
     chain_cases(&(case_walk){run, options, {8, 8, 1}, 610, .core_only = true});
-    show_progress("small boxes");
-    for (int i = 0; i < FAST_BOX_COUNT; i++) {
+    show_progress("many images");
+}
+
+/* Every `step`th of the boxes that have a transform of their own. */
+static void run_fast_boxes(crk_options options, int step) {
+    for (int i = 0; i < FAST_BOX_COUNT; i += step) {
         const int64_t side = fast_boxes[i];
         const case_walk walk = {run, options, {side, side, 1}, 1, false};
         visit_case(&walk, (test_case){"lowpass", .steps = {LOWPASS((double)side / 4, .edge = 2)}});
         const int64_t smaller = fast_boxes[i > 0 ? i - 1 : 0] / 2 * 2;
         visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3), RESIZE(smaller)}});
     }
+    show_progress("fused transforms");
+}
+
+static void run_large_boxes(crk_options options) {
     const crk_shape large[] = {{520, 520, 1}, {521, 520, 1}};
     for (size_t i = 0; i < COUNT_OF(large); i++) {
         const case_walk walk = {run, options, large[i], 1, false};
@@ -53,8 +67,16 @@ static void run_everything(crk_options options) {
     show_progress("large boxes");
 }
 
+/* Blocks that end in part of a warp, where a shuffle's mask is easily wrong. */
+static void run_odd_blocks(crk_options options) {
+    options.grid_blocks = 3;
+    options.block_threads = 45;
+    all_cases(&(case_walk){run, options, {64, 64, 1}, 1, .core_only = true});
+    show_progress("odd blocks");
+}
+
 /* Several turns of clusters whose last block is not full, and then one image for each. A grid too
- * small for a cluster takes the plain kernel. */
+ * small for a cluster takes the kernel of both passes. */
 static void run_clusters(crk_options options) {
     const int32_t grids[] = {18, 0};
     for (size_t i = 0; i < COUNT_OF(grids); i++) {
@@ -69,23 +91,28 @@ static void run_clusters(crk_options options) {
     show_progress("clusters");
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     int32_t devices = 0;
-    if (crk_device_count(&devices) != CRK_OK) {
-        (void)fprintf(stderr, "%s\n", crk_last_error());
+    if (argc != 2 || crk_device_count(&devices) != CRK_OK) {
+        (void)fprintf(stderr, "%s\n", argc != 2 ? "give tuned, plain or audit" : crk_last_error());
         return EXIT_FAILURE;
     }
     crk_options options = options_for(CRK_BACKEND_CUDA);
-    run_everything(options);
-    run_clusters(options);
-    options.audit = 1;
-    run_everything(options);
-
-    /* Blocks that end in part of a warp, where a shuffle's mask is easily wrong. */
-    options.audit = 0;
-    options.grid_blocks = 3;
-    options.block_threads = 45;
-    all_cases(&(case_walk){run, options, {64, 64, 1}, 1, .core_only = true});
-    show_progress("odd blocks");
+    options.plain_kernels = strcmp(argv[1], "plain") == 0;
+    options.audit = strcmp(argv[1], "audit") == 0;
+    run_small_boxes(options);
+    run_large_boxes(options);
+    if (options.audit) {
+        run_fast_boxes(options, FAST_BOX_COUNT / 2);
+        options.plain_kernels = 1;
+        run_small_boxes(options);
+    } else {
+        run_many_images(options);
+        run_odd_blocks(options);
+    }
+    if (strcmp(argv[1], "tuned") == 0) {
+        run_fast_boxes(options, 1);
+        run_clusters(options);
+    }
     return checks_failed() == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

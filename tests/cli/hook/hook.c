@@ -3,8 +3,11 @@
  *
  *     nudge   its last pixel is raised by 0.001
  *     nan     its last pixel becomes NaN
+ *     mean    its background's mean is raised by 0.01
  *     miss    the run fails as if coverage had
  *     hold    the file "held" is made, and the run waits until the test removes it
+ *
+ * With HOOK=all every image is nudged, and the reference is slow to say so.
  */
 #include <fcntl.h>
 #include <math.h>
@@ -25,11 +28,32 @@ static void hold(void) {
     }
 }
 
+static void add_to_last_pixel(const crk_plan *plan, const crk_batch *batch, int64_t index,
+                              float value) {
+    const crk_shape shape = crk_plan_output_shape(plan);
+    batch->output[(index + 1) * shape.nx * shape.ny * shape.nz - 1] += value;
+}
+
+static void spoil_all(const crk_plan *plan, const crk_batch *batch) {
+    enum { HALF_A_SECOND = 500000 };
+    if (crk_plan_backend(plan) == CRK_BACKEND_REFERENCE) {
+        usleep(HALF_A_SECOND);
+        return;
+    }
+    for (int64_t index = 0; index < batch->count; index++) {
+        add_to_last_pixel(plan, batch, index, 0.001F);
+    }
+}
+
 crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
     const crk_status status = __real_crk_run(plan, batch);
     const char *hook = getenv("HOOK");
     const char *image = getenv("HOOK_IMAGE");
     const int64_t index = image ? strtoll(image, NULL, 10) - batch->first_image : -1;
+    if (hook && strcmp(hook, "all") == 0) {
+        spoil_all(plan, batch);
+        return status;
+    }
     if (!hook || index < 0 || index >= batch->count ||
         crk_plan_backend(plan) == CRK_BACKEND_REFERENCE) {
         return status;
@@ -41,8 +65,10 @@ crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
         hold();
         return status;
     }
-    const crk_shape shape = crk_plan_output_shape(plan);
-    batch->output[(index + 1) * shape.nx * shape.ny * shape.nz - 1] +=
-        strcmp(hook, "nan") == 0 ? NAN : 0.001F;
+    if (strcmp(hook, "mean") == 0) {
+        batch->results[index].mean += 0.01;
+    } else {
+        add_to_last_pixel(plan, batch, index, strcmp(hook, "nan") == 0 ? NAN : 0.001F);
+    }
     return status;
 }

@@ -1,0 +1,111 @@
+#include "cli/run/spot_check.h"
+
+#include <math.h>
+
+#include "cli/run/verify.h"
+
+/* Seconds of one core: for the reference to take a pixel through a step, and for the job to read,
+ * process and write one. */
+static const double reference_seconds = 25e-9;
+static const double job_seconds = 2.5e-9;
+
+/* A check is made if it costs less than either. */
+static const double unnoticed_seconds = 0.05;
+static const double unnoticed_share = 1.0 / 20;
+
+static double pixels_of(const recipe *steps) {
+    return (double)larger(shape_pixels(steps->input), shape_pixels(steps->output));
+}
+
+static double job_cost(const job *input) {
+    double pixels = 0;
+    for (int64_t i = 0; i < input->stack_count; i++) {
+        pixels += (double)input->stacks[i].images * pixels_of(input->stacks[i].recipe);
+    }
+    return job_seconds * pixels;
+}
+
+static bool is_affordable(const recipe *steps, double whole_job) {
+    const double cost = reference_seconds * steps->step_count * pixels_of(steps);
+    return cost < fmax(unnoticed_seconds, unnoticed_share * whole_job);
+}
+
+static const char *why_needless(const job *input) {
+    if (input->recipes->step_count == 0) {
+        return "there is no step to check";
+    }
+    if (input->options.backend == CRK_BACKEND_REFERENCE) {
+        return "the back end is the reference";
+    }
+    return input->chosen->verify ? "--verify compares every image" : NULL;
+}
+
+spot_check *create_spot_checks(const job *input) {
+    spot_check *checks = allocate((size_t)input->stack_count, sizeof *checks);
+    const double whole_job = job_cost(input);
+    for (const recipe *steps = input->recipes; steps; steps = steps->next) {
+        checks[steps->number] =
+            (spot_check){.lock = PTHREAD_MUTEX_INITIALIZER,
+                         .due = !why_needless(input) && is_affordable(steps, whole_job)};
+    }
+    return checks;
+}
+
+/* An image of one value, or of NaNs, would show nothing. */
+static bool varies(const float *pixels, int64_t count) {
+    int64_t i = 1;
+    while (i < count && !islessgreater(pixels[i], pixels[0])) {
+        i++;
+    }
+    return i < count;
+}
+
+int64_t begin_spot_check(spot_check *self, const crk_batch *batch, crk_shape shape) {
+    if (pthread_mutex_trylock(&self->lock) != 0) {
+        return -1;
+    }
+    for (int64_t image = 0; self->due && image < batch->count; image++) {
+        if (varies(batch->input + image * shape_pixels(shape), shape_pixels(shape))) {
+            return image;
+        }
+    }
+    pthread_mutex_unlock(&self->lock);
+    return -1;
+}
+
+void end_spot_check(spot_check *self, bool failed) {
+    self->due = false;
+    self->failed = failed;
+    pthread_mutex_unlock(&self->lock);
+}
+
+bool spot_check_allows_commit(spot_check *self) {
+    pthread_mutex_lock(&self->lock);
+    const bool failed = self->failed;
+    pthread_mutex_unlock(&self->lock);
+    return !failed;
+}
+
+const char *why_no_spot_check(const job *input, const totals *counts) {
+    if (why_needless(input)) {
+        return why_needless(input);
+    }
+    if (counts->images == 0) {
+        return "this run had no image to process";
+    }
+    const double whole_job = job_cost(input);
+    for (const recipe *steps = input->recipes; steps; steps = steps->next) {
+        if (!is_affordable(steps, whole_job)) {
+            return "it would add over a twentieth to this job";
+        }
+    }
+    return "no image varies";
+}
+
+phrase describe_spot_check(const job *input, const totals *counts) {
+    const compared made = counts->spot_checked;
+    if (made.images == 0) {
+        return phrase_of("not made: %s", why_no_spot_check(input, counts));
+    }
+    return describe_comparisons(made, image_noun(input));
+}

@@ -1,0 +1,437 @@
+/* cryokern: soft masks, background estimation and cosine filters for cryo-EM images and maps.
+ *
+ * Images are float32 arrays [z][y][x], x fastest, one after another with no padding. On an axis of
+ * length n, index i has the coordinate i - floor(n/2). Lengths are in pixels, angles in degrees.
+ * One edge function serves everywhere:
+ *
+ *     E(d; R, W) = 0 for d <= R,  1 for d >= R + W,  (1 - cos(pi (d - R) / W)) / 2 between.
+ *
+ * No function prints, exits or aborts. A failure returns a status and leaves a message for
+ * crk_last_error(). Different plans may run from different threads at once; one plan serves one
+ * thread, and one stream, at a time. The caller's current CUDA device is left as it was.
+ *
+ * A struct that begins with `size` grows only at its end, and zero means the default in every
+ * field that is added. Start from the constructor named beside it, which sets the size.
+ */
+#ifndef CRK_CRYOKERN_H
+#define CRK_CRYOKERN_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define CRK_VERSION_MAJOR 1
+#define CRK_VERSION_MINOR 0
+#define CRK_VERSION_PATCH 0
+
+#if defined(__GNUC__)
+#define CRK_API __attribute__((visibility("default")))
+#else
+#define CRK_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Status ---------------------------------------------------------------------------------- */
+
+/* Numbers are never reused. Later releases may add more. */
+typedef enum crk_status {
+    CRK_OK = 0,
+    CRK_ERROR_ARGUMENT = 1,      /* a pointer, size or setting is not valid */
+    CRK_ERROR_MEMORY = 2,        /* out of host memory */
+    CRK_ERROR_DEVICE_MEMORY = 3, /* out of GPU memory */
+    CRK_ERROR_NOT_BUILT = 4,     /* this build leaves that back end out */
+    CRK_ERROR_NO_DRIVER = 5,     /* no NVIDIA driver is installed */
+    CRK_ERROR_OLD_DRIVER = 6,    /* the driver is older than the CUDA runtime needs */
+    CRK_ERROR_NO_DEVICE = 7,     /* no GPU, or none of that number */
+    CRK_ERROR_ARCHITECTURE = 8,  /* the build holds no code for this GPU */
+    CRK_ERROR_LAUNCH = 9,        /* a forced grid or block is beyond a kernel's limit */
+    CRK_ERROR_CUDA = 10,         /* any other failure of CUDA or cuFFT */
+    CRK_ERROR_COVERAGE = 11,     /* pixels were missed or met twice: discard the output */
+    CRK_ERROR_NONFINITE = 12,    /* an image holds a NaN or infinity; all others are done */
+    CRK_ERROR_UNFINISHED = 13,   /* crk_finish() must be called first */
+    CRK_ERROR_FILE = 14,         /* a file cannot be opened, read or written */
+    CRK_ERROR_FORMAT = 15        /* a file's contents are damaged, ambiguous or unsupported */
+} crk_status;
+
+/* The message of this thread's latest failure, valid until its next one. Never NULL. */
+CRK_API const char *crk_last_error(void);
+
+/* The enumerator's name, such as "CRK_ERROR_COVERAGE". Never NULL. */
+CRK_API const char *crk_status_name(crk_status status);
+
+/* The version of the linked library, such as "1.0.0". */
+CRK_API const char *crk_version(void);
+
+/* ---- Shapes ---------------------------------------------------------------------------------- */
+
+/* One image: nz = 1 in 2D. This struct never grows. */
+typedef struct crk_shape {
+    int64_t nx, ny, nz;
+} crk_shape;
+
+#define CRK_MAX_SIDE ((int64_t)1 << 24)
+#define CRK_MAX_PIXELS ((int64_t)1 << 40) /* in one image */
+#define CRK_MAX_STEPS 32                  /* in one plan */
+
+/* ---- The simple case ------------------------------------------------------------------------- */
+
+/* Fades `count` host images in place, from `radius` to `radius + edge`, to each one's background
+ * value. A mask that leaves no background is refused. */
+CRK_API crk_status crk_soft_mask(float *images, crk_shape shape, int64_t count, double radius,
+                                 double edge);
+
+/* ---- Steps ----------------------------------------------------------------------------------- */
+
+typedef enum crk_step_kind {
+    /* Measures b = sum(w v) / sum(w) with the weight w of CRK_STEP_MASK. Changes no pixel. */
+    CRK_STEP_BACKGROUND = 1,
+    /* v becomes (1 - w) v + w fill, with w = E(r; radius, edge); radius < 0 means nx / 2.
+     * With a tube, w = max(w, E(d; tube_radius, edge)) at distance d from the helical axis, and the
+     * background is measured with the tube's weight alone. With `weights`, w = 1 - weights. */
+    CRK_STEP_MASK = 2,
+    /* Fourier gain 1 - E(k; lo, hi - lo) at shell k, with h = floor(edge / 2),
+     * lo = max(0, radius - h) and hi = radius + h. See crk_shell(). */
+    CRK_STEP_LOWPASS = 3,
+    /* Fourier gain E(k; lo, hi - lo). Next to a low-pass it makes a band-pass. */
+    CRK_STEP_HIGHPASS = 4,
+    /* Fourier gain exp(-bfactor f^2 / 4) at f cycles per pixel, and 0 beyond f = 1/2. */
+    CRK_STEP_BFACTOR = 5,
+    /* Fourier crop or pad of a square or cube to the even side box.nx. */
+    CRK_STEP_RESIZE = 6,
+    /* Crop, or pad with zeros, about the centre to `box`. */
+    CRK_STEP_WINDOW = 7,
+    /* Measures what CRK_STEP_NORMALIZE would, without its dust removal. Changes no pixel. */
+    CRK_STEP_STATISTICS = 8,
+    /* The background is r > radius, or with a tube d > tube_radius. Replaces dust, subtracts the
+     * plane fitted to the background (in 3D, its mean) and divides by the deviation left. */
+    CRK_STEP_NORMALIZE = 9,
+    /* v becomes -v. */
+    CRK_STEP_INVERT = 10,
+    /* Makes the set v >= threshold, grows it by `extend` (shrinks it if negative) and writes
+     * 1 - E(d; 0, edge) at distance d from it. */
+    CRK_STEP_MAKE_MASK = 11
+} crk_step_kind;
+
+/* What a mask fades to. */
+typedef enum crk_fill {
+    CRK_FILL_BACKGROUND = 0, /* the image's own background value */
+    CRK_FILL_CONSTANT = 1,   /* crk_step.fill_value */
+    CRK_FILL_VALUES = 2,     /* crk_batch.fill_values, one for each image */
+    CRK_FILL_IMAGES = 3,     /* the same pixel of crk_batch.fill_images */
+    CRK_FILL_NOISE = 4       /* Gaussian, with the background's weighted mean and deviation */
+} crk_fill;
+
+/* Bits of crk_step.per_image: the settings that a step takes from crk_batch.geometry. */
+enum { CRK_PER_IMAGE_CENTER = 1, CRK_PER_IMAGE_RADIUS = 2, CRK_PER_IMAGE_ANGLES = 4 };
+
+/* One step of a plan. Leave at zero the fields that its kind does not name, as a later release may
+ * give them a meaning. Start from crk_step_of() or one of the constructors after it. */
+typedef struct crk_step {
+    size_t size;
+    crk_step_kind kind;
+    uint32_t per_image; /* CRK_PER_IMAGE_* bits */
+
+    double radius;      /* pixels, or a filter's cut-off shell */
+    double edge;        /* pixels, or shells */
+    double center[3];   /* x, y, z of the centre from the origin; may be fractional */
+    double tube_radius; /* 0 for no tube */
+    double psi, tilt;   /* the helical axis: psi = 0 along x in 2D, tilt = 0 along z in 3D */
+
+    const float *weights; /* a mask in [0, 1] of the step's shape, in host memory; it is copied */
+    int32_t invert;       /* take one minus `weights`, or one minus the mask that is made */
+    crk_fill fill;
+    double fill_value;
+
+    double bfactor; /* square pixels: B in square Angstrom over the pixel size squared */
+    crk_shape box;
+
+    double white_dust, black_dust; /* deviations from the background mean; 0 for none */
+    double threshold, extend;
+    int32_t no_ramp; /* subtract the background's mean instead of a plane */
+    int32_t reserved;
+} crk_step;
+
+static inline crk_step crk_step_of(crk_step_kind kind) {
+    crk_step step;
+    memset(&step, 0, sizeof step);
+    step.size = sizeof step;
+    step.kind = kind;
+    return step;
+}
+
+static inline crk_step crk_step_round(crk_step_kind kind, double radius, double edge) {
+    crk_step step = crk_step_of(kind);
+    step.radius = radius;
+    step.edge = edge;
+    return step;
+}
+
+static inline crk_step crk_step_background(double radius, double edge) {
+    return crk_step_round(CRK_STEP_BACKGROUND, radius, edge);
+}
+
+static inline crk_step crk_step_mask(double radius, double edge) {
+    return crk_step_round(CRK_STEP_MASK, radius, edge);
+}
+
+static inline crk_step crk_step_lowpass(double shell, double edge) {
+    return crk_step_round(CRK_STEP_LOWPASS, shell, edge);
+}
+
+static inline crk_step crk_step_highpass(double shell, double edge) {
+    return crk_step_round(CRK_STEP_HIGHPASS, shell, edge);
+}
+
+static inline crk_step crk_step_normalize(double radius) {
+    return crk_step_round(CRK_STEP_NORMALIZE, radius, 0);
+}
+
+/* RELION's cut-off shell, round(N pixel_size / resolution) for the longest side N, with both
+ * lengths in Angstrom. NaN, which a plan refuses, unless both are positive and finite. */
+CRK_API double crk_shell(crk_shape shape, double pixel_size, double resolution);
+
+/* ---- Plans ----------------------------------------------------------------------------------- */
+
+typedef enum crk_backend {
+    CRK_BACKEND_AUTO = 0, /* CUDA or CPU, whichever is expected to finish first */
+    CRK_BACKEND_CUDA = 1, /* never falls back */
+    CRK_BACKEND_CPU = 2,
+    CRK_BACKEND_REFERENCE = 3 /* plain double precision, for checking */
+} crk_backend;
+
+/* "auto", "cuda", "cpu" or "reference". Never NULL. */
+CRK_API const char *crk_backend_name(crk_backend backend);
+
+typedef enum crk_memory {
+    CRK_MEMORY_HOST = 0,
+    CRK_MEMORY_PINNED = 1, /* page-locked host memory, as from crk_pinned_alloc() */
+    CRK_MEMORY_DEVICE = 2  /* memory of the plan's GPU */
+} crk_memory;
+
+/* Start from crk_default_options(). */
+typedef struct crk_options {
+    size_t size;
+    crk_backend backend;
+    int32_t device;  /* the GPU's number; calls leave the thread's current device as it was */
+    int32_t threads; /* CPU threads; 0 for OpenMP's default */
+
+    /* What CRK_BACKEND_AUTO goes by: where the images will be, and how many in all (0: many). */
+    crk_memory expected_memory;
+    int64_t expected_images;
+
+    /* The most images that runs on device memory take between two calls of crk_finish();
+     * 0 for 65536. Runs on host memory have no limit. It also bounds the images with per-image
+     * geometry that are captured in graphs over the plan's life, since each graph keeps its own. */
+    int64_t max_pending;
+
+    uint64_t seed; /* of noise fill and dust replacement */
+
+    /* A mask skips the pixels that it has no use for: its inside when it runs in place, and its
+     * outside when the fill is given. This makes it read them too, to flag a NaN there. */
+    int32_t scan_all;
+
+    /* Also count the visits to every single pixel, and check that each pass made exactly one.
+     * Slow: such a run allocates and waits, on device memory too. */
+    int32_t audit;
+
+    /* Force the launch of every CUDA kernel; 0 leaves it to the occupancy calculator. */
+    int32_t grid_blocks, block_threads;
+
+    /* Leave every GPU transform to cuFFT, to cross-check the library's own. */
+    int32_t cufft_only;
+    int32_t reserved;
+} crk_options;
+
+static inline crk_options crk_default_options(void) {
+    crk_options options;
+    memset(&options, 0, sizeof options);
+    options.size = sizeof options;
+    return options;
+}
+
+/* An image shape, a back end and a list of steps, with the tables and scratch that they need. */
+typedef struct crk_plan crk_plan;
+
+/* Plans `step_count` steps, in the order given, for images of `shape`. With no step the plan
+ * copies. `options` may be NULL. On failure *plan is NULL. */
+CRK_API crk_status crk_plan_create(crk_plan **plan, crk_shape shape, const crk_step *steps,
+                                   size_t step_count, const crk_options *options);
+
+/* Waits for the plan's work on the GPU and frees it. Runs that crk_finish() has not checked stay
+ * unchecked. NULL is allowed. Like cudaMalloc() and cudaFree(), making or destroying a CUDA plan
+ * must not meet a graph capture on any thread. */
+CRK_API void crk_plan_destroy(crk_plan *plan);
+
+/* The back end in use, which is CRK_BACKEND_AUTO only for a NULL plan. */
+CRK_API crk_backend crk_plan_backend(const crk_plan *plan);
+
+/* The shape of an output image; zeros for a NULL plan. */
+CRK_API crk_shape crk_plan_output_shape(const crk_plan *plan);
+
+/* Lines for people on what the plan chose and fused. The plan owns the text; do not parse it. */
+CRK_API const char *crk_plan_describe(const crk_plan *plan);
+
+/* ---- Runs ------------------------------------------------------------------------------------ */
+
+/* What a step's own loop counted. This struct never grows.
+ *
+ *     mask, background       r <= radius      between     r >= radius + edge, r > radius
+ *     normalize, statistics  the particle     none        the background
+ *     filters                the pass band    between     the stop band
+ *     resize, window         copied           none        set to zero
+ *     invert                 all              none        none
+ *     make mask              the solid set    between     at `edge` or more from it
+ *
+ * Filters count the stored coefficients of their input's half transform and a resize those of its
+ * output's. Neighbouring filters act as one, and each reports the coverage of their product. */
+typedef struct crk_coverage {
+    uint64_t inside, edge, outside;
+} crk_coverage;
+
+/* Bits of crk_result.flags. */
+enum {
+    CRK_FLAG_NONFINITE = 1,    /* a NaN or infinity was read or made */
+    CRK_FLAG_BLANK = 2,        /* the background has no deviation, so nothing was divided */
+    CRK_FLAG_NO_BACKGROUND = 4 /* no pixel is background, so the image is unchanged */
+};
+
+/* One step's result for one image; 0 in the fields that the step does not measure. It grows only
+ * at its end, and its size travels in crk_batch.result_size. */
+typedef struct crk_result {
+    crk_coverage coverage;
+    double mean;      /* of the background: for a mask, its background value */
+    double deviation; /* of the background about its mean: normalize, statistics, noise fill */
+    double residual;  /* the deviation left about the ramp, which normalize divides by */
+    double ramp_x, ramp_y, ramp_offset; /* the plane ramp_x x + ramp_y y + ramp_offset */
+    uint64_t dust;                      /* pixels replaced */
+    uint32_t flags;
+    uint32_t reserved;
+} crk_result;
+
+/* One image's own settings, for the steps that ask for them with `per_image`. It grows only at its
+ * end, and its size travels in crk_batch.geometry_size. */
+typedef struct crk_geometry {
+    double center[3];
+    double radius;
+    double psi, tilt;
+} crk_geometry;
+
+/* Start from crk_batch_of(). */
+typedef struct crk_batch {
+    size_t size, geometry_size, result_size;
+
+    /* `output` is `input` (in place, if the plan keeps the shape) or does not overlap it. It may be
+     * NULL if every step only measures. Both need only the alignment of a float. */
+    const float *input;
+    float *output;
+    int64_t count;
+
+    /* The number of the batch's first image in the whole job. It keys the random numbers, so that
+     * they do not depend on how a stack is split, and it numbers images in messages. */
+    int64_t first_image;
+
+    void *stream; /* for device memory, the cudaStream_t to work on */
+
+    /* In the same memory as the images. With one array as fill_values and background_values, a
+     * background step feeds a later mask. */
+    const float *fill_values; /* count, for CRK_FILL_VALUES */
+    const float *fill_images; /* count images of the step's shape, for CRK_FILL_IMAGES */
+    float *background_values; /* optional: count, from the last CRK_STEP_BACKGROUND */
+
+    /* Always in host memory. On device memory, `results` is filled by crk_finish(). */
+    const crk_geometry *geometry; /* count; read before crk_run() returns */
+    crk_result *results;          /* optional: [image][step] */
+
+    crk_result *device_results; /* optional, for device memory: the same, left on the device */
+
+    crk_memory memory;
+    int32_t reserved;
+} crk_batch;
+
+static inline crk_batch crk_batch_of(const float *input, float *output, int64_t count) {
+    crk_batch batch;
+    memset(&batch, 0, sizeof batch);
+    batch.size = sizeof batch;
+    batch.geometry_size = sizeof(crk_geometry);
+    batch.result_size = sizeof(crk_result);
+    batch.input = input;
+    batch.output = output;
+    batch.count = count;
+    return batch;
+}
+
+/* Runs the plan over a batch. On host memory it returns when the output is there and its coverage
+ * has been checked. On device memory it only queues the work, without allocating or waiting, so it
+ * can be captured in a CUDA graph; crk_finish() then makes the check. */
+CRK_API crk_status crk_run(crk_plan *plan, const crk_batch *batch);
+
+/* Waits for every run on device memory since the last call, checks their coverage and fills their
+ * `results`. Runs that were captured in a graph are checked again by each call, until the plan's
+ * next run: call it once after a replay, with `stream` the stream of that replay; a call with no
+ * replay before it finds no coverage. Otherwise `stream` is that of the runs, and with nothing to
+ * wait for it returns CRK_OK. */
+CRK_API crk_status crk_finish(crk_plan *plan, void *stream);
+
+/* A step over all the checked runs of its plan. The caller sets `size`. */
+typedef struct crk_summary {
+    size_t size;
+    crk_shape input, output;
+    crk_coverage expected; /* for one image; zeros where it depends on the image */
+    crk_coverage total;
+    int64_t images;
+    uint64_t audited;      /* entries of the visit map that were checked */
+    int64_t first_flagged; /* the number of the first image with a flag, or -1 */
+    uint32_t flags;        /* those of all images together */
+    uint32_t reserved;
+} crk_summary;
+
+CRK_API crk_status crk_plan_summary(const crk_plan *plan, size_t step, crk_summary *summary);
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+/* The GPU code in this build, such as "sm_80 sm_90 compute_75"; empty without CUDA. */
+CRK_API const char *crk_built_for(void);
+
+/* Counts the GPUs. With none, *count is 0 and the status and message say why. */
+CRK_API crk_status crk_device_count(int32_t *count);
+
+/* The caller sets `size`. */
+typedef struct crk_device_info {
+    size_t size;
+    char name[256];
+    int32_t major, minor; /* compute capability */
+    int32_t multiprocessors;
+    int32_t driver_version; /* 1000 major + 10 minor, of the newest CUDA that the driver runs */
+    uint64_t memory_bytes, l2_bytes;
+} crk_device_info;
+
+CRK_API crk_status crk_device_query(int32_t device, crk_device_info *info);
+
+/* One CUDA kernel of a plan, as compiled for its device. The caller sets `size`. */
+typedef struct crk_kernel_info {
+    size_t size;
+    const char *name;
+    int32_t registers;     /* per thread */
+    int32_t max_threads;   /* the largest block that it can be launched with */
+    int32_t block_threads; /* the block that the plan uses */
+    int32_t shared_bytes;  /* per block */
+    double occupancy;      /* resident threads over the most that a multiprocessor holds */
+} crk_kernel_info;
+
+/* 0 for a plan on another back end. */
+CRK_API size_t crk_plan_kernel_count(const crk_plan *plan);
+CRK_API crk_status crk_plan_kernel(const crk_plan *plan, size_t index, crk_kernel_info *info);
+
+/* Page-locked host memory, which GPUs read and write at the full speed of the bus. It is allocated
+ * through `device` and serves every GPU. crk_pinned_free() allows NULL. */
+CRK_API crk_status crk_pinned_alloc(void **memory, size_t bytes, int32_t device);
+CRK_API void crk_pinned_free(void *memory);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
