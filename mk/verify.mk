@@ -1,6 +1,6 @@
 # The proofs of docs/verification.md that need a build or a tool of their own.
 
-## make check-faults    plant faults in the back ends, and see the coverage check catch each
+## make check-faults    plant faults in the back ends, and see which guard catches each
 ## make check-alloc     fail each allocation in turn, and see that nothing leaks
 ## make check-kernels   refuse spills, stack frames, printf and kernels over their register budget
 ## make check-drivers   the messages for a missing and an old driver (needs nvcc, but no GPU)
@@ -22,20 +22,31 @@ check-compute check-faults check-alloc: export OMP_WAIT_POLICY ?= passive
 needs-cuda:
 	@test "$(CUDA)" = 1 || { echo "This target needs a build with CUDA." >&2; exit 1; }
 
-$(VERIFY)/faults: $(call objects,tests/faults/test_faults.c) $(SUITE_HARNESS) $(VERIFIED)
 $(VERIFY)/alloc: $(call objects,$(wildcard tests/alloc/*.c)) $(SUITE_HARNESS) $(BUILD)/obj/wrapped.o
 $(VERIFY)/workload: $(call objects,tests/gpu/workload.c) $(HARNESS) $(VERIFIED)
 $(VERIFY)/probe: $(call objects,tests/gpu/probe.c) $(HARNESS) $(VERIFIED)
-$(addprefix $(VERIFY)/,faults alloc workload probe):
+$(addprefix $(VERIFY)/,alloc workload probe):
 	@mkdir -p $(@D)
 	$(call SHOW,LINK,$@) $(LINK) -o $@ $^ -lcriterion $(COMPUTE_LIBS)
 
+# The faults are planted in a copy of the sources, where this makefile then builds the next two.
+FAULTS := $(abspath $(BUILD))/faults
+FAULTY_PROGRAMS := $(VERIFY)/faults $(VERIFY)/cryokern-faulty
+$(VERIFY)/faults: $(call objects,tests/faults/test_faults.c) $(SUITE_HARNESS)
+$(VERIFY)/cryokern-faulty: $(call objects,$(TOOL_SOURCES) cli/run/ranks_single.c)
+$(FAULTY_PROGRAMS): $(call objects,tests/faults/switch.c) $(STATIC_LIBRARY)
+	@mkdir -p $(@D)
+	$(call SHOW,LINK,$@) $(LINK) -Wl,--wrap=crk_run -o $@ $(filter %.o,$^) $(STATIC_LIBRARY) \
+	    -lcriterion $(TOOL_LIBS)
+
 faults-program:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/faults CPPFLAGS="$(CPPFLAGS) -DCRK_FAULTS" \
-	    $(BUILD)/faults/tests/faults
+	@$(PYTHON) tests/faults/plant.py $(FAULTS)/source
+	@$(MAKE) --no-print-directory -C $(FAULTS)/source BUILD=$(FAULTS) WERROR= \
+	    CPPFLAGS="$(CPPFLAGS) -w -include tests/faults/switch.h" \
+	    $(FAULTY_PROGRAMS:$(BUILD)/%=$(FAULTS)/%)
 
 check-faults: faults-program
-	$(BUILD)/faults/tests/faults $(TEST_FLAGS)
+	CRYOKERN_FAULTY_TOOL=$(FAULTS)/tests/cryokern-faulty $(FAULTS)/tests/faults $(TEST_FLAGS)
 
 # Wrapping in a partial link reaches the library's own calls, and not the CUDA runtime's or the
 # test's. An allocator that tests/alloc/wrap.c does not know stops the build.

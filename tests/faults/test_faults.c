@@ -1,91 +1,138 @@
-/* Faults planted in the back ends' own loops, and the check that must catch each. */
+/* Runs each fault of the .ini files (see plant.py), and sees that it changes the result and that
+ * the guard named for it is the first to catch it. So no guard can hide the loss of another. */
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "common/fault.h"
-#include "host/plan.h"
 #include "tests/compute/suite.h"
 
-crk_fault crk_planted_fault;
+typedef struct fault {
+    const char *table, *name, *case_name, *guard;
+} fault;
 
-/* The words tell which guard caught the fault, so no guard can hide the loss of another. */
-static const struct {
-    crk_fault_kind kind;
-    bool needs_audit;
-    const char *name;
-    const char *words;
-} faults[] = {
-    {CRK_FAULT_DROP_TAIL, false, "dropped tail", "missed or repeated"},
-    {CRK_FAULT_DOUBLE, false, "doubled pixel", "missed or repeated"},
-    {CRK_FAULT_MISS_AND_DOUBLE, false, "one missed, one doubled", "checksum"},
-    {CRK_FAULT_NO_LAUNCH, false, "no launch", "did not run"},
-    {CRK_FAULT_BALANCED, true, "two missed, two doubled", "audit failed"},
+static const fault faults[] = {
+#if __has_include("tests/faults/list.inc")
+#include "tests/faults/list.inc"
+#else
+    {"", "", "", ""} /* as a linter sees it */
+#endif
 };
 
-static bool makes_pass(const crk_plan *plan, int pass) {
-    bool made = false;
-    for (int stage = 0; stage < plan->program.stage_count; stage++) {
-        made |= plan->expected[stage][pass].elements > 0;
-    }
-    return made;
-}
+typedef struct fault_case {
+    test_case spec;
+    const char *flags; /* that ask the tool for the same kernels */
+} fault_case;
 
-static bool check_caught(crk_plan *plan, const fixture *f, size_t fault, int pass) {
-    char name[64];
-    (void)snprintf(name, sizeof name, "%s in pass %d", faults[fault].name, pass);
-    /* Host memory is checked by crk_run(), and device memory by crk_finish(). */
-    run_mode mode = fault % 2 ? (run_mode){0} : native_mode(crk_plan_backend(plan));
-    mode.name = name;
-    mode.in_place = (fault + (size_t)pass) % 2;
-    crk_planted_fault = (crk_fault){faults[fault].kind, pass};
-    outcome o = run_plan(plan, f, mode);
-    crk_planted_fault.kind = CRK_FAULT_NONE;
-    const bool caught = check_status(&o, CRK_ERROR_COVERAGE) &&
-                        check(strstr(o.message, faults[fault].words) != NULL, o.label,
-                              "\"%s\" is not in: %s", faults[fault].words, o.message);
-    outcome_free(&o);
-    return caught;
-}
+#define CIRCLE 20, .edge = 5
+#define MASKED "--mask-diameter 40px"
 
-static void check_faults(const fixture *f, crk_options options) {
-    crk_plan *plan = must_plan(f, options);
-    if (plan == NULL) {
-        return;
-    }
-    for (int pass = 0; pass < CRK_MAX_PASSES; pass++) {
-        bool good = makes_pass(plan, pass);
-        for (size_t fault = 0; good && fault < COUNT_OF(faults); fault++) {
-            good = faults[fault].needs_audit != options.audit || check_caught(plan, f, fault, pass);
+/* On an H100 a few images with rows of whole groups of four are held by clusters. */
+static const fault_case cases[] = {
+    {{"mask", {68, 68, 1}, 3, .steps = {MASK(CIRCLE)}}, MASKED},
+    {{"odd mask", {67, 67, 1}, 3, .steps = {MASK(CIRCLE)}}, MASKED},
+    {{"large mask", {520, 520, 1}, 2, .steps = {MASK(200, .edge = 5)}}, "--mask-diameter 400px"},
+    {{"noise mask", {68, 68, 1}, 3, .steps = {MASK(CIRCLE, .fill = CRK_FILL_NOISE)}},
+     MASKED " --mask-fill noise"},
+    {{"normalize", {68, 68, 1}, 3, .steps = {NORMALIZE(25)}}, "--normalize"},
+    {{"odd normalize", {67, 67, 1}, 3, .steps = {NORMALIZE(25)}}, "--normalize"},
+    {{"fused", {68, 68, 1}, 3, .steps = {NORMALIZE(20), MASK(CIRCLE)}}, "--normalize " MASKED},
+    {{"dust", {68, 68, 1}, 3, .steps = {NORMALIZE(25, .white_dust = 1.5)}},
+     "--normalize --white-dust 1.5"},
+    {{"invert", {67, 67, 1}, 3, .steps = {INVERT}}, "--invert"},
+    {{"window", {67, 67, 1}, 3, .steps = {WINDOW(75, 75, 1)}}, "--window 75"},
+    {{"lowpass", {128, 128, 1}, 3, .steps = {LOWPASS(43, .edge = 2)}}, "--lowpass 3px"},
+    {{"odd lowpass", {67, 67, 1}, 3, .steps = {LOWPASS(22, .edge = 2)}}, "--lowpass 3px"},
+    {{"map lowpass", {24, 24, 24}, 1, .steps = {LOWPASS(8, .edge = 2)}}, "--lowpass 3px"},
+    {{"crop", {128, 128, 1}, 3, .steps = {RESIZE(64)}}, "--resize 64"},
+    {{"make mask", {35, 35, 35}, 1, .steps = {MAKE_MASK(0.5, .extend = 1, .edge = 4)}, DATA_BLOBS},
+     NULL}};
+
+static const char in_place[] = " in place";
+
+static const fault_case *case_of(const fault *planted) {
+    for (const fault_case *next = cases; next < cases + COUNT_OF(cases); next++) {
+        const size_t length = strlen(next->spec.name);
+        if (strncmp(planted->case_name, next->spec.name, length) == 0 &&
+            (planted->case_name[length] == '\0' ||
+             strcmp(planted->case_name + length, in_place) == 0)) {
+            return next;
         }
     }
-    /* With no fault this build is right, and the failures have left nothing behind. */
-    outcome reference = run_reference(f);
-    outcome sound = run_plan(plan, f, native_mode(options.backend));
+    cr_assert_fail("there is no case '%s'", planted->case_name);
+    return NULL;
+}
+
+static void switch_on(size_t number) {
+    char text[24];
+    (void)snprintf(text, sizeof text, "%zu", number);
+    cr_assert_eq(setenv("CRYOKERN_FAULT", text, 1), 0);
+}
+
+/* The tool has the same faults in it, and must pass with none of them on. */
+static bool fails_spot_check(const fault_case *which, crk_options options) {
+    char command[512];
+    const bool map = which->spec.shape.nz > 1;
+    (void)snprintf(
+        command, sizeof command,
+        "d=$(mktemp -d) && cd \"$d\" && trap 'rm -r \"$d\"' EXIT && t=$CRYOKERN_FAULTY_TOOL && "
+        "\"$t\" simulate in.mrc %s --box %d --quiet 2>/dev/null && "
+        "run() { \"$t\" process in.mrc out.mrc %s %s --backend %s %s 2>&1; } && "
+        "run | grep -q 'fails the spot check' && export CRYOKERN_FAULT=0 && run | grep -q 'spot "
+        "check passed'",
+        map ? "--volume" : "--count 3", (int)which->spec.shape.nx, map ? "--volume" : "--stack",
+        which->flags, crk_backend_name(options.backend), options.plain_kernels ? "--plain" : "");
+    /* NOLINTNEXTLINE(cert-env33-c): the command is ours */
+    return which->flags != NULL && system(command) == 0;
+}
+
+static const char *first_guard(const outcome *usual, const fault_case *which, crk_options options,
+                               run_mode mode) {
+    if (usual->status != CRK_OK) {
+        return usual->status == CRK_ERROR_COVERAGE ? "counts" : crk_status_name(usual->status);
+    }
+    options.audit = 1;
+    outcome audited = run_case(usual->f, options, mode);
+    const crk_status status = audited.status;
+    outcome_free(&audited);
+    if (status != CRK_OK) {
+        return status == CRK_ERROR_COVERAGE ? "audit" : crk_status_name(status);
+    }
+    return fails_spot_check(which, options) ? "spot check" : "nothing";
+}
+
+static void check_fault(const fault *planted, crk_options options) {
+    const fault_case *which = case_of(planted);
+    fixture f = fixture_of(&which->spec);
+    run_mode mode = native_mode(options.backend);
+    mode.in_place = strstr(planted->case_name, in_place) != NULL;
+
+    switch_on((size_t)(planted - faults) + 1);
+    outcome faulty = run_case(&f, options, mode);
+    const char *guard = first_guard(&faulty, which, options, mode);
+    printf("%-6s %-11s %s\n", planted->table, guard, planted->name);
+    check(strcmp(guard, planted->guard) == 0, planted->name, "caught by %s, not %s", guard,
+          planted->guard);
+
+    switch_on(0);
+    outcome sound = run_case(&f, options, mode);
+    outcome reference = run_reference(&f);
     check_close(&sound, &reference);
-    outcome_free(&sound);
+    const size_t bytes = (size_t)(f.spec.count * pixels_of(f.output)) * sizeof(float);
+    check(memcmp(faulty.pixels, sound.pixels, bytes) != 0, planted->name, "it changed no pixel");
     outcome_free(&reference);
-    crk_plan_destroy(plan);
+    outcome_free(&sound);
+    outcome_free(&faulty);
+    fixture_free(&f);
 }
 
-static void plant(crk_options options, int32_t audit) {
-    const crk_shape shapes[] = {{33, 31, 1}, {64, 64, 1}, {12, 12, 12}};
-    options.audit = audit;
-    case_walk walk = {check_faults, options, .count = 2, .core_only = true};
-    walk_shapes(walk, all_cases, shapes, COUNT_OF(shapes));
-    walk.shape = (crk_shape){128, 128, 1};
-    crop_cases(&walk);
-
-    /* Rows that have no partner in their transform, and images that several blocks hold. */
-    walk.shape = (crk_shape){255, 255, 1};
-    visit_case(&walk, (test_case){"lowpass", .steps = {LOWPASS(60, .edge = 2)}, .core = true});
-    walk.shape = (crk_shape){100, 100, 1};
-    visit_case(&walk,
-               (test_case){"cluster", .steps = {MASK(40, .edge = 5), NORMALIZE(30)}, .core = true});
-
-    /* The paths for many images, and for one that all threads share. */
-    all_cases(&(case_walk){check_faults, options, {16, 16, 1}, 610, true});
-    options.threads = 2;
-    all_cases(&(case_walk){check_faults, options, {66, 66, 66}, 1, true});
+static void check_table(const char *table, crk_options options) {
+    for (const fault *planted = faults; planted < faults + COUNT_OF(faults); planted++) {
+        if (strcmp(planted->table, table) == 0) {
+            check_fault(planted, options);
+        }
+    }
+    (void)fflush(stdout);
 }
 
-ON_FAST(coverage_catches_faults, plant(options, 0))
-ON_FAST(audit_catches_the_rest, plant(options, 1))
+ON_CPU(planted_faults, check_table("cpu", options))
+ON_CUDA(planted_faults, check_table("tuned", options))
+ON_PLAIN(planted_faults, check_table("plain", options))
