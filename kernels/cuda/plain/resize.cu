@@ -27,9 +27,10 @@ __global__ void crk_plain_resize(const crk_fourier_arguments a) {
     const float scale = a.stage.filters ? 1 : a.scale;
     float2 *resized = a.resized + blockIdx.y * crk_pixels(half);
 
+    const crk_cursor step = crk_cursor_at(crk_grid_size(), half);
+    crk_cursor k = crk_cursor_at(crk_first_index(), half); /* where coefficient i lies */
     crk_coverage_counter coverage(a, CRK_PASS_RESIZE);
     for (int64_t i = crk_first_index(); i < crk_pixels(half); i += crk_grid_size()) {
-        const crk_cursor k = crk_cursor_at(i, half);
         float2 value = old_coefficient(a, k);
         /* In these two planes, G(k) becomes (G(k) + conj G(-k)) / 2. */
         if (k.x == 0 || k.x == to / 2) {
@@ -39,6 +40,7 @@ __global__ void crk_plain_resize(const crk_fourier_arguments a) {
         }
         coverage.store(resized, i, crk_scaled(a, value, scale, coverage),
                        is_copied(a, k) ? CRK_INSIDE : CRK_OUTSIDE);
+        k = crk_cursor_after(k, step, half);
     }
     coverage.report();
 }

@@ -24,13 +24,14 @@ struct crk_span_counts {
     }
 };
 
-/* A warp's coverage of one pass. Its first four lanes keep a word each, in shared memory, as the
- * registers are needed for pixels. */
+/* A warp's coverage of one pass. Its first four lanes take a word each. In a large image a warp has
+ * many spans, and keeps its words in shared memory until the last, as the registers are needed for
+ * pixels. Otherwise they go straight to the record, which is quicker. */
 template <int pass_number>
 struct crk_warp_counter {
     static constexpr int pass = pass_number;
 
-    static __device__ bool keeps_word() {
+    static __device__ bool takes_word() {
         return crk_unhoisted(threadIdx.x) % CRK_LANES < 4;
     }
 
@@ -39,8 +40,9 @@ struct crk_warp_counter {
         return of_warps[threadIdx.x / CRK_LANES][threadIdx.x % 4];
     }
 
+    template <class Fragment>
     static __device__ void clear() {
-        if (keeps_word()) {
+        if (Fragment::may_be_large && takes_word()) {
             word() = 0;
         }
     }
@@ -61,15 +63,14 @@ struct crk_warp_counter {
             return;
         }
         counts = {crk_warp_sum(counts.inside_and_edge), crk_warp_sum(counts.offsets_and_outside)};
-        if (!keeps_word()) {
+        if (!takes_word()) {
             return;
         }
         const uint64_t counted = counts.word(fragment.lane, fragment.start());
-        /* A warp that holds its span has no other in the image, so nothing to clear or flush. */
-        if constexpr (Fragment::in_shared_memory) {
-            atomicAdd(words(job, fragment.image) + fragment.lane, counted);
-        } else {
+        if constexpr (Fragment::may_be_large) {
             word() += counted;
+        } else {
+            atomicAdd(words(job, fragment.image) + fragment.lane, counted);
         }
     }
 
@@ -91,8 +92,9 @@ struct crk_warp_counter {
                         (__popc(zones.outside()) << 20))});
     }
 
+    template <class Fragment>
     static __device__ void flush(const crk_job &job, unsigned image) {
-        if (keeps_word()) {
+        if (Fragment::may_be_large && takes_word()) {
             atomicAdd(words(job, image) + threadIdx.x % CRK_LANES, word());
         }
     }

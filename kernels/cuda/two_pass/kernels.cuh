@@ -30,9 +30,9 @@ template <class Measure, class Fragment, class Keep>
 static inline __device__ unsigned crk_measure_spans(const crk_two_pass_arguments &a, unsigned image,
                                                     int first, int stride, Keep keep) {
     constexpr int columns = Measure::columns;
-    crk_measure_counter::clear();
+    crk_measure_counter::clear<Fragment>();
     if (Measure::measures_twice) {
-        crk_mask_measure_counter::clear();
+        crk_mask_measure_counter::clear<Fragment>();
     }
     unsigned span = first;
     for (; span < (unsigned)a.tiling.spans; span += stride) {
@@ -48,9 +48,9 @@ static inline __device__ unsigned crk_measure_spans(const crk_two_pass_arguments
             keep(span, total);
         }
     }
-    crk_measure_counter::flush(a.job, image);
+    crk_measure_counter::flush<Fragment>(a.job, image);
     if (Measure::measures_twice) {
-        crk_mask_measure_counter::flush(a.job, image);
+        crk_mask_measure_counter::flush<Fragment>(a.job, image);
     }
     return span;
 }
@@ -80,7 +80,7 @@ static inline __device__ void crk_finish_sums(const crk_two_pass_arguments &a, u
 template <class Apply, class Fragment, class Settings>
 static inline __device__ unsigned crk_apply_spans(const crk_two_pass_arguments &a, unsigned image,
                                                   int first, int stride, Settings terms_of) {
-    crk_apply_counter::clear();
+    crk_apply_counter::clear<Fragment>();
     unsigned span = first;
     for (; span < (unsigned)a.tiling.spans; span += stride) {
 #pragma unroll 1
@@ -93,7 +93,7 @@ static inline __device__ unsigned crk_apply_spans(const crk_two_pass_arguments &
             watch.report(crk_record_of(&a.job, crk_unhoisted(image)));
         }
     }
-    crk_apply_counter::flush(a.job, image);
+    crk_apply_counter::flush<Fragment>(a.job, image);
     return span;
 }
 

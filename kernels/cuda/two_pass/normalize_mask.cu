@@ -58,7 +58,8 @@ struct crk_normalize_and_blend {
         const auto mask = crk_look_up(a.applied, fragment);
         const uint32_t read = mask.zones.kept | (mask.zones.weighted & a.apply_reads_outside);
         float values[CRK_FRAGMENT_PIXELS] = {};
-        uint32_t made = crk_read_last(a, fragment, read, values) | ~mask.zones.kept;
+        const uint32_t loaded = crk_read_last(a, fragment, read, values);
+        uint32_t made = crk_unhoisted((loaded | ~mask.zones.kept) & mask.zones.all());
         made &= crk_normalize_fragment<Fragment::width>(a.rows, fragment.first(), terms, values);
         crk_watch_all(watch, values);
         const float fill = terms.fill;
