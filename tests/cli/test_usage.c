@@ -24,6 +24,16 @@ static const char *doc(const char *name) {
     return text_of("%s/%s", folder, name);
 }
 
+Test(usage, the_readme_shows_the_real_loop) {
+    const char *shown =
+        shell("sed -n '/^```cuda/,/^```/{/^```/!s/^/    /p}' \"$CRYOKERN_DOCS_DIR\"/../README.md")
+            .out;
+    expect_words(shown, "crk_grid_size()");
+    cr_expect_not_null(
+        strstr(read_text(text_of("%s/../kernels/cuda/plain/mask.cu", getenv("CRYOKERN_DOCS_DIR"))),
+               shown));
+}
+
 Test(usage, the_manuals_name_every_flag) {
     const char *manual = read_text(doc("cli.md"));
     const char *page = shell("tr -d '\\\\' <'%s'", doc("cryokern.1")).out;
