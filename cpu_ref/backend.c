@@ -72,7 +72,7 @@ static bool run_image(const reference *self, const crk_job *whole, int64_t index
     float *output = crk_has_operand(&job, CRK_OPERAND_OUTPUT) ? crk_output_of(&job, 0) : NULL;
     crk_ref_image image = {.options = &self->program->options,
                            .pixels = crk_ref_alloc(input_pixels),
-                           .in_place = input == output};
+                           .in_place = crk_is_shared(&job, CRK_OPERAND_OUTPUT)};
     if (image.pixels == NULL) {
         return false;
     }

@@ -17,6 +17,8 @@ ifneq ($(CUDA),1)
 TIDIED := $(filter-out %.cu bench/cuda/% $(shell grep -l 'include <cuda' $(TIDIED)),$(TIDIED))
 endif
 TIDY_TARGETS := $(TIDIED:%=tidy/%)
+# One of the CPU's sources stands for all in the other instruction sets, for the sake of their headers.
+TIDY_SETS := $(filter-out baseline,$(VECTOR_SETS))
 tidy/%.c: TIDY_FLAGS = -std=c11 -fopenmp -Wpedantic $(MPI_CPPFLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++17
 tidy/%.cu: TIDY_FLAGS = -std=c++17 -x cuda --cuda-host-only -nocudalib \
@@ -30,9 +32,10 @@ tidy/%.cu: TIDY_CHECKS = --checks=-bugprone-narrowing-conversions,-readability-r
 # ruff and mypy come from PyPI, into a folder of their own.
 LINT_TOOLS := $(BUILD)/lint
 
-.PHONY: lint lint-format lint-tidy lint-python lint-shell format $(TIDY_TARGETS)
+.PHONY: lint lint-format lint-tidy lint-python lint-shell format $(TIDY_TARGETS) \
+    $(TIDY_SETS:%=tidy-%)
 lint: lint-format lint-python lint-shell lint-tidy
-lint-tidy: $(TIDY_TARGETS)
+lint-tidy: $(TIDY_TARGETS) $(TIDY_SETS:%=tidy-%)
 
 lint-format:
 	$(call SHOW,FORMAT,$(words $(FORMATTED)) files) $(CLANG_FORMAT) --dry-run -Werror $(FORMATTED)
@@ -40,6 +43,10 @@ lint-format:
 $(TIDY_TARGETS): tidy/%:
 	$(call SHOW,TIDY,$*) $(CLANG_TIDY) --quiet $(TIDY_CHECKS) $* -- -fno-caret-diagnostics \
 	    $(CRK_CPPFLAGS) $(WARNINGS) $(TIDY_FLAGS)
+
+$(TIDY_SETS:%=tidy-%): tidy-%:
+	$(call SHOW,TIDY,kernels/cpu/vector/$*.h) $(CLANG_TIDY) --quiet kernels/cpu/invert.c -- \
+	    -fno-caret-diagnostics $(CRK_CPPFLAGS) $(WARNINGS) -std=c11 -fopenmp $(VECTOR_FLAGS_$*)
 
 $(LINT_TOOLS)/installed: scripts/lint-requirements.txt
 	python3 -m venv $(@D)

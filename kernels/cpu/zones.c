@@ -47,7 +47,7 @@ crk_cpu_runs crk_cpu_runs_of(const crk_cpu_image *image, int pass, int64_t begin
 
 /* Makes room for `needed` entries, and for as many again if it has to move them. */
 static bool reserve(crk_cpu_runs *table, crk_cpu_extent *room, crk_cpu_extent needed) {
-    if (needed.runs > room->runs) {
+    if (table->runs == NULL || needed.runs > room->runs) {
         crk_cpu_run *runs = realloc(table->runs, 2 * (size_t)needed.runs * sizeof *runs);
         if (runs == NULL) {
             return false;
@@ -55,7 +55,7 @@ static bool reserve(crk_cpu_runs *table, crk_cpu_extent *room, crk_cpu_extent ne
         table->runs = runs;
         room->runs = 2 * needed.runs;
     }
-    if (needed.weights > room->weights) {
+    if (table->weights == NULL || needed.weights > room->weights) {
         float *weights = realloc(table->weights, 2 * (size_t)needed.weights * sizeof *weights);
         if (weights == NULL) {
             return false;

@@ -37,9 +37,15 @@
 
 /* The same for a side of the list, and 0 for any other. */
 static inline int64_t crk_fft_pairs(int64_t side) {
-#define CRK_MATCH(n, r1, r2, ...) +(side == (n) ? CRK_PAIRS_OF(r1, r2) : 0)
-    return 0 CRK_FOR_EACH_FFT_SIZE(CRK_MATCH);
-#undef CRK_MATCH
+#define CRK_ROW(n, r1, r2, ...) {n, CRK_PAIRS_OF(r1, r2)},
+    static const int sizes[][2] = {CRK_FOR_EACH_FFT_SIZE(CRK_ROW)};
+#undef CRK_ROW
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        if (sizes[i][0] == side) {
+            return sizes[i][1];
+        }
+    }
+    return 0;
 }
 
 /* ---- cuFFT (kernels/cuda/plain/fourier.cu) --------------------------------------------------- */

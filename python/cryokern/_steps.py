@@ -237,8 +237,8 @@ class _Cutoff(Step):
             step.radius = self.shell
         elif self.shell is None and self.resolution is not None and self.pixel_size is not None:
             _check_angstrom(resolution=self.resolution, pixel_size=self.pixel_size)
-            shell = ctypes.c_double()
-            check(_abi.lib.crk_cutoff(_abi.shape_of(shape), self.pixel_size, self.resolution, shell))
+            box, shell = _abi.shape_of(shape), ctypes.c_double()
+            check(_abi.lib.crk_cutoff(box, self.pixel_size, self.resolution, shell))
             step.radius = shell.value
         else:
             raise ValueError("give either resolution and pixel_size, in Angstrom, or shell")

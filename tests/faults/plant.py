@@ -20,7 +20,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-COPIED = "Makefile mk cli common cpu_ref host include kernels tests/compute tests/faults".split()
+LIBRARY = ["common", "cpu_ref", "host", "include", "kernels"]
+COPIED = ["Makefile", "mk", *LIBRARY, "cli", "tests/compute", "tests/faults"]
 
 
 def read_sources() -> dict[Path, str]:

@@ -274,7 +274,7 @@ struct crk_task {
     /* Calls each(column, index, line) for `per_column` threads of each of the task's columns. */
     template <int per_column, class Each>
     __device__ __forceinline__ void for_each_column(Each each) const {
-        CRK_FOR_EACH_THREAD(thread, a.lines * per_column) {
+        CRK_FOR_EACH_THREAD(thread, (unsigned)a.lines * per_column) {
             const unsigned bundle = thread / (CRK_BUNDLE * per_column);
             const unsigned within = thread % CRK_BUNDLE;
             const int column = first_line + bundle * CRK_BUNDLE + within;

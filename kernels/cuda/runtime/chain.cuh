@@ -11,7 +11,7 @@ struct crk_poison_search {
 
 struct crk_chain {
     /* As in crk_backend_table. */
-    crk_status prepare(int stage, bool *declined);
+    crk_status prepare(int index, bool *declined);
     crk_status complete();
     void destroy();
 

@@ -9,14 +9,13 @@ __global__ void crk_drain_kernel(const crk_drain_arguments a) {
 }
 
 __global__ void crk_publish_kernel(const crk_publish_arguments a) {
-    const int64_t size = a.job.operands[CRK_OPERAND_DEVICE_RESULTS].stride / a.steps;
     for (int64_t i = crk_first_index(); i < a.job.count * a.steps; i += crk_grid_size()) {
         const void *records = crk_operand_of(&a.job, CRK_OPERAND_RECORDS, i / a.steps);
         const crk_result result = crk_result_of((const char *)records, a.views[i % a.steps]);
         /* The caller's crk_result is at least the first release's, which this one is. */
-        char *theirs = a.job.operands[CRK_OPERAND_DEVICE_RESULTS].first + i * size;
+        char *theirs = a.job.operands[CRK_OPERAND_DEVICE_RESULTS].first + i * a.result_size;
         *(crk_result *)theirs = result;
-        for (int64_t byte = sizeof result; byte < size; byte++) {
+        for (int64_t byte = sizeof result; byte < a.result_size; byte++) {
             theirs[byte] = 0;
         }
     }
@@ -79,8 +78,9 @@ crk_status crk_record_log::publish(const crk_job &job, cudaStream_t stream) cons
     if (!crk_has_operand(&job, CRK_OPERAND_DEVICE_RESULTS) || program->step_count == 0) {
         return CRK_OK;
     }
-    return publisher.launch_threads(job.count * program->step_count,
-                                    {job, views, program->step_count}, stream);
+    const int steps = program->step_count;
+    const int64_t size = job.operands[CRK_OPERAND_DEVICE_RESULTS].stride / steps;
+    return publisher.launch_threads(job.count * steps, {job, views, steps, size}, stream);
 }
 
 crk_status crk_record_log::collect(int64_t slot, int64_t count, cudaStream_t stream) const {

@@ -14,6 +14,7 @@ struct crk_publish_arguments {
     crk_job job;
     const crk_view *views;
     int steps;
+    int64_t result_size; /* the caller's */
 };
 
 struct crk_record_log {
