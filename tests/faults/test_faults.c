@@ -20,6 +20,8 @@ static const fault faults[] = {
 typedef struct fault_case {
     test_case spec;
     const char *flags; /* that ask the tool for the same kernels */
+    int threads;       /* if more than one */
+    bool on_host;      /* even for the GPU */
 } fault_case;
 
 #define CIRCLE 20, .edge = 5
@@ -44,7 +46,24 @@ static const fault_case cases[] = {
     {{"map lowpass", {24, 24, 24}, 1, .steps = {LOWPASS(8, .edge = 2)}}, "--lowpass 3px"},
     {{"crop", {128, 128, 1}, 3, .steps = {RESIZE(64)}}, "--resize 64"},
     {{"make mask", {35, 35, 35}, 1, .steps = {MAKE_MASK(0.5, .extend = 1, .edge = 4)}, DATA_BLOBS},
-     NULL}};
+     NULL},
+    {{"own mask",
+      {67, 67, 1},
+      3,
+      .steps = {MASK(CIRCLE, .per_image = CRK_PER_IMAGE_CENTER | CRK_PER_IMAGE_RADIUS)}},
+     NULL},
+    {{"value mask", {68, 68, 1}, 3, .steps = {MASK(CIRCLE, .fill = CRK_FILL_VALUES)}}, NULL},
+    {{"background", {68, 68, 1}, 3, .steps = {BACKGROUND(CIRCLE)}}, NULL},
+    {{"chain", {68, 68, 1}, 3, .steps = {LOWPASS(22, .edge = 2), MASK(CIRCLE)}},
+     "--lowpass 3px " MASKED},
+    {{"shared mask", {520, 520, 1}, 3, .steps = {MASK(200, .edge = 5)}},
+     "--mask-diameter 400px --threads 2",
+     .threads = 2},
+    {{"host mask", {68, 68, 1}, 300, .steps = {MASK(CIRCLE)}}, MASKED, .on_host = true},
+    {{"many masks", {68, 68, 1}, 4000, .steps = {MASK(CIRCLE)}}, MASKED},
+    {{"many lowpasses", {128, 128, 1}, 520, .steps = {LOWPASS(43, .edge = 2)}}, "--lowpass 3px"},
+    {{"large map lowpass", {128, 128, 128}, 1, .steps = {LOWPASS(43, .edge = 2)}},
+     "--lowpass 3px"}};
 
 static const char in_place[] = " in place";
 
@@ -104,6 +123,8 @@ static void check_fault(const fault *planted, crk_options options) {
     fixture f = fixture_of(&which->spec);
     run_mode mode = native_mode(options.backend);
     mode.in_place = strstr(planted->case_name, in_place) != NULL;
+    mode.memory = which->on_host ? CRK_MEMORY_HOST : mode.memory;
+    options.threads = which->threads > 0 ? which->threads : options.threads;
 
     switch_on((size_t)(planted - faults) + 1);
     outcome faulty = run_case(&f, options, mode);
