@@ -9,8 +9,8 @@
 extern "C" {
 #endif
 
-/* An audit runs each job twice (see host/audit.c). Before each stage a back end then fills that
- * stage's scratch with crk_poison_of(), and its output too unless that is its input. */
+/* An audit runs each job more than once (see host/audit.c). Before each stage a back end then fills
+ * that stage's scratch with crk_poison_of(), and its output too unless that is its input. */
 typedef enum crk_audit_run {
     CRK_NO_AUDIT,
     /* No stage runs in place, and after each the back end counts the poison left in its output. */

@@ -5,6 +5,9 @@
  * time it runs as the caller asked, over zeros. If a pass reads scratch that no pass wrote, or
  * skips a pixel in place that needed work, the two runs differ.
  *
+ * A fault that mixes up a job's images, or input and output, would spoil both runs alike. So its
+ * first and last image each run once more, alone and if possible in place, and must not differ.
+ *
  * Each run also counts the visits to every single element, which shows faults whose indices cancel
  * in a checksum. */
 #include <stdlib.h>
@@ -19,10 +22,11 @@
 /* An audit takes as many images at once as have their visits and operands in this many bytes. */
 enum { AUDIT_BYTES = 1 << 28 };
 
+/* Some images as the caller asked for them, and a trial of the same on copies. */
 typedef struct audit {
     crk_plan *plan;
-    const crk_claim *claim;
-    crk_job asked, apart; /* the two runs */
+    crk_claim claim;
+    crk_job asked, trial;
     char *copies[CRK_OPERANDS];
     char *fetched; /* room for any one operand of the caller's */
 } audit;
@@ -49,7 +53,7 @@ static size_t bytes_of(const audit *self, int id) {
 }
 
 static bool give_own_array(audit *self, int id, size_t bytes) {
-    self->apart.operands[id].first = self->copies[id] = malloc(bytes + 1);
+    self->trial.operands[id].first = self->copies[id] = malloc(bytes + 1);
     return self->copies[id] != NULL;
 }
 
@@ -57,14 +61,18 @@ static crk_status allocate(audit *self) {
     const int64_t visits = self->plan->program.strides[CRK_OPERAND_VISITS];
     bool done = give_own_array(self, CRK_OPERAND_RECORDS, bytes_of(self, CRK_OPERAND_RECORDS)) &&
                 give_own_array(self, CRK_OPERAND_VISITS, (size_t)(self->asked.count * visits));
-    self->asked.operands[CRK_OPERAND_VISITS] = self->apart.operands[CRK_OPERAND_VISITS];
+    self->asked.operands[CRK_OPERAND_VISITS] = self->trial.operands[CRK_OPERAND_VISITS];
+    const crk_program *program = &self->plan->program;
+    const bool in_place = self->trial.audit != CRK_AUDIT_APART &&
+                          crk_has_operand(&self->asked, CRK_OPERAND_OUTPUT) &&
+                          memcmp(&program->input, &program->output, sizeof(crk_shape)) == 0;
     size_t largest = 0;
     for (int id = 0; done && id < CRK_BATCH_OPERANDS; id++) {
         const size_t bytes = bytes_of(self, id);
         largest = bytes > largest ? bytes : largest;
         /* Images can be set apart. Through any other shared array, one step feeds the next. */
-        if (id != CRK_OPERAND_OUTPUT && crk_is_shared(&self->asked, id)) {
-            self->apart.operands[id] = self->apart.operands[crk_operands[id].shares];
+        if (id == CRK_OPERAND_OUTPUT ? in_place : crk_is_shared(&self->asked, id)) {
+            self->trial.operands[id] = self->trial.operands[crk_operands[id].shares];
         } else if (bytes > 0) {
             done = give_own_array(self, id, bytes);
         }
@@ -125,7 +133,7 @@ static crk_status run_and_check(const audit *self, const crk_job *job) {
     memset(job->operands[CRK_OPERAND_RECORDS].first, 0, bytes_of(self, CRK_OPERAND_RECORDS));
     memset(job->operands[CRK_OPERAND_VISITS].first, 0, bytes_of(self, CRK_OPERAND_VISITS));
     CRK_TRY(plan->table->run(plan->state, job));
-    CRK_TRY(crk_check_coverage(plan, self->claim, job->operands[CRK_OPERAND_RECORDS].first));
+    CRK_TRY(crk_check_coverage(plan, &self->claim, job->operands[CRK_OPERAND_RECORDS].first));
     for (int64_t i = 0; i < job->count; i++) {
         for (int index = 0; index < plan->program.stage_count; index++) {
             CRK_TRY(check_stage(plan, job, i, index));
@@ -149,10 +157,10 @@ static bool is_defined(const audit *self, int64_t i) {
 }
 
 static crk_status runs_differ(const audit *self, int64_t i, const char *what) {
-    return AUDIT_FAILED(self->plan, self->asked.first_image + i,
-                        "two runs over different poison differ in the %s, so a pass skipped some "
-                        "work or read memory that nothing wrote",
-                        what);
+    return AUDIT_FAILED(
+        self->plan, self->asked.first_image + i, "two runs differ in the %s, so a pass %s", what,
+        self->trial.audit == CRK_AUDIT_APART ? "skipped some work or read memory that nothing wrote"
+                                             : "took its pixels or figures from the wrong place");
 }
 
 static crk_status compare_runs(const audit *self) {
@@ -164,7 +172,7 @@ static crk_status compare_runs(const audit *self) {
         CRK_TRY(copy(self, self->fetched, theirs.first, bytes_of(self, id)));
         for (int64_t i = 0; i < self->asked.count; i++) {
             if (is_defined(self, i) &&
-                memcmp(self->fetched + i * theirs.stride, crk_operand_of(&self->apart, id, i),
+                memcmp(self->fetched + i * theirs.stride, crk_operand_of(&self->trial, id, i),
                        (size_t)theirs.stride) != 0) {
                 return runs_differ(self, i, crk_operands[id].name);
             }
@@ -172,7 +180,7 @@ static crk_status compare_runs(const audit *self) {
     }
     for (int64_t i = 0; i < self->asked.count; i++) {
         for (int index = 0; index < self->plan->program.stage_count; index++) {
-            const void *first = record_of(self, &self->apart, i, index);
+            const void *first = record_of(self, &self->trial, i, index);
             const void *second = record_of(self, &self->asked, i, index);
             if (is_defined(self, i) &&
                 memcmp(first, second, offsetof(crk_record, poison_left)) != 0) {
@@ -183,26 +191,44 @@ static crk_status compare_runs(const audit *self) {
     return CRK_OK;
 }
 
-static crk_status run_twice(audit *self) {
-    CRK_TRY(allocate(self));
-    CRK_TRY(fill_copies(self));
-    CRK_TRY(run_and_check(self, &self->apart));
-    CRK_TRY(poison_outputs(self));
-    CRK_TRY(run_and_check(self, &self->asked));
-    return compare_runs(self);
+static audit audit_of(crk_plan *plan, const crk_job *job, const crk_claim *claim, int64_t first,
+                      int64_t count, crk_audit_run trial) {
+    audit self = {.plan = plan, .claim = crk_claim_part(plan, *claim, first, count)};
+    self.asked = self.trial = crk_job_part(job, first, count);
+    self.asked.audit = CRK_AUDIT_AS_ASKED;
+    self.trial.audit = trial;
+    self.trial.on_device = false;
+    self.trial.operands[CRK_OPERAND_DEVICE_RESULTS].first = NULL;
+    return self;
+}
+
+/* The trials come first, as the caller's run may overwrite what they copy. */
+static crk_status run_all(audit *audits, int count) {
+    for (audit *self = audits; self < audits + count; self++) {
+        CRK_TRY(allocate(self));
+        CRK_TRY(fill_copies(self));
+        CRK_TRY(run_and_check(self, &self->trial));
+    }
+    CRK_TRY(poison_outputs(audits));
+    CRK_TRY(run_and_check(audits, &audits->asked));
+    for (const audit *self = audits; self < audits + count; self++) {
+        CRK_TRY(compare_runs(self));
+    }
+    return CRK_OK;
 }
 
 crk_status crk_run_audited(crk_plan *plan, const crk_job *job, const crk_claim *claim) {
-    audit self = {.plan = plan, .claim = claim, .asked = *job, .apart = *job};
-    self.asked.audit = CRK_AUDIT_AS_ASKED;
-    self.apart.audit = CRK_AUDIT_APART;
-    self.apart.on_device = false;
-    self.apart.operands[CRK_OPERAND_DEVICE_RESULTS].first = NULL;
-    const crk_status status = run_twice(&self);
-    for (int id = 0; id < CRK_OPERANDS; id++) {
-        free(self.copies[id]);
+    audit audits[] = {audit_of(plan, job, claim, 0, job->count, CRK_AUDIT_APART),
+                      audit_of(plan, job, claim, 0, 1, CRK_AUDIT_AS_ASKED),
+                      audit_of(plan, job, claim, job->count - 1, 1, CRK_AUDIT_AS_ASKED)};
+    const int count = job->count > 1 ? 3 : 2;
+    const crk_status status = run_all(audits, count);
+    for (audit *self = audits; self < audits + count; self++) {
+        for (int id = 0; id < CRK_OPERANDS; id++) {
+            free(self->copies[id]);
+        }
+        free(self->fetched);
     }
-    free(self.fetched);
     for (int step = 0; status == CRK_OK && step < plan->program.step_count; step++) {
         const crk_view view = plan->program.views[step];
         plan->summaries[step].audited +=

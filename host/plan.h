@@ -81,6 +81,9 @@ crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_bat
 crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64_t first,
                              int64_t count, crk_region *regions);
 
+/* run.c: the claim of `count` of its images. */
+crk_claim crk_claim_part(const crk_plan *plan, crk_claim claim, int64_t first, int64_t count);
+
 /* check.c: compares records with what is expected; hands out their results and sums them up. */
 crk_status crk_check_coverage(const crk_plan *plan, const crk_claim *claim, const char *records);
 void crk_report_results(crk_plan *plan, const crk_claim *claim, const char *records);

@@ -7,7 +7,7 @@ static crk_claim claim_of(const crk_batch *batch, int64_t slot) {
                        batch->result_size};
 }
 
-static crk_claim claim_part(const crk_plan *plan, crk_claim claim, int64_t first, int64_t count) {
+crk_claim crk_claim_part(const crk_plan *plan, crk_claim claim, int64_t first, int64_t count) {
     if (claim.results != NULL) {
         claim.results += (size_t)(first * plan->program.step_count) * claim.result_size;
     }
@@ -48,7 +48,7 @@ static crk_status run_and_check(crk_plan *plan, const crk_batch *batch, const cr
         crk_job job = crk_job_part(whole, first, most);
         job.operands[CRK_OPERAND_REGIONS].first = (char *)plan->regions;
         job.operands[CRK_OPERAND_RECORDS].first = plan->records;
-        const crk_claim claim = claim_part(plan, claim_of(batch, -first), first, job.count);
+        const crk_claim claim = crk_claim_part(plan, claim_of(batch, -first), first, job.count);
         CRK_TRY(crk_read_geometry(plan, batch, first, job.count, plan->regions));
         CRK_TRY(run_part(plan, &job, &claim));
         crk_report_results(plan, &claim, plan->records);
@@ -139,7 +139,7 @@ static crk_status check_claims(crk_plan *plan, int64_t *next, int64_t begin, int
     for (int64_t slot = begin; slot < end;) {
         const crk_claim claim = plan->claims[*next];
         const int64_t count = crk_min(end, claim.slot + claim.count) - slot;
-        const crk_claim part = claim_part(plan, claim, slot - claim.slot, count);
+        const crk_claim part = crk_claim_part(plan, claim, slot - claim.slot, count);
         const char *theirs = records + (slot - begin) * plan->program.strides[CRK_OPERAND_RECORDS];
         CRK_TRY(crk_check_coverage(plan, &part, theirs));
         crk_report_results(plan, &part, theirs);

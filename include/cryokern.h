@@ -240,9 +240,10 @@ typedef struct crk_options {
      * outside when the fill is given. This makes it read them too, to flag a NaN there. */
     int32_t scan_all;
 
-    /* Trust no counter: run each batch twice over poisoned outputs and scratch, and fail if poison
-     * is left, if the runs differ, or if a pass did not visit each element exactly once. Slow: such
-     * a run allocates copies of the images and waits, on device memory too. */
+    /* Trust no counter: run each batch twice over poisoned outputs and scratch, and its first and
+     * last image alone too. Fail if poison is left, if the runs differ, or if a pass did not visit
+     * each element exactly once. Slow: such a run allocates copies of the images and waits, on
+     * device memory too. */
     int32_t audit;
 
     /* Force the launch of every CUDA kernel; 0 leaves it to the occupancy calculator. */

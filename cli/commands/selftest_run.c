@@ -16,7 +16,7 @@ typedef struct trial {
     crk_step steps[SELFTEST_STEPS];
     size_t step_count;
     int64_t input_pixels, output_pixels; /* in one image; no case enlarges it */
-    float *input, *weights;
+    float *input, *fills, *weights;
     crk_geometry *geometry;
     bool takes_geometry;
     /* From the reference, from the back end as users run it, and from the run under way. */
@@ -37,6 +37,7 @@ static void fill_inputs(trial *t) {
     for (int64_t i = 0; i < t->test->count * t->input_pixels; i++) {
         const double outlier = i % 97 == 0 ? 9 : 0;
         t->input[i] = (float)(2 * erand48(state) + outlier);
+        t->fills[i] = (float)erand48(state);
     }
     for (int64_t i = 0; i < t->input_pixels; i++) {
         t->weights[i] = (float)fmin(1, fmax(0, 3 * erand48(state) - 1));
@@ -56,7 +57,7 @@ static bool prepare(trial *t) {
     const size_t count = (size_t)t->test->count;
     t->input_pixels = shape.nx * shape.ny * shape.nz;
     const size_t pixels = (size_t)t->input_pixels;
-    t->input = calloc(4 * count * pixels + pixels, sizeof(float));
+    t->input = calloc(5 * count * pixels + pixels, sizeof(float));
     t->geometry = calloc(count, sizeof *t->geometry);
     t->results = calloc(2 * count * SELFTEST_STEPS, sizeof *t->results);
     if (t->input == NULL || t->geometry == NULL || t->results == NULL) {
@@ -65,7 +66,8 @@ static bool prepare(trial *t) {
     t->wanted = t->input + count * pixels;
     t->usual = t->wanted + count * pixels;
     t->output = t->usual + count * pixels;
-    t->weights = t->output + count * pixels;
+    t->fills = t->output + count * pixels;
+    t->weights = t->fills + count * pixels;
     t->wanted_results = t->results + count * SELFTEST_STEPS;
     fill_inputs(t);
     for (; t->step_count < SELFTEST_STEPS && t->test->steps[t->step_count].kind; t->step_count++) {
@@ -113,6 +115,8 @@ static crk_status run_batch(trial *t, crk_plan *plan, int64_t first, bool in_pla
             memcpy(batch.output, batch.input, (size_t)(count * t->input_pixels) * sizeof(float));
     }
     batch.first_image = first;
+    batch.fill_values = t->fills + first;
+    batch.fill_images = t->fills + first * t->input_pixels;
     batch.geometry = t->takes_geometry ? t->geometry + first : NULL;
     batch.results = t->results + (size_t)first * t->step_count;
     return crk_run(plan, &batch);

@@ -40,8 +40,9 @@ const char *finished_path(const target *file);
 /* fingerprint.c: whether images are there that another program wrote last. */
 bool is_foreign(const char *path);
 
-/* accord.c: replaces this run's own choice for `auto` by that of the run that it resumes, or of the
- * first shard. The note that shards keep for this goes when the STAR file is there. */
+/* run/shared_backend.c: replaces this run's own choice for `auto` by that of the run that it
+ * resumes, or of the first shard. The note that shards keep for this goes with the STAR file's
+ * commit. */
 bool follow_other_runs(targets *self, crk_backend *backend);
 void remove_backend_note(const targets *self);
 

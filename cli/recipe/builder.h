@@ -22,11 +22,11 @@ crk_status expect_coverage(const recipe_builder *self, crk_shape shape, int coun
  */
 bool check_new_box(const recipe_builder *self, const char *option, crk_shape from);
 
-/* recipe_fourier.c */
+/* fourier.c */
 bool add_filters(const recipe_builder *self);
 bool add_resize(const recipe_builder *self);
 
-/* recipe_masks.c */
+/* masks.c */
 bool add_normalize(const recipe_builder *self);
 bool add_mask(const recipe_builder *self);
 void add_make_mask(const recipe_builder *self);

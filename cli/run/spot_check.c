@@ -13,6 +13,8 @@ static const double job_seconds = 2.5e-9;
 static const double unnoticed_seconds = 0.05;
 static const double unnoticed_share = 1.0 / 20;
 
+#define NO_MORE INT64_MAX
+
 static double pixels_of(const recipe *steps) {
     return (double)larger(shape_pixels(steps->input), shape_pixels(steps->output));
 }
@@ -44,9 +46,9 @@ spot_check *create_spot_checks(const job *input) {
     spot_check *checks = allocate((size_t)input->stack_count, sizeof *checks);
     const double whole_job = job_cost(input);
     for (const recipe *steps = input->recipes; steps; steps = steps->next) {
+        const bool due = !why_needless(input) && is_affordable(steps, whole_job);
         checks[steps->number] =
-            (spot_check){.lock = PTHREAD_MUTEX_INITIALIZER,
-                         .due = !why_needless(input) && is_affordable(steps, whole_job)};
+            (spot_check){.lock = PTHREAD_MUTEX_INITIALIZER, .least_place = due ? 0 : NO_MORE};
     }
     return checks;
 }
@@ -60,12 +62,15 @@ static bool varies(const float *pixels, int64_t count) {
     return i < count;
 }
 
+/* The last image, because a kernel that takes every image's figures from the first gets that one
+ * right. For the same reason a batch of one image does not vouch for longer ones. */
 int64_t begin_spot_check(spot_check *self, const crk_batch *batch, crk_shape shape) {
     if (pthread_mutex_trylock(&self->lock) != 0) {
         return -1;
     }
-    for (int64_t image = 0; self->due && image < batch->count; image++) {
+    for (int64_t image = batch->count - 1; image >= self->least_place; image--) {
         if (varies(batch->input + image * shape_pixels(shape), shape_pixels(shape))) {
+            self->least_place = image == 0 ? 1 : NO_MORE;
             return image;
         }
     }
@@ -74,8 +79,7 @@ int64_t begin_spot_check(spot_check *self, const crk_batch *batch, crk_shape sha
 }
 
 void end_spot_check(spot_check *self, bool failed) {
-    self->due = false;
-    self->failed = failed;
+    self->failed |= failed;
     pthread_mutex_unlock(&self->lock);
 }
 

@@ -1,5 +1,5 @@
 /* The spot check. Coverage counts cannot see arithmetic, or inside cuFFT and FFTW, so every run
- * compares one image of each recipe with the reference, unless that would slow it down. */
+ * compares an image of each recipe with the reference, unless that would slow it down. */
 #ifndef CRK_CLI_RUN_SPOT_CHECK_H
 #define CRK_CLI_RUN_SPOT_CHECK_H
 
@@ -11,7 +11,8 @@
 /* Of one recipe, shared by all workers. */
 typedef struct spot_check {
     pthread_mutex_t lock; /* held by the worker that makes it */
-    bool due, failed;
+    int64_t least_place;  /* in a batch, of an image that is still worth checking */
+    bool failed;
 } spot_check;
 
 /* One for each of the job's recipes, by their numbers. To be freed. */

@@ -62,25 +62,34 @@ Test(comparisons, verify_catches_one_wrong_pixel) {
 }
 
 Test(comparisons, the_spot_check_catches_one_wrong_pixel) {
-    expect_caught(0, "", "image 1 of in.mrcs fails the spot check|selftest");
+    expect_caught(4, "", "image 5 of in.mrcs fails the spot check|selftest");
 }
 
 Test(comparisons, the_spot_check_catches_a_wrong_background) {
     save("in.mrcs", counts(32, 3, 32768, 20));
     expect_words(succeeds("background in.mrcs").err, "spot check passed: 1 image");
     cr_expect_str_empty(succeeds("background in.mrcs --quiet").err);
-    const ran spoiled = shell("HOOK=mean HOOK_IMAGE=0 hooked background in.mrcs");
+    const ran spoiled = shell("HOOK=mean HOOK_IMAGE=2 hooked background in.mrcs");
     cr_expect_eq(spoiled.status, 1);
-    expect_words(spoiled.err, "image 1 of in.mrcs fails the spot check|background differs");
+    expect_words(spoiled.err, "image 3 of in.mrcs fails the spot check|background differs");
     cr_expect_str_empty(spoiled.out);
 }
 
 Test(comparisons, the_spot_check_passes_over_a_blank_image) {
     const images input = pattern(square, 3, 2);
-    memset(input.pixels, 0, (size_t)pixel_count(image_of(input, 0)) * sizeof(float));
+    memset(image_of(input, 2).pixels, 0, (size_t)pixel_count(image_of(input, 0)) * sizeof(float));
     save("in.mrcs", input);
     const ran spoiled = shell("HOOK=nudge HOOK_IMAGE=1 hooked process in.mrcs o.mrcs --normalize");
     expect_words(spoiled.err, "image 2 of in.mrcs fails the spot check");
+}
+
+Test(comparisons, a_lone_image_does_not_vouch_for_a_longer_batch) {
+    save("a.mrcs", pattern(square, 1, 2));
+    save("b.mrcs", pattern(square, 3, 2));
+    write_text("in.star", "data_\nloop_\n_rlnImageName\n1@a.mrcs\n1@b.mrcs\n2@b.mrcs\n");
+    const ran spoiled =
+        shell("HOOK=nudge HOOK_IMAGE=2 hooked process in.star o.mrcs --normalize --threads 1");
+    expect_words(spoiled.err, "image 2 of b.mrcs|fails the spot check");
 }
 
 Test(comparisons, no_stack_is_committed_ahead_of_the_spot_check) {

@@ -4,7 +4,8 @@ Copies the sources to FOLDER, plants there the faults of the .ini files beside t
 them in FOLDER/tests/faults/list.inc. Each is switched on by its number (see switch.h), so one build
 serves all. A fault has these keys:
 
-    guard    the first that catches it: counts, audit or spot check
+    guard    the first that catches it: counts, audit, spot check or selftest; or both, where the
+             spot check must catch it as well as the audit
     case     of test_faults.c, with " in place" after it for such a run
     file     under kernels/
     within   text that leads to the place, such as a function's name

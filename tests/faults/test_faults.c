@@ -86,6 +86,11 @@ static void switch_on(size_t number) {
     cr_assert_eq(setenv("CRYOKERN_FAULT", text, 1), 0);
 }
 
+static bool succeeds(const char *command) {
+    /* NOLINTNEXTLINE(cert-env33-c): the command is ours */
+    return system(command) == 0;
+}
+
 /* The tool has the same faults in it, and must pass with none of them on. */
 static bool fails_spot_check(const fault_case *which, crk_options options) {
     char command[512];
@@ -93,14 +98,18 @@ static bool fails_spot_check(const fault_case *which, crk_options options) {
     (void)snprintf(
         command, sizeof command,
         "d=$(mktemp -d) && cd \"$d\" && trap 'rm -r \"$d\"' EXIT && t=$CRYOKERN_FAULTY_TOOL && "
-        "\"$t\" simulate in.mrc %s --box %d --quiet 2>/dev/null && "
+        "\"$t\" simulate in.mrc %s --count %d --box %d --quiet 2>/dev/null && "
         "run() { \"$t\" process in.mrc out.mrc %s %s --backend %s %s 2>&1; } && "
         "run | grep -q 'fails the spot check' && export CRYOKERN_FAULT=0 && run | grep -q 'spot "
         "check passed'",
-        map ? "--volume" : "--count 3", (int)which->spec.shape.nx, map ? "--volume" : "--stack",
-        which->flags, crk_backend_name(options.backend), options.plain_kernels ? "--plain" : "");
-    /* NOLINTNEXTLINE(cert-env33-c): the command is ours */
-    return which->flags != NULL && system(command) == 0;
+        map ? "--volume" : "", (int)which->spec.count, (int)which->spec.shape.nx,
+        map ? "--volume" : "--stack", which->flags, crk_backend_name(options.backend),
+        options.plain_kernels ? "--plain" : "");
+    return which->flags != NULL && succeeds(command);
+}
+
+static bool fails_selftest(void) {
+    return succeeds("\"$CRYOKERN_FAULTY_TOOL\" selftest 2>&1 | grep -q '^  FAIL'");
 }
 
 static const char *first_guard(const outcome *usual, const fault_case *which, crk_options options,
@@ -115,7 +124,9 @@ static const char *first_guard(const outcome *usual, const fault_case *which, cr
     if (status != CRK_OK) {
         return status == CRK_ERROR_COVERAGE ? "audit" : crk_status_name(status);
     }
-    return fails_spot_check(which, options) ? "spot check" : "nothing";
+    return fails_spot_check(which, options) ? "spot check"
+           : fails_selftest()               ? "selftest"
+                                            : "nothing";
 }
 
 static void check_fault(const fault *planted, crk_options options) {
@@ -129,6 +140,10 @@ static void check_fault(const fault *planted, crk_options options) {
     switch_on((size_t)(planted - faults) + 1);
     outcome faulty = run_case(&f, options, mode);
     const char *guard = first_guard(&faulty, which, options, mode);
+    if (strcmp(guard, "audit") == 0 && strcmp(planted->guard, "both") == 0 &&
+        fails_spot_check(which, options)) {
+        guard = "both";
+    }
     printf("%-6s %-11s %s\n", planted->table, guard, planted->name);
     check(strcmp(guard, planted->guard) == 0, planted->name, "caught by %s, not %s", guard,
           planted->guard);
