@@ -31,15 +31,6 @@ crk_status crk_check_edge(double width, const char *unit) {
     return CRK_OK;
 }
 
-crk_status crk_refuse_center(const crk_step *step, const char *why) {
-    const double *center = step->center;
-    if (center[0] != 0 || center[1] != 0 || center[2] != 0) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the centre is (%g, %g, %g), but %s", center[0],
-                        center[1], center[2], why);
-    }
-    return CRK_OK;
-}
-
 crk_stage *crk_last_stage(crk_plan *plan) {
     crk_program *program = &plan->program;
     return program->stage_count > 0 ? &program->stages[program->stage_count - 1] : NULL;

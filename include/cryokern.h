@@ -138,7 +138,7 @@ typedef struct crk_step {
 
     double radius;      /* pixels, or a filter's cut-off shell */
     double edge;        /* pixels, or shells */
-    double center[3];   /* x, y, z of the centre from the origin; fractional but for a window */
+    double center[3];   /* x, y, z from the origin, of a circle, sphere, tube or window */
     double tube_radius; /* 0 for no tube */
     double psi, tilt;   /* the helical axis: psi = 0 along x in 2D, tilt = 0 along z in 3D */
 

@@ -9,6 +9,10 @@
 /* Normalised raw counts are promised to 1e-4: ten deviations' worth of the tolerance. */
 static const double largest_raw_scale = 10;
 
+/* A pixel that crosses a dust threshold moves by whole deviations, which says nothing of rounding.
+ * These are the least move that is taken for a crossing, and the mean if one in a hundred does. */
+static const double least_crossing = 0.1, mean_of_crossings = 0.05;
+
 struct verifier {
     const recipe *recipe;
     crk_options options;
@@ -209,9 +213,25 @@ static bool allow_for_ties(const sample *image, const crk_step *step, double *di
 
 /* ---- Steps that magnify rounding ------------------------------------------------------------- */
 
+typedef struct distances {
+    double mean;
+    double largest; /* of those below the limit */
+} distances;
+
+static distances distances_of(const float *a, const float *b, int64_t count, double limit) {
+    distances found = {0, 0};
+    for (int64_t i = 0; i < count; i++) {
+        const double distance = fabs((double)a[i] - b[i]);
+        found.mean += distance / (double)count;
+        found.largest = distance < limit ? fmax(found.largest, distance) : found.largest;
+    }
+    return found;
+}
+
 /* Sees how far the reference's own output moves when the input changes in its last bit. */
 static verdict judge_difference(const sample *image, double difference) {
     enum { MARGIN = 32 };
+    const recipe *steps = image->verifier->recipe;
     const extremes input = extremes_of(image->exact.input, image->input_pixels);
     float *shaken = allocate((size_t)image->input_pixels, sizeof *shaken);
     unsigned short state[3] = {0};
@@ -221,16 +241,24 @@ static verdict judge_difference(const sample *image, double difference) {
     }
     const bool ok = run_again(image, image->verifier->reference, shaken);
     free(shaken);
-    double moved = largest_excess(image->verifier->other, image->exact.output, image->exact.output,
-                                  image->output_pixels);
-    /* On the way to a normalisation the level is kept off, so only the range is rounded. */
-    if (find_step(image->verifier->recipe, CRK_STEP_NORMALIZE) && input.highest > input.lowest) {
-        moved *= fmin(1, (input.highest - input.lowest) / input.magnitude);
+    if (!ok) {
+        return NOT_COMPARED;
     }
-    /* Rounding that large makes ties beyond those that were allowed for. */
-    const bool wide_ties = step_with_ties(image->verifier->recipe) && moved > 4 * VERIFY_TOLERANCE;
-    const bool explained = difference <= MARGIN * moved || (wide_ties && isfinite(difference));
-    return !ok ? NOT_COMPARED : explained ? ILL_CONDITIONED : DIFFERS;
+    /* On the way to a normalisation the level is kept off, so only the range is rounded. */
+    const double share = find_step(steps, CRK_STEP_NORMALIZE) && input.highest > input.lowest
+                             ? fmin(1, (input.highest - input.lowest) / input.magnitude)
+                             : 1;
+    const float *exact = image->exact.output;
+    const bool has_dust = step_with_ties(steps) != NULL;
+    const distances moved = distances_of(image->verifier->other, exact, image->output_pixels,
+                                         has_dust ? least_crossing : INFINITY);
+    const distances wrong = distances_of(image->found, exact, image->output_pixels, INFINITY);
+    /* Rounding beyond the tolerance makes more crossings than were allowed for as ties. */
+    const bool many_cross = has_dust && share * moved.mean > VERIFY_TOLERANCE;
+    const bool explained =
+        difference <= MARGIN * share * moved.largest ||
+        (many_cross && wrong.mean <= MARGIN * share * moved.mean + mean_of_crossings);
+    return explained ? ILL_CONDITIONED : DIFFERS;
 }
 
 static comparison compare(const sample *image) {

@@ -69,7 +69,6 @@ static crk_status add_resize(crk_plan *plan, int index) {
                         from.nz == 1 ? "square" : "cube");
     }
     CRK_TRY(crk_check_shape(to));
-    CRK_TRY(crk_refuse_center(&plan->steps[index], "a resize takes the whole box; window first"));
     crk_stage *stage = open_stage(plan, index, false);
     stage->resizes = true;
     stage->output = plan->program.output = to;

@@ -11,7 +11,6 @@ static crk_status copy_weights(crk_plan *plan, int index, crk_stage *stage) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
                         "a mask given as weights takes neither a tube nor per-image geometry");
     }
-    CRK_TRY(crk_refuse_center(step, "a mask given as weights stays in place; move the weights"));
     const int64_t pixels = crk_pixels(stage->input);
     float *weights = malloc((size_t)pixels * sizeof *weights);
     if (weights == NULL) {

@@ -77,9 +77,6 @@ crk_status crk_use_operand(crk_plan *plan, crk_operand_id id, int64_t elements);
 crk_status crk_check_shape(crk_shape shape);
 crk_status crk_check_edge(double width, const char *unit);
 
-/* Refuses a centre that a step cannot honour. `why` ends the message. */
-crk_status crk_refuse_center(const crk_step *step, const char *why);
-
 /* ---- For its `expect` ---- */
 
 static inline crk_expectation crk_exactly(crk_coverage zones) {

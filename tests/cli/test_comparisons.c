@@ -83,6 +83,17 @@ Test(comparisons, the_spot_check_passes_over_a_blank_image) {
     expect_words(spoiled.err, "image 2 of in.mrcs fails the spot check");
 }
 
+/* In some of these images the input's last bit decides whether a pixel is dust. */
+Test(comparisons, a_tie_in_dust_does_not_excuse_a_blank_output) {
+    save("in.mrcs", counts(256, 24, 32768, 20));
+    for (int number = 1; number <= 24; number++) {
+        const ran spoiled = shell("HOOK=zero HOOK_IMAGE=0 hooked process %d@in.mrcs o.mrcs "
+                                  "--lowpass 8 --normalize --white-dust 2 --black-dust 2",
+                                  number);
+        cr_expect_eq(spoiled.status, 1, "image %d: %s", number, spoiled.err);
+    }
+}
+
 Test(comparisons, a_lone_image_does_not_vouch_for_a_longer_batch) {
     save("a.mrcs", pattern(square, 1, 2));
     save("b.mrcs", pattern(square, 3, 2));

@@ -91,7 +91,6 @@ Test(arguments, masks) {
     BAD_STEP("pixel 17 is 1.5", MASK(0, .weights = weights));
     weights[17] = NAN;
     BAD_STEP("pixel 17 is nan", MASK(0, .weights = weights));
-    BAD_STEP("move the weights", MASK(0, .weights = weights, .center = {2}));
     BAD_STEP("neither a tube", MASK(6, .tube_radius = 2, .weights = weights));
     conclude();
 }
@@ -115,7 +114,6 @@ Test(arguments, other_steps) {
     BAD_STEP("at least 1", WINDOW(8, 8, 0));
     BAD_STEP("whole pixels", {.kind = CRK_STEP_WINDOW, .box = {8, 8, 1}, .center = {0, 0.5}});
     BAD_STEP("centre's z", {.kind = CRK_STEP_WINDOW, .box = {8, 8, 1}, .center = {0, 0, 1}});
-    BAD_STEP("window first", {.kind = CRK_STEP_RESIZE, .box = {.nx = 8}, .center = {1}});
     BAD_STEP("threshold is nan", MAKE_MASK(NAN));
     BAD_STEP("edge width", MAKE_MASK(0, .edge = -1));
     BAD(try_step((crk_shape){40000, 1, 1}, (crk_step)MAKE_MASK(0)), "32768");

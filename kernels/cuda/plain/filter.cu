@@ -6,8 +6,9 @@ __global__ void crk_plain_filter(const crk_fourier_arguments a) {
     const double side = crk_longest_side(a.stage.input);
     float2 *spectrum = a.spectrum();
 
+    /* k is crk_cursor_at(i), moved along with i so that the loop need not divide. */
     const crk_cursor step = crk_cursor_at(crk_grid_size(), half);
-    crk_cursor k = crk_cursor_at(crk_first_index(), half); /* where coefficient i lies */
+    crk_cursor k = crk_cursor_at(crk_first_index(), half);
     crk_coverage_counter coverage(a, CRK_PASS_FILTER);
     for (int64_t i = crk_first_index(); i < crk_pixels(half); i += crk_grid_size()) {
         const int64_t place = crk_index_at(a.stored, k.x, k.y, k.z);

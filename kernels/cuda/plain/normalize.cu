@@ -7,6 +7,7 @@ __global__ void crk_plain_normalize_pixels(const crk_plain_arguments a) {
     const float *in = a.input();
     float *out = a.output();
     const crk_region region = a.region();
+    /* The fitted plane, and a scale of 1 / residual. A blank image is not scaled. */
     const crk_normalizer by =
         crk_normalizer_of(a.record(), a.record()->flags, a.stage.ramp, a.stage.negate, a.level());
 

@@ -27,8 +27,9 @@ __global__ void crk_plain_resize(const crk_fourier_arguments a) {
     const float scale = a.stage.filters ? 1 : a.scale;
     float2 *resized = a.resized + blockIdx.y * crk_pixels(half);
 
+    /* k is crk_cursor_at(i), moved along with i so that the loop need not divide. */
     const crk_cursor step = crk_cursor_at(crk_grid_size(), half);
-    crk_cursor k = crk_cursor_at(crk_first_index(), half); /* where coefficient i lies */
+    crk_cursor k = crk_cursor_at(crk_first_index(), half);
     crk_coverage_counter coverage(a, CRK_PASS_RESIZE);
     for (int64_t i = crk_first_index(); i < crk_pixels(half); i += crk_grid_size()) {
         float2 value = old_coefficient(a, k);

@@ -3,6 +3,7 @@
  *
  *     nudge   its last pixel is raised by 0.001
  *     nan     its last pixel becomes NaN
+ *     zero    all its pixels become 0
  *     mean    its background's mean is raised by 0.01
  *     miss    the run fails as if coverage had
  *     hold    the file "held" is made, and the run waits until the test removes it
@@ -67,6 +68,10 @@ crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
     }
     if (strcmp(hook, "mean") == 0) {
         batch->results[index].mean += 0.01;
+    } else if (strcmp(hook, "zero") == 0) {
+        const crk_shape shape = crk_plan_output_shape(plan);
+        const int64_t pixels = shape.nx * shape.ny * shape.nz;
+        memset(batch->output + index * pixels, 0, (size_t)pixels * sizeof(float));
     } else {
         add_to_last_pixel(plan, batch, index, strcmp(hook, "nan") == 0 ? NAN : 0.001F);
     }
