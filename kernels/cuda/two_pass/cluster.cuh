@@ -109,7 +109,7 @@ __global__ void __launch_bounds__(1024, 1) crk_cluster_kernel(const crk_two_pass
     if (has_span) {
         fragment().fetch(a, 0);
         /* A few images are bound by latency, and would wait for each part of the table in turn. */
-        if (a.job.count <= a.clusters) {
+        if (a.job.count <= a.clusters && image < (unsigned)a.job.count) {
             const auto mask = crk_look_up(a.measured, fragment());
             crk_prefetch_fragment<CRK_TABLE>(mask.weights(), mask.zones.edge());
         }

@@ -19,11 +19,14 @@ struct crk_exchange {
 
     /* All threads call this, and later wait_for_others(), before anything is sent. */
     static __device__ void open() {
-        if (threadIdx.x < 2) {
+        /* The addresses must not depend on the thread: synccheck also reads them from threads that
+         * skip the instruction. */
+        if (threadIdx.x == 0) {
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;"
+                         "mbarrier.init.shared::cta.b64 [%1], 1;"
                          "fence.mbarrier_init.release.cluster;"
                          :
-                         : "r"(barrier(threadIdx.x))
+                         : "r"(barrier(0)), "r"(barrier(1))
                          : "memory");
         }
         __syncwarp();
