@@ -145,6 +145,7 @@ static void check_fault(const fault *planted, crk_options options) {
         guard = "both";
     }
     printf("%-6s %-11s %s\n", planted->table, guard, planted->name);
+    (void)fflush(stdout);
     check(strcmp(guard, planted->guard) == 0, planted->name, "caught by %s, not %s", guard,
           planted->guard);
 
@@ -166,7 +167,6 @@ static void check_table(const char *table, crk_options options) {
             check_fault(planted, options);
         }
     }
-    (void)fflush(stdout);
 }
 
 ON_CPU(planted_faults, check_table("cpu", options))
