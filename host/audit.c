@@ -65,7 +65,7 @@ static crk_status allocate(audit *self) {
     const crk_program *program = &self->plan->program;
     const bool in_place = self->trial.audit != CRK_AUDIT_APART &&
                           crk_has_operand(&self->asked, CRK_OPERAND_OUTPUT) &&
-                          memcmp(&program->input, &program->output, sizeof(crk_shape)) == 0;
+                          crk_same_shape(program->input, program->output);
     size_t largest = 0;
     for (int id = 0; done && id < CRK_BATCH_OPERANDS; id++) {
         const size_t bytes = bytes_of(self, id);

@@ -64,7 +64,7 @@ static crk_status check_apart(const crk_program *program, const crk_job *job, in
     }
     const char *advice = "give separate arrays";
     if (written == CRK_OPERAND_OUTPUT && other == CRK_OPERAND_INPUT &&
-        memcmp(&program->input, &program->output, sizeof(crk_shape)) != 0) {
+        !crk_same_shape(program->input, program->output)) {
         advice = "a plan that changes the shape cannot run in place";
     } else if ((int)crk_operands[written].shares == other) {
         if (crk_is_shared(job, written)) {

@@ -36,7 +36,7 @@ static void trace_levels(crk_program *program) {
 }
 
 static bool reshapes(const crk_stage *stage) {
-    return memcmp(&stage->input, &stage->output, sizeof(crk_shape)) != 0;
+    return !crk_same_shape(stage->input, stage->output);
 }
 
 /* Images stay in the output, worked on in place, from their last change of shape on. Before that

@@ -49,6 +49,10 @@ struct crk_plan {
     bool checked;  /* and have been through one */
 };
 
+static inline bool crk_same_shape(crk_shape a, crk_shape b) {
+    return a.nx == b.nx && a.ny == b.ny && a.nz == b.nz;
+}
+
 static inline crk_region *crk_regions_at(const crk_plan *plan, int64_t slot) {
     return (crk_region *)((char *)plan->regions +
                           slot * plan->program.strides[CRK_OPERAND_REGIONS]);
