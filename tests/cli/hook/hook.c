@@ -29,10 +29,14 @@ static void hold(void) {
     }
 }
 
+static int64_t output_pixels(const crk_plan *plan) {
+    const crk_shape shape = crk_plan_output_shape(plan);
+    return shape.nx * shape.ny * shape.nz;
+}
+
 static void add_to_last_pixel(const crk_plan *plan, const crk_batch *batch, int64_t index,
                               float value) {
-    const crk_shape shape = crk_plan_output_shape(plan);
-    batch->output[(index + 1) * shape.nx * shape.ny * shape.nz - 1] += value;
+    batch->output[(index + 1) * output_pixels(plan) - 1] += value;
 }
 
 static void spoil_all(const crk_plan *plan, const crk_batch *batch) {
@@ -69,8 +73,7 @@ crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
     if (strcmp(hook, "mean") == 0) {
         batch->results[index].mean += 0.01;
     } else if (strcmp(hook, "zero") == 0) {
-        const crk_shape shape = crk_plan_output_shape(plan);
-        const int64_t pixels = shape.nx * shape.ny * shape.nz;
+        const int64_t pixels = output_pixels(plan);
         memset(batch->output + index * pixels, 0, (size_t)pixels * sizeof(float));
     } else {
         add_to_last_pixel(plan, batch, index, strcmp(hook, "nan") == 0 ? NAN : 0.001F);
