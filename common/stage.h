@@ -83,7 +83,9 @@ enum {
     CRK_PASS_INVERSE_ROWS_IN = 7,
     CRK_PASS_FORWARD_Y = 8, /* in a map, whose columns run along z */
     CRK_PASS_INVERSE_Y = 9,
-    CRK_PASS_CROPPED_OUT = 10, /* between the two launches of a crop on the GPU */
+    CRK_PASS_CROPPED_OUT = 10, /* between the two halves of a crop on the GPU */
+    CRK_PASS_SLICES_IN = 11,   /* a map's columns along z, on the GPU */
+    CRK_PASS_SLICES_OUT = 12,
 
     /* Distance transforms, over the pixels: the first two all inside, the last by what it writes
      * (before any inversion: the solid set, the edge, the rest). All three run in 2D as well. */
@@ -91,7 +93,7 @@ enum {
     CRK_PASS_ALONG_Y = 1,
     CRK_PASS_ALONG_Z = 2,
 
-    CRK_MAX_PASSES = 11
+    CRK_MAX_PASSES = 13
 };
 
 /* Which code does a stage. The host chooses it, and so knows which passes to expect. */

@@ -92,14 +92,22 @@ static void expect_cpu_transform(const crk_stage *stage, crk_expectation *passes
 /* See kernels/cuda/fft/fft.cuh. A pair of rows has its columns at kx and at -kx, and the inverse
  * rows read those only once that are their own mirror images. */
 static void expect_fused_transform(const crk_stage *stage, crk_expectation *passes) {
-    const int64_t side = stage->output.nx;
+    const crk_shape in = stage->input;
+    const crk_shape out = stage->output;
+    const int64_t lines_out = crk_fft_pairs(out.nx) * out.nz;
+    const int64_t band_slice = stage->columns * crk_band_rows(stage);
     passes[CRK_PASS_ROWS_OUT] = passes[CRK_PASS_COLUMNS_IN] =
-        crk_all_inside(2 * stage->columns * crk_fft_pairs(stage->input.nx));
-    passes[CRK_PASS_COLUMNS_OUT] = crk_all_inside(2 * stage->columns * crk_fft_pairs(side));
+        crk_all_inside(2 * stage->columns * crk_fft_pairs(in.nx) * in.nz);
+    passes[CRK_PASS_COLUMNS_OUT] = crk_all_inside(2 * stage->columns * lines_out);
     passes[CRK_PASS_INVERSE_ROWS_IN] =
-        crk_all_inside(crk_min(2 * stage->columns - 1, side) * crk_fft_pairs(side));
+        crk_all_inside(crk_min(2 * stage->columns - 1, out.nx) * lines_out);
     if (stage->resizes) {
-        passes[CRK_PASS_CROPPED_OUT] = crk_all_inside(stage->columns * side);
+        passes[CRK_PASS_CROPPED_OUT] = crk_all_inside(band_slice * out.nz);
+    }
+    if (in.nz > 1) {
+        passes[CRK_PASS_FORWARD_Y] = passes[CRK_PASS_SLICES_IN] = crk_all_inside(band_slice * in.nz);
+        passes[CRK_PASS_INVERSE_Y] = passes[CRK_PASS_SLICES_OUT] =
+            crk_all_inside(band_slice * out.nz);
     }
 }
 
@@ -150,7 +158,9 @@ const crk_op crk_op_fourier = {.name = "Fourier steps",
                                           [CRK_PASS_INVERSE_ROWS_IN] = "loading the rows",
                                           [CRK_PASS_FORWARD_Y] = "transforming along y",
                                           [CRK_PASS_INVERSE_Y] = "transforming back along y",
-                                          [CRK_PASS_CROPPED_OUT] = "storing the cropped spectrum"},
+                                          [CRK_PASS_CROPPED_OUT] = "storing the cropped spectrum",
+[CRK_PASS_SLICES_IN] = "loading the columns along z",
+[CRK_PASS_SLICES_OUT] = "storing the columns along z"},
                                .expect = expect,
                                .cpu_seconds = cpu_seconds,
                                .close = close_stage,

@@ -4,48 +4,81 @@
 #define CRK_KERNELS_SHARED_FFT_SIZES_H
 
 #include "common/stage.h"
+#ifdef CRK_TUNING
+#include <stdlib.h>
+#endif
 
 /* ---- Our fused transform (kernels/cuda/fft) -------------------------------------------------- */
 
-/* Each side with its two factors, the lines in one task, the threads in a block, and the launch
- * bounds on sm_90 and elsewhere, which set the registers and so the blocks at once. */
-#define CRK_FOR_EACH_FFT_SIZE(X)                                                                   \
-    X(64, 8, 8, 32, 192, 768, 640)                                                                 \
-    X(96, 8, 12, 16, 128, 768, 640)                                                                \
-    X(100, 10, 10, 32, 160, 768, 640)                                                              \
-    X(128, 8, 16, 16, 128, 768, 640)                                                               \
-    X(160, 10, 16, 16, 160, 768, 640)                                                              \
-    X(180, 10, 18, 16, 160, 768, 640)                                                              \
-    X(192, 12, 16, 16, 192, 768, 640)                                                              \
-    X(200, 10, 20, 16, 160, 768, 512)                                                              \
-    X(220, 11, 20, 16, 192, 640, 512)                                                              \
-    X(240, 12, 20, 16, 192, 768, 640)                                                              \
-    X(255, 17, 15, 16, 256, 768, 512)                                                              \
-    X(256, 16, 16, 16, 256, 768, 640)                                                              \
-    X(300, 20, 15, 16, 256, 768, 512)                                                              \
-    X(320, 16, 20, 16, 256, 768, 512)                                                              \
-    X(360, 18, 20, 8, 160, 640, 512)                                                               \
-    X(384, 16, 24, 16, 320, 640, 512)                                                              \
-    X(400, 20, 20, 8, 160, 640, 512)                                                               \
-    X(440, 22, 20, 16, 320, 640, 512)                                                              \
-    X(480, 24, 20, 8, 192, 640, 512)                                                               \
-    X(512, 16, 32, 16, 256, 512, 384)
+/* The sides that have a kernel of their own on the H100. Each has its two factors, the lines in one
+ * task, the threads in a block, and the launch bound, which sets the registers. */
+#define CRK_FOR_EACH_FIXED_SIDE(X)                                                                 \
+    X(64, 8, 8, 32, 192, 768)                                                                 \
+    X(96, 8, 12, 16, 128, 768)                                                                \
+    X(100, 10, 10, 32, 160, 768)                                                              \
+    X(128, 8, 16, 16, 128, 768)                                                               \
+    X(160, 10, 16, 16, 160, 768)                                                              \
+    X(180, 10, 18, 16, 160, 768)                                                              \
+    X(192, 12, 16, 16, 192, 768)                                                              \
+    X(200, 10, 20, 16, 160, 768)                                                              \
+    X(220, 11, 20, 16, 192, 640)                                                              \
+    X(240, 12, 20, 16, 192, 768)                                                              \
+    X(255, 17, 15, 16, 256, 768)                                                              \
+    X(256, 16, 16, 16, 256, 768)                                                              \
+    X(300, 20, 15, 16, 256, 768)                                                              \
+    X(320, 16, 20, 16, 256, 768)                                                              \
+    X(360, 18, 20, 8, 160, 640)                                                               \
+    X(384, 16, 24, 16, 320, 640)                                                              \
+    X(400, 20, 20, 8, 160, 640)                                                               \
+    X(440, 22, 20, 16, 320, 640)                                                              \
+    X(480, 24, 20, 8, 192, 640)                                                               \
+    X(512, 16, 32, 16, 256, 512)
 
-/* Two rows of an image make one complex line: row y and row y + this. If r1 is odd, the last r2
- * lines have only one row. */
-#define CRK_PAIRS_OF(r1, r2) (((r1) + 1) / 2 * (r2))
+enum { CRK_LARGEST_FACTOR = 32 };
 
-/* The same for a side of the list, and 0 for any other. */
-static inline int64_t crk_fft_pairs(int64_t side) {
-#define CRK_ROW(n, r1, r2, ...) {n, CRK_PAIRS_OF(r1, r2)},
-    static const int sizes[][2] = {CRK_FOR_EACH_FFT_SIZE(CRK_ROW)};
+/* A side is r1 r2. Both are 0 if it is no such product. */
+typedef struct crk_factors {
+    int r1, r2;
+} crk_factors;
+
+/* The factors that are nearest each other. The smaller is r1, unless only the larger is even. */
+static inline crk_factors crk_factors_of(int64_t side) {
+#define CRK_ROW(n, r1, r2, ...) {r1, r2},
+    static const crk_factors fixed[] = {CRK_FOR_EACH_FIXED_SIDE(CRK_ROW)};
 #undef CRK_ROW
-    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
-        if (sizes[i][0] == side) {
-            return sizes[i][1];
+    for (size_t i = 0; i < sizeof fixed / sizeof *fixed; i++) {
+        if (fixed[i].r1 * fixed[i].r2 == side) {
+            return fixed[i];
         }
     }
-    return 0;
+    crk_factors factors = {0, 0};
+    for (int small = 2; small <= CRK_LARGEST_FACTOR && small * small <= side; small++) {
+        if (side % small == 0 && side / small <= CRK_LARGEST_FACTOR) {
+            const int large = (int)side / small;
+            factors.r1 = small % 2 == 1 && large % 2 == 0 ? large : small;
+            factors.r2 = (int)side / factors.r1;
+        }
+    }
+#ifdef CRK_TUNING
+    if (getenv("T_R1") && atoi(getenv("T_SIDE")) == side) {
+        factors.r1 = atoi(getenv("T_R1"));
+        factors.r2 = (int)side / factors.r1;
+    }
+#endif
+    return factors;
+}
+
+/* Two rows of an image make one complex line. If r1 is odd, r2 of the lines have only one row. */
+#define CRK_PAIRS_OF(r1, r2) (((r1) + 1) / 2 * (r2))
+
+static inline int64_t crk_fft_pairs(int64_t side) {
+    const crk_factors factors = crk_factors_of(side);
+    return CRK_PAIRS_OF(factors.r1, factors.r2);
+}
+
+/* The frequencies along y that are kept between two launches: for a crop all of the new side's. */
+static inline int64_t crk_band_rows(const crk_stage *stage) {
+    return stage->resizes ? stage->output.ny : crk_min(crk_max(2 * stage->columns - 1, 2), stage->input.ny);
 }
 
 /* ---- cuFFT (kernels/cuda/plain/fourier.cu) --------------------------------------------------- */

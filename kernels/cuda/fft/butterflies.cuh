@@ -76,31 +76,43 @@ static __host__ __device__ constexpr int crk_first_factor(int n) {
     return power < n ? power : (n > 4 && prime == 2 ? 4 : prime);
 }
 
-/* An odd prime length. Points k and n - k share their cosines and sines. */
-template <int n>
-CRK_UNROLLED void crk_prime_dft(float2 (&v)[n]) {
+/* The real or the imaginary parts of a transform of odd prime length: `first` and the cosines of
+ * the sums of points j and n - j, plus and minus the sines of their differences. */
+template <int n, class Keep>
+CRK_UNROLLED void crk_prime_parts(float first, const float (&sums)[n / 2 + 1],
+                                  const float (&differences)[n / 2 + 1], Keep keep) {
     constexpr crk_roots<n> roots;
-    float2 sums[n / 2 + 1];
-    float2 differences[n / 2 + 1];
-    const float2 first = v[0];
-#pragma unroll
-    for (int j = 1; j <= n / 2; j++) {
-        sums[j] = v[j] + v[n - j];
-        differences[j] = v[j] - v[n - j];
-        v[0] = v[0] + sums[j];
-    }
+    float total = first;
 #pragma unroll
     for (int k = 1; k <= n / 2; k++) {
-        float2 even = first + sums[1] * roots.cosine[k];
-        float2 odd = differences[1] * roots.sine[k];
+        float even = first + sums[1] * roots.cosine[k];
+        float odd = differences[1] * roots.sine[k];
 #pragma unroll
         for (int j = 2; j <= n / 2; j++) {
-            even = even + sums[j] * roots.cosine[j * k % n];
-            odd = odd + differences[j] * roots.sine[j * k % n];
+            even += sums[j] * roots.cosine[j * k % n];
+            odd += differences[j] * roots.sine[j * k % n];
         }
-        v[k] = even + crk_times_minus_i(odd);
-        v[n - k] = even - crk_times_minus_i(odd);
+        keep(k, even + odd);
+        keep(n - k, even - odd);
+        total += sums[k];
     }
+    keep(0, total);
+}
+
+/* All real parts come first, which frees half of the registers for the imaginary ones. */
+template <int n>
+CRK_UNROLLED void crk_prime_dft(float2 (&v)[n]) {
+    float sums[2][n / 2 + 1];
+    float differences[2][n / 2 + 1];
+#pragma unroll
+    for (int j = 1; j <= n / 2; j++) {
+        sums[0][j] = v[j].x + v[n - j].x;
+        sums[1][j] = v[j].y + v[n - j].y;
+        differences[0][j] = v[j].y - v[n - j].y;
+        differences[1][j] = v[n - j].x - v[j].x;
+    }
+    crk_prime_parts<n>(v[0].x, sums[0], differences[0], [&](int k, float x) { v[k].x = x; });
+    crk_prime_parts<n>(v[0].y, sums[1], differences[1], [&](int k, float y) { v[k].y = y; });
 }
 
 /* v(k) becomes the sum of v(j) exp(-2 pi i j k / n). A length of a b is done as b transforms of a
@@ -140,21 +152,6 @@ CRK_UNROLLED void crk_dft(float2 (&v)[n]) {
         for (int k = 0; k < n; k++) {
             v[k] = middle[k % a][coprime ? k % b : k / a];
         }
-    }
-}
-
-/* The unscaled inverse: exchanging real and imaginary parts reverses the sense, and costs nothing.
- */
-template <int n>
-CRK_UNROLLED void crk_inverse_dft(float2 (&v)[n]) {
-#pragma unroll
-    for (int i = 0; i < n; i++) {
-        v[i] = {v[i].y, v[i].x};
-    }
-    crk_dft(v);
-#pragma unroll
-    for (int i = 0; i < n; i++) {
-        v[i] = {v[i].y, v[i].x};
     }
 }
 

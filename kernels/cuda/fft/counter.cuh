@@ -18,6 +18,9 @@ struct crk_accesses {
     __device__ __forceinline__ void note(int j) {
         notes += 1 + (j << 8);
     }
+    static __device__ __forceinline__ uint32_t notes_of_first(int count) {
+        return count + (count * (count - 1) / 2 << 8);
+    }
     __device__ __forceinline__ int count() const {
         return notes & 0xFF;
     }

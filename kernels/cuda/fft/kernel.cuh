@@ -1,7 +1,10 @@
-/* The kernel of fft.cuh, for each size. */
+/* The kernel of fft.cuh: blocks draw tickets for tasks until there are none left. */
+#ifndef CRK_KERNELS_CUDA_FFT_KERNEL_CUH
+#define CRK_KERNELS_CUDA_FFT_KERNEL_CUH
+
 #include <cuda/atomic>
 
-#include "kernels/cuda/fft/lines.cuh"
+#include "kernels/cuda/fft/step.cuh"
 
 static __device__ cuda::atomic_ref<unsigned, cuda::thread_scope_device>
 finished_tasks(const crk_fft_arguments &a, int slot) {
@@ -9,26 +12,22 @@ finished_tasks(const crk_fft_arguments &a, int slot) {
         a.counters[(slot + 1) * CRK_COUNTER_STRIDE]);
 }
 
-struct crk_ticket {
-    int role; /* CRK_ROLES when there is no more work */
-    int image, index, slot;
-};
-
 /* Tickets are drawn by the block's last thread. */
 static __device__ unsigned draw_ticket(const crk_fft_arguments &a) {
     return threadIdx.x == blockDim.x - 1 ? atomicAdd(a.counters, 1) : 0;
 }
 
 /* Finds the task of a ticket, or of the next that has one, and waits until those that it depends on
- * are finished: the image's earlier steps, and all steps of the image that had its slot before.
+ * are finished: the plane's earlier steps, and all steps of the plane that had its slot before.
  * They have earlier tickets, so blocks that are running hold them, and on no grid can this wait for
  * ever. */
+template <bool has_slices>
 static __device__ crk_ticket wait_for_turn(const crk_fft_arguments &a, unsigned ticket) {
     for (;; ticket = draw_ticket(a)) {
         if (ticket >= a.tickets) {
-            return {CRK_ROLES, 0, 0, 0};
+            return {CRK_ROLES, 0, 0, 0, 0};
         }
-        const int place = ticket % a.tasks_per_image;
+        const int place = ticket % a.tasks_per_plane;
         const int after_rows = a.tasks[CRK_ROWS];
         const int after_columns = after_rows + a.tasks[CRK_COLUMNS];
         const int role = (place >= after_rows) + (place >= after_columns);
@@ -36,27 +35,31 @@ static __device__ crk_ticket wait_for_turn(const crk_fft_arguments &a, unsigned 
         const int delay = role == CRK_ROWS      ? 0
                           : role == CRK_COLUMNS ? a.delay[CRK_COLUMNS]
                                                 : a.delay[CRK_INVERSE_ROWS];
-        const unsigned image = ticket / a.tasks_per_image - delay;
-        if (image >= a.job.count) {
+        const unsigned plane = ticket / a.tasks_per_plane - delay;
+        if (plane >= a.planes) {
             continue;
         }
-        const int slot = image % a.slots;
-        const unsigned needed = image / a.slots * a.tasks_per_image + earlier;
+        const int slot = plane % a.slots;
+        const unsigned needed = plane / a.slots * a.tasks_per_plane + earlier;
+        const unsigned slices = has_slices ? a.slices : 1;
+        const crk_ticket turn = {role, (int)(plane / slices), place - earlier, slot,
+                                 (int)(plane % slices)};
         while (finished_tasks(a, slot).load(cuda::memory_order_acquire) < needed) {
         }
-        return {role, (int)image, place - earlier, slot};
+        return turn;
     }
 }
 
-template <int r1, int r2, int tuned, int elsewhere>
-__global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
-    crk_fft_kernel(const crk_fft_arguments a) {
-    extern __shared__ float2 exchange[];
-    __shared__ float2 turns[r1 * r2];
+/* The block's dynamic shared memory holds the turns and then the exchange. */
+template <class Factors>
+static __device__ __forceinline__ void crk_run_tasks(const crk_fft_arguments &a) {
+    extern __shared__ __align__(128) float2 turns[];
     __shared__ crk_task_counts counts;
     __shared__ crk_ticket next;
     __shared__ crk_ticket current; /* as there are no registers to keep it in */
-    CRK_FOR_EACH_THREAD(i, r1 * r2) {
+    const int line_length = Factors::fixed ? Factors::r1 * crk_pitch_of(Factors::r2)
+                                           : a.r1.value * crk_pitch_of(a.r2.value);
+    CRK_FOR_EACH_THREAD(i, (unsigned)line_length) {
         turns[i] = a.turns[i];
     }
     CRK_FOR_EACH_THREAD(i, crk_task_counts::WORDS) {
@@ -66,28 +69,27 @@ __global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
     for (;;) {
         /* The last thread fetches the next task while the first one hands in the last. */
         if (threadIdx.x == blockDim.x - 1) {
-            next = wait_for_turn(a, drawn);
+            next = wait_for_turn<!Factors::fixed>(a, drawn);
         }
         __syncthreads();
         const crk_ticket ticket = next;
         if (threadIdx.x == 0) {
             current = ticket;
         }
-        const crk_task<r1, r2> task = {a,
-                                       turns,
-                                       exchange,
-                                       counts,
-                                       ticket.image,
-                                       ticket.index * a.lines,
-                                       a.ring + ticket.slot * a.slot_length};
-        if (ticket.role == CRK_ROWS) {
-            task.rows();
-        } else if (ticket.role == CRK_COLUMNS) {
-            task.columns();
-        } else if (ticket.role == CRK_INVERSE_ROWS) {
-            task.inverse_rows();
-        } else {
+        const auto run = [&](int role) __attribute__((always_inline)) {
+            crk_step_of_task<Factors>{a, counts, ticket, turns, turns + crk_exchange_start(line_length), role}.run();
+        };
+        if (ticket.role == CRK_ROLES) {
             return;
+        }
+        if constexpr (!Factors::fixed) {
+            run(ticket.role);
+        } else if (ticket.role == CRK_ROWS) {
+            run(CRK_ROWS);
+        } else if (ticket.role == CRK_COLUMNS) {
+            run(CRK_COLUMNS);
+        } else {
+            run(CRK_INVERSE_ROWS);
         }
         drawn = draw_ticket(a);
         __syncthreads();
@@ -103,15 +105,4 @@ __global__ void __launch_bounds__(CRK_TUNED_OR(tuned, elsewhere), 1)
     }
 }
 
-#define SIZE(side, r1, r2, lines, block, ...)                                                      \
-    {r1, r2, lines, block, crk_fft_kernel<r1, r2, __VA_ARGS__>, "fft<" #side ">"},
-
-const crk_fft_size *crk_fft_size_for(int64_t side) {
-    static const crk_fft_size sizes[] = {CRK_FOR_EACH_FFT_SIZE(SIZE)};
-    for (const crk_fft_size &size : sizes) {
-        if (size.r1 * size.r2 == side) {
-            return &size;
-        }
-    }
-    return nullptr;
-}
+#endif

@@ -1,0 +1,118 @@
+/* The loads and stores of the rows and the inverse rows: see fft.cuh. */
+#ifndef CRK_KERNELS_CUDA_FFT_ROWS_CUH
+#define CRK_KERNELS_CUDA_FFT_ROWS_CUH
+
+#include "kernels/cuda/fft/task.cuh"
+#include "kernels/cuda/runtime/level.cuh"
+
+/* One thread's share of the line of one pair of rows. */
+template <class Factors>
+struct crk_row : crk_task<Factors> {
+    typedef crk_task<Factors> task;
+    typedef typename task::points points;
+    using task::a, task::image, task::n, task::pairs, task::r1, task::r2, task::counter;
+
+    int pair;
+    int index; /* t in space, and k in frequency */
+
+    __device__ __forceinline__ int first_pixel() const {
+        return (task::slice * n + pair) * n + index;
+    }
+
+    /* Row t + r2 j shares its line with row t + r2 (r1 - 1 - j), as a column's points are paired.
+     * The middle rows of an odd r1 get 0: they are taken twice, and the second is left aside. */
+    __device__ __forceinline__ int to_partner() const {
+        return (r1 - 1 - 2 * (int)task::over_r2(pair)) * r2 * n;
+    }
+
+    __device__ __forceinline__ bool has_partner() const {
+        return (task::fixed && r1 % 2 == 0) || to_partner() != 0;
+    }
+
+    __device__ __forceinline__ void load_pixels(points &v) const {
+        const float *pixels = crk_input_of(&a.job, image) + first_pixel();
+        auto own_row = task::walk_inwards(pixels, r2, r1);
+auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
+        crk_accesses own = {first_pixel(), r2};
+        v.for_each(r1, [&](float2 &point, int j, uint32_t bit) { point = {__ldcs(own_row.next(bit)), __ldcs(partner.next(bit))}; own.note(j);
+        });
+        counter(CRK_PASS_PIXELS_IN)
+            .add(own, {first_pixel() + to_partner(), r2, has_partner() ? own.notes : 0});
+        if (a.subtracts_level) {
+            const float level = crk_level_of(crk_input_of(&a.job, image), n * n);
+            v.for_each(r1, [&](float2 &point, int, uint32_t) {
+                point = {point.x - level, point.y - level};
+            });
+        }
+    }
+
+    __device__ __forceinline__ void store_pixels(points &v) const {
+        float *pixels = crk_output_of(&a.job, image) + first_pixel();
+        auto own_row = task::walk_inwards(pixels, r2, r1);
+auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
+        crk_accesses own = {first_pixel(), r2};
+        crk_finite_watch watch;
+        v.for_each(r1, [&](const float2 &point, int j, uint32_t bit) {
+            float *beside = partner.next(bit);
+__stcs(own_row.next(bit), point.x); if (has_partner()) { __stcs(beside, point.y);
+            }
+            own.note(j);
+            watch.see(point.x);
+            watch.see(point.y);
+        });
+        counter(CRK_PASS_PIXELS_OUT)
+            .add(own, {first_pixel() + to_partner(), r2, has_partner() ? own.notes : 0});
+        watch.report(crk_record_of(&a.job, image));
+    }
+
+    /* Thread 0 takes its negative frequencies one place on, so that each store is of whole
+     * sectors. */
+    __device__ __forceinline__ void store_spectrum(points &z) const {
+        const int k = index;
+        const int opposite = k == 0 ? 0 : r1 - k;
+        auto up = task::walk_columns(pair, false, k);
+auto down = task::walk_columns(pair, true, opposite);
+        crk_accesses positive = {task::element(2 * a.columns, k, pair), r1 * pairs};
+        crk_accesses negative = {task::element(2 * a.columns, a.columns + opposite, pair),
+                                 r1 * pairs};
+        float2 before = z.low[0];
+        const auto store = [&](float2 low, float2 high, int m) {
+            float2 *low_place = up.next();
+float2 *high_place = down.next();
+if (r1 * m < a.columns - k) { __stcg(low_place, low);
+                positive.note(m);
+            }
+            if (r1 * m < a.columns - opposite) { __stcg(high_place, k == 0 ? before : high);
+                negative.note(m);
+            }
+            before = high;
+        };
+#pragma unroll
+        for (int m = 0; m < points::most_pairs; m++) {
+            if (m >= r2 / 2 || task::none_kept_from(m, a.columns)) {
+                break;
+            }
+            store(z.low[m], z.high[m], m);
+        }
+        if (r1 * (r2 / 2) < a.columns) {
+            const float2 last = r2 % 2 == 1 ? z.middle() : before;
+            store(last, last, r2 / 2);
+        }
+        counter(CRK_PASS_ROWS_OUT).add(positive, negative);
+    }
+
+    /* It takes column 0 only as a positive one, and column n/2 only as a negative one. */
+    __device__ __forceinline__ void load_spectrum(points &z) const {
+        const int k = index;
+        const int positives = min(a.columns, (n + 1) / 2);
+        const int lines = positives + a.columns - 1;
+        
+        crk_accesses positive = {task::element(lines, k, pair), r1 * pairs};
+        crk_accesses negative = {task::element(lines, positives + r1 - k - 1, pair), r1 * pairs};
+        z.clear();
+        task::for_each_kept(z, k, positives, a.columns - 1, task::walk_columns(pair, false, k), task::walk_columns(pair, true, r1 - k), positive, negative, [](float2 &value, const float2 *place) { value = __ldcg(place); });
+        counter(CRK_PASS_INVERSE_ROWS_IN).add(positive, negative);
+    }
+};
+
+#endif
