@@ -76,43 +76,33 @@ static __host__ __device__ constexpr int crk_first_factor(int n) {
     return power < n ? power : (n > 4 && prime == 2 ? 4 : prime);
 }
 
-/* The real or the imaginary parts of a transform of odd prime length: `first` and the cosines of
- * the sums of points j and n - j, plus and minus the sines of their differences. */
+/* An odd prime length. Points j and n - j share their cosines and sines. */
 template <int n, class Keep>
-CRK_UNROLLED void crk_prime_parts(float first, const float (&sums)[n / 2 + 1],
-                                  const float (&differences)[n / 2 + 1], Keep keep) {
+CRK_UNROLLED void crk_prime_dft(const float2 (&v)[n], Keep keep) {
     constexpr crk_roots<n> roots;
-    float total = first;
-#pragma unroll
-    for (int k = 1; k <= n / 2; k++) {
-        float even = first + sums[1] * roots.cosine[k];
-        float odd = differences[1] * roots.sine[k];
-#pragma unroll
-        for (int j = 2; j <= n / 2; j++) {
-            even += sums[j] * roots.cosine[j * k % n];
-            odd += differences[j] * roots.sine[j * k % n];
-        }
-        keep(k, even + odd);
-        keep(n - k, even - odd);
-        total += sums[k];
-    }
-    keep(0, total);
-}
-
-/* All real parts come first, which frees half of the registers for the imaginary ones. */
-template <int n>
-CRK_UNROLLED void crk_prime_dft(float2 (&v)[n]) {
-    float sums[2][n / 2 + 1];
-    float differences[2][n / 2 + 1];
+    float2 sums[n / 2 + 1];
+    float2 differences[n / 2 + 1];
+    const float2 first = v[0];
+    float2 total = first;
 #pragma unroll
     for (int j = 1; j <= n / 2; j++) {
-        sums[0][j] = v[j].x + v[n - j].x;
-        sums[1][j] = v[j].y + v[n - j].y;
-        differences[0][j] = v[j].y - v[n - j].y;
-        differences[1][j] = v[n - j].x - v[j].x;
+        sums[j] = v[j] + v[n - j];
+        differences[j] = v[j] - v[n - j];
+        total = total + sums[j];
     }
-    crk_prime_parts<n>(v[0].x, sums[0], differences[0], [&](int k, float x) { v[k].x = x; });
-    crk_prime_parts<n>(v[0].y, sums[1], differences[1], [&](int k, float y) { v[k].y = y; });
+    keep(0, total);
+#pragma unroll
+    for (int k = 1; k <= n / 2; k++) {
+        float2 even = first + sums[1] * roots.cosine[k];
+        float2 odd = differences[1] * roots.sine[k];
+#pragma unroll
+        for (int j = 2; j <= n / 2; j++) {
+            even = even + sums[j] * roots.cosine[j * k % n];
+            odd = odd + differences[j] * roots.sine[j * k % n];
+        }
+        keep(k, even + crk_times_minus_i(odd));
+        keep(n - k, even - crk_times_minus_i(odd));
+    }
 }
 
 /* v(k) becomes the sum of v(j) exp(-2 pi i j k / n). A length of a b is done as b transforms of a
@@ -127,7 +117,7 @@ CRK_UNROLLED void crk_dft(float2 (&v)[n]) {
         v[0] = v[0] + v[1];
         v[1] = difference;
     } else if constexpr (b == 1) {
-        crk_prime_dft(v);
+        crk_prime_dft(v, [&](int k, float2 value) { v[k] = value; });
     } else {
         constexpr bool coprime = a % 2 == 0 ? b % 2 != 0 : b % a != 0;
         float2 middle[a][b];

@@ -26,14 +26,14 @@ struct crk_column : crk_task<Factors> {
         return task::walk(task::walk_columns(index, negative, kx).next(), r2 * task::pair_stride);
     }
 
-    __device__ __forceinline__ void count_pairs(int pass, uint32_t notes) const {
-        counter(pass).add({task::element(2 * a.columns, kx, index), r2, notes},
+    __device__ __forceinline__ crk_tally tally_pairs(int pass, uint32_t notes) const {
+        return counter(pass).tally({task::element(2 * a.columns, kx, index), r2, notes},
                           {task::element(2 * a.columns, a.columns + kx, index), r2, notes});
     }
 
     /* With Z = A + i B, Z(k) + conj Z(-k) is 2 A(k), and Z(k) - conj Z(-k) is 2 i B(k). Both rows
      * of a pair belong to one thread, so parting and joining them needs no exchange. */
-    __device__ __forceinline__ void part_rows(points &v) const {
+    __device__ __forceinline__ crk_tally part_rows(points &v) const {
         auto positive = walk_pairs(false);
 auto negative = walk_pairs(true);
         crk_accesses taken = {};
@@ -48,17 +48,17 @@ auto negative = walk_pairs(true);
             load(v.middle(), unpaired, r1 / 2);
             v.middle() = v.middle() + crk_conjugate(unpaired);
         }
-        count_pairs(CRK_PASS_COLUMNS_IN, taken.notes);
+        
         v.for_each_pair(r1, [](float2 &low, float2 &high, int) {
             const float2 opposite = crk_conjugate(high);
             high = crk_times_minus_i(low - opposite);
-            low = low + opposite;
-        });
+            low = low + opposite; });
+return tally_pairs(CRK_PASS_COLUMNS_IN, taken.notes);
     }
 
     /* Columns 0 and n/2 are their own mirror images: keeping their real parts makes them Hermitian.
      */
-    __device__ __forceinline__ void join_rows(points &v) const {
+    __device__ __forceinline__ crk_tally join_rows(points &v) const {
         auto positive = walk_pairs(false);
 auto negative = walk_pairs(true);
         const float imaginary = kx == 0 || 2 * kx == n ? 0 : 1;
@@ -74,7 +74,7 @@ auto negative = walk_pairs(true);
         if (r1 % 2 == 1) {
             store(v.middle(), {0, 0}, r1 / 2);
         }
-        count_pairs(CRK_PASS_COLUMNS_OUT, taken.notes);
+        return tally_pairs(CRK_PASS_COLUMNS_OUT, taken.notes);
     }
 
     /* ---- In the band ------------------------------------------------------------------------- */
@@ -82,8 +82,7 @@ auto negative = walk_pairs(true);
     __device__ __forceinline__ float2 *band_column() const {
         const unsigned within =
             along_z ? number : (kx & -CRK_BUNDLE) * a.band.rows.value + (kx & (CRK_BUNDLE - 1));
-        return a.band.spectra + crk_unhoisted(task::image) * a.band.image_length +
-               (task::slice * a.band.slice_length + within);
+        return (float2 *)task::ticket.plane + within;
     }
 
     /* Passes over the band number their elements [slice or kz][ky][kx], with `width` of the last.
@@ -96,47 +95,47 @@ auto negative = walk_pairs(true);
 
     /* Calls access(point, place) for the points along z. */
     template <class Access>
-    __device__ __forceinline__ void for_each_slice(points &v, int pass, Access access) const {
+    __device__ __forceinline__ crk_tally for_each_slice(points &v, int pass, Access access) const {
         auto places = task::walk_inwards(band_column() + index * a.band.slice_length, r2 * a.band.slice_length, r1);
         crk_accesses taken = band_accesses(a.columns, index, r2);
         v.for_each(r1, [&](float2 &point, int j, uint32_t bit) { access(point, places.next(bit)); taken.note(j);
         });
-        counter(pass).add(taken, {});
+        return counter(pass).tally(taken, {});
     }
 
-    __device__ __forceinline__ void load_slices(points &v) const {
-        for_each_slice(v, CRK_PASS_SLICES_IN,
+    __device__ __forceinline__ crk_tally load_slices(points &v) const {
+        return for_each_slice(v, CRK_PASS_SLICES_IN,
                        [](float2 &point, const float2 *place) { point = __ldcs(place); });
     }
 
-    __device__ __forceinline__ void store_slices(points &v) const {
-        for_each_slice(v, CRK_PASS_SLICES_OUT, [](float2 point, float2 *place) { __stcg(place, point); });
+    __device__ __forceinline__ crk_tally store_slices(points &v) const {
+        return for_each_slice(v, CRK_PASS_SLICES_OUT, [](float2 point, float2 *place) { __stcg(place, point); });
     }
 
     /* Calls access(coefficient, place) for the lowest `kept` frequencies. */
     template <class Access>
-    __device__ __forceinline__ void for_each_in_band(points &z, int kept, Access access) const {
+    __device__ __forceinline__ crk_tally for_each_in_band(points &z, int kept, Access access) const {
         const int k = index;
         const int positives = min(kept / 2 + 1, (n + 1) / 2);
         const int stride = along_z ? a.band.slice_length : CRK_BUNDLE;
-        const int width = a.band.pass == a.zoned_pass ? task::stored_columns : a.columns;
+        const int width = a.band_pass == a.zoned_pass ? task::stored_columns : a.columns;
         float2 *lowest = band_column() + k * stride;
         float2 *highest = lowest + (kept - r1) * stride;
         crk_accesses positive = band_accesses(width, k, r1);
         crk_accesses negative = band_accesses(width, kept - r1 + k, -r1);
         task::for_each_kept(z, k, positives, kept - positives, task::walk(lowest, r1 * stride), task::walk(highest, -r1 * stride), positive, negative, access);
-        counter(a.band.pass).add(positive, negative);
+        return counter(a.band_pass).tally(positive, negative);
     }
 
     /* A fixed kernel loads only a crop's band, which has every frequency. */
-    __device__ __forceinline__ void load_band(points &z) const {
+    __device__ __forceinline__ crk_tally load_band(points &z) const {
         z.clear();
-        for_each_in_band(z, task::fixed ? n : a.band.kept,
+        return for_each_in_band(z, task::fixed ? n : a.band.kept,
                          [](float2 &value, const float2 *place) { value = __ldcs(place); });
     }
 
-    __device__ __forceinline__ void store_band(points &z) const {
-        for_each_in_band(z, a.band.kept, [](float2 value, float2 *place) { __stcg(place, value); });
+    __device__ __forceinline__ crk_tally store_band(points &z) const {
+        return for_each_in_band(z, a.band.kept, [](float2 value, float2 *place) { __stcg(place, value); });
     }
 };
 

@@ -49,18 +49,28 @@ struct crk_task_counts {
     }
 };
 
+/* What a thread has loaded or stored in one pass, all of it inside. */
+struct crk_tally {
+    uint32_t count = 0, checksum = 0;
+};
+
 struct crk_pass_counter {
     const crk_job &job;
     crk_task_counts &counts;
-    int image, pass;
+    const int &image;
+    int pass;
 
-    __device__ __forceinline__ void add(crk_accesses one, crk_accesses other) const {
-        add_to(CRK_INSIDE, one.count() + other.count());
-        add_to(crk_task_counts::CHECKSUM, one.checksum() + other.checksum());
+    __device__ __forceinline__ crk_tally tally(crk_accesses one, crk_accesses other) const {
         if (crk_has_operand(&job, CRK_OPERAND_VISITS)) {
             note_visits(one);
             note_visits(other);
         }
+        return {(uint32_t)(one.count() + other.count()), one.checksum() + other.checksum()};
+    }
+
+    __device__ __forceinline__ void add(crk_tally tally) const {
+        add_to(CRK_INSIDE, tally.count);
+        add_to(crk_task_counts::CHECKSUM, tally.checksum);
     }
 
     /* So many of the row are in the `edge` and `outside`. */

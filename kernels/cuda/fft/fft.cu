@@ -13,19 +13,20 @@ struct crk_fft_launch {
     crk_status launch(const crk_job &job, cudaStream_t stream) const {
         crk_fft_arguments a = arguments;
         a.job = job;
-        a.planes = (unsigned)job.count * a.slices;
+        a.planes = (unsigned)job.count * a.slices.value;
         const int behind = (int)crk_min(lag, a.planes);
-        a.delay[CRK_COLUMNS] = a.tasks[CRK_ROWS] > 0 ? behind : 0;
-        a.delay[CRK_INVERSE_ROWS] =
-            a.delay[CRK_COLUMNS] + (a.tasks[CRK_INVERSE_ROWS] > 0 ? behind : 0);
-        a.tickets = (a.planes + a.delay[CRK_INVERSE_ROWS]) * a.tasks_per_plane;
+        const int columns_delay = a.steps[CRK_ROWS].tasks > 0 ? behind : 0;
+        const int last_delay = columns_delay + (a.steps[CRK_INVERSE_ROWS].tasks > 0 ? behind : 0);
+        a.steps[CRK_COLUMNS].delay = columns_delay;
+        a.steps[CRK_INVERSE_ROWS].delay = last_delay;
+        a.tickets = (a.planes + last_delay) * a.tasks_per_plane.value;
         CRK_CUDA(cudaMemsetAsync(a.counters, 0, counter_bytes(), stream), "clearing counters");
-        const int64_t tasks = (int64_t)a.planes * a.tasks_per_plane;
+        const int64_t tasks = (int64_t)a.planes * a.tasks_per_plane.value;
         return kernel.launch(crk_min(tasks, kernel.launcher.resident), a, stream);
     }
 
     size_t counter_bytes() const {
-        return (size_t)(arguments.slots + 1) * CRK_COUNTER_STRIDE * sizeof(unsigned);
+        return (size_t)(arguments.slots.value + 1) * CRK_COUNTER_STRIDE * sizeof(unsigned);
     }
 
     int lag; /* planes between one step and the next */
@@ -82,8 +83,8 @@ static crk_fft_form form_for(const crk_context *context, crk_shape shape) {
 static int lag_of(const crk_context *context, const crk_fft_launch &fft) {
     const crk_fft_arguments &a = fft.arguments;
     const int resident = fft.kernel.launcher.resident;
-    const int least = TUNE("T_LEAST", 6) * resident / 4 / a.tasks_per_plane + 1;
-    const int most = TUNE("T_MOST", 8) * resident / 4 / a.tasks_per_plane + 1;
+    const int least = TUNE("T_LEAST", 6) * resident / 4 / (int)a.tasks_per_plane.value + 1;
+    const int most = TUNE("T_MOST", 8) * resident / 4 / (int)a.tasks_per_plane.value + 1;
     if (a.band.spectra != nullptr) {
         return least;
     }
@@ -99,27 +100,38 @@ static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_sha
     const crk_factors factors = crk_factors_of(shape.nx);
     const crk_fft_form form = form_for(context, shape);
     CRK_TRY(fft->kernel.prepare(context, form.function, form.name, form.block,
-                                shared_bytes_of(factors, form.lines)));
+                                shared_bytes_of(factors, max(form.lines, TUNE("T_ROWS", 0)))));
     CRK_TRY(crk_make_turns(context, factors, &a.turns));
     a.r1 = crk_divisor::of(factors.r1);
     a.r2 = crk_divisor::of(factors.r2);
     a.stored_columns = crk_divisor::of((int)shape.nx / 2 + 1);
  a.pairs = CRK_PAIRS_OF(factors.r1, factors.r2);
- a.lines = form.lines;
-    a.slices = a.along_z ? 1 : (int)shape.nz;
+    a.line_length = factors.r1 * crk_pitch_of(factors.r2);
+    a.slices = crk_count::of(a.along_z ? 1 : (int)shape.nz);
 
     const int pairs = a.along_z ? 0 : a.pairs;
-    const int row_tasks = (int)crk_ceil_div(pairs, a.lines);
-    a.tasks[CRK_ROWS] = a.forward ? row_tasks : 0;
-    a.tasks[CRK_COLUMNS] = (int)crk_ceil_div(a.along_z ? a.band.slice_length : a.columns, a.lines);
-    a.tasks[CRK_INVERSE_ROWS] = a.inverse ? row_tasks : 0;
-    a.tasks_per_plane = a.tasks[CRK_ROWS] + a.tasks[CRK_COLUMNS] + a.tasks[CRK_INVERSE_ROWS];
+    const int columns = a.along_z ? a.band.slice_length : bundled(a.columns);
+    a.last_bundle = columns - CRK_BUNDLE * (a.along_z ? a.band.rows.value : 1);
+    const int lines[CRK_ROLES] = {a.forward ? pairs : 0, columns, a.inverse ? pairs : 0};
+    int tasks = 0;
+    for (int role = 0; role < CRK_ROLES; role++) {
+        crk_fft_step &step = a.steps[role];
+        step.lines = lines[role];
+        step.lines_per_task = role == CRK_COLUMNS ? form.lines : TUNE("T_ROWS", form.lines);
+        step.tasks = (int)crk_ceil_div(step.lines, step.lines_per_task);
+        for (int leg = 0; leg < CRK_LEGS; leg++) {
+            step.legs[leg] = crk_plan_leg(a, factors, role, leg);
+        }
+        step.first_leg = step.legs[CRK_IN_FREQUENCY].from == CRK_IN_EXCHANGE ? CRK_FROM_SPACE : CRK_IN_FREQUENCY;
+        tasks += step.tasks;
+    }
+    a.tasks_per_plane = crk_count::of(tasks);
     a.slot_length = bundled(a.columns) * 2 * pairs;
     fft->lag = lag_of(context, *fft);
-    a.slots = (1 + a.forward + a.inverse) * fft->lag;
+    a.slots = crk_count::of((1 + a.forward + a.inverse) * fft->lag);
     if (!a.along_z) {
         CRK_TRY(
-            crk_own(context, CRK_SCRATCH, &a.ring, (int64_t)a.slots * a.slot_length, "spectra"));
+            crk_own(context, CRK_SCRATCH, &a.ring, (int64_t)a.slots.value * a.slot_length, "spectra"));
     }
     return crk_own_bytes(context, CRK_ON_DEVICE, (void **)&a.counters, fft->counter_bytes(),
                          "counters");
@@ -147,11 +159,11 @@ static crk_status add_filter(crk_context *context, const crk_stage *stage, crk_f
     first.inverse = !stage->resizes;
     first.withholds_level = stage->withholds_level;
     first.zoned_pass = stage->filters ? CRK_PASS_FILTER : -1;
-    first.band.pass = CRK_PASS_CROPPED_OUT;
+    first.band_pass = CRK_PASS_CROPPED_OUT;
     CRK_TRY(crk_make_gains(context, stage, &first.filter));
     CRK_TRY(add_launch(context, state, stage->input, first));
     second.inverse = true;
-    second.zoned_pass = second.band.pass = CRK_PASS_RESIZE;
+    second.zoned_pass = second.band_pass = CRK_PASS_RESIZE;
     return stage->resizes ? add_launch(context, state, stage->output, second) : CRK_OK;
 }
 
@@ -161,7 +173,7 @@ static crk_status add_slices(crk_context *context, const crk_stage *stage, crk_f
     a.forward = forward;
     a.inverse = !forward;
     a.zoned_pass = -1;
-    a.band.pass = forward ? CRK_PASS_FORWARD_Y : CRK_PASS_INVERSE_Y;
+    a.band_pass = forward ? CRK_PASS_FORWARD_Y : CRK_PASS_INVERSE_Y;
     return add_launch(context, state, forward ? stage->input : stage->output, a);
 }
 

@@ -27,18 +27,49 @@ enum crk_role { CRK_ROWS, CRK_COLUMNS, CRK_INVERSE_ROWS, CRK_ROLES };
 /* Columns are transformed in bundles of this many. */
 enum { CRK_BUNDLE = 8 };
 
-/* A number from 2 to 1024 that a kernel divides by. */
+/* A number from 2 on that a kernel divides by. */
 struct crk_divisor {
     int value;
     unsigned reciprocal;
 
-    static crk_divisor of(int value) {
+    static __host__ __device__ constexpr crk_divisor of(int value) {
         return {value, UINT32_MAX / value + 1};
     }
     /* Exact while the product of the two has 32 bits. */
     __device__ unsigned divide(unsigned number) const {
         return __umulhi(number, reciprocal);
     }
+};
+
+/* The distance between two threads' points in the exchange. It is odd, so that neither half of a
+ * transform meets a bank conflict. */
+static inline __host__ __device__ constexpr int crk_pitch_of(int r2) {
+    return r2 | 1;
+}
+
+/* Where a thread finds its points, or leaves them. */
+enum crk_points_place {
+    CRK_IN_EXCHANGE, /* between the two halves of a transform: see points.cuh */
+    CRK_IN_PIXELS,
+    CRK_IN_ROW_OF_SLOT,
+    CRK_IN_COLUMN_OF_SLOT,
+    CRK_IN_SLICES,
+    CRK_IN_BAND
+};
+
+/* A step's lines go from space to frequency, or back, or both. A barrier parts each from the next.
+ */
+enum crk_leg { CRK_FROM_SPACE, CRK_IN_FREQUENCY, CRK_TO_SPACE, CRK_LEGS };
+
+/* What the threads do on one leg. */
+struct crk_leg_plan {
+    crk_points_place from, to;
+    bool applies_gain;
+    int pass;            /* that counts its loads or stores, if it has either */
+    int factor;          /* the points of a thread */
+    crk_divisor threads; /* of a line */
+    int bundle_log2;     /* of the lines that neighbouring threads take */
+    int first, step;     /* thread i has point j at first i + step j of a line's exchange */
 };
 
 /* The bit that stands for a thread's point j of r: see points.cuh. */
@@ -74,37 +105,99 @@ struct crk_fft_band {
     int slice_length;
     int64_t image_length;
     int kept; /* frequencies that this launch's columns store or load */
-    int pass; /* that counts those */
+    
 };
 
-struct crk_fft_arguments {
-    crk_job job;
-    crk_divisor r1, r2, stored_columns;
- int pairs;
-    const float2 *turns; /* [r1][pitch] */
-    int lines;           /* pairs of rows, or columns, in one task; whole bundles */
-
+/* What a launch does. */
+struct crk_fft_work {
     bool forward, inverse; /* the columns start in space, and end there */
     bool along_z;
     bool applies_gain;
+    int band_pass; /* that counts the columns' stores to the band, or their loads */
+};
+
+static inline __host__ __device__ constexpr crk_leg_plan
+crk_plan_leg(crk_fft_work work, crk_factors factors, int role, int leg) {
+    const bool columns = role == CRK_COLUMNS;
+    const bool in_space = leg != CRK_IN_FREQUENCY;
+    const int pitch = crk_pitch_of(factors.r2);
+    crk_leg_plan plan = {CRK_IN_EXCHANGE,
+                         CRK_IN_EXCHANGE,
+                         columns && !in_space && work.applies_gain,
+                         work.band_pass,
+                         in_space ? factors.r1 : factors.r2,
+                         crk_divisor::of(in_space ? factors.r2 : factors.r1),
+                         columns ? 3 : 0,
+                         in_space ? 1 : pitch,
+                         in_space ? pitch : 1};
+    const crk_points_place space = !columns ? CRK_IN_PIXELS : work.along_z ? CRK_IN_SLICES : CRK_IN_COLUMN_OF_SLOT;
+    if (leg == CRK_FROM_SPACE) {
+        plan.from = space;
+        plan.pass = !columns ? CRK_PASS_PIXELS_IN : work.along_z ? CRK_PASS_SLICES_IN : CRK_PASS_COLUMNS_IN;
+    } else if (leg == CRK_TO_SPACE) {
+        plan.to = space;
+        plan.pass = !columns ? CRK_PASS_PIXELS_OUT : work.along_z ? CRK_PASS_SLICES_OUT : CRK_PASS_COLUMNS_OUT;
+    } else if (columns) {
+        plan.from = work.forward ? CRK_IN_EXCHANGE : CRK_IN_BAND;
+        plan.to = work.inverse ? CRK_IN_EXCHANGE : CRK_IN_BAND;
+    } else if (role == CRK_ROWS) {
+        plan.to = CRK_IN_ROW_OF_SLOT;
+        plan.pass = CRK_PASS_ROWS_OUT;
+    } else {
+        plan.from = CRK_IN_ROW_OF_SLOT;
+        plan.pass = CRK_PASS_INVERSE_ROWS_IN;
+    }
+    return plan;
+}
+
+/* One of a launch's steps. */
+struct crk_fft_step {
+    int lines;          /* in a plane: pairs of rows, or columns in whole bundles */
+    int lines_per_task;
+    int tasks;
+    int delay;
+    int first_leg;
+    crk_leg_plan legs[CRK_LEGS];
+};
+
+/* A number that the schedule divides by, which may be 1. */
+struct crk_count {
+    unsigned value;
+    uint64_t reciprocal;
+
+    static crk_count of(int value) {
+        return {(unsigned)value, UINT64_MAX / value};
+    }
+    __device__ unsigned divide(unsigned number) const {
+        return (unsigned)__umul64hi(number + 1, reciprocal);
+    }
+};
+
+struct crk_fft_arguments : crk_fft_work {
+    crk_job job;
+    crk_divisor r1, r2, stored_columns;
+    int pairs;
+    const float2 *turns; /* [r1][pitch] */
+    int line_length;     /* in the exchange */
+
     bool subtracts_level, withholds_level; /* see crk_subtracts_level() and crk_stage */
     double half_per_pixel;                 /* 0.5 over the image's pixels */
 
     /* The schedule. A plane is an image or, if it has `slices`, one of those. Tasks are handed out
-     * in the order of their tickets. Each round of tickets has tasks[role] tasks of each role, for
-     * the plane delay[role] behind the round's number. */
-    int slices;
+     * in the order of their tickets. Each round of tickets has every step's tasks, for the plane
+     * that is its delay behind the round's number. */
+    crk_fft_step steps[CRK_ROLES];
+    crk_count slices, tasks_per_plane;
     unsigned planes;
-    int tasks[CRK_ROLES], delay[CRK_ROLES];
-    int tasks_per_plane;
     unsigned tickets;
     unsigned *counters; /* the next ticket, then the finished tasks of each slot, a sector apart */
 
     /* Plane i lies between the steps in slot i % slots. */
     float2 *ring;
-    int slots;
+    crk_count slots;
     int slot_length;
     int columns; /* the kx that are not all stop band or cropped away */
+    int last_bundle; /* its first line, from where on some may be none of those */
 
     int zoned_pass;   /* that counts the half spectrum, or -1 */
     int cropped_side; /* a column within it that is left out must be all stop band */
@@ -113,12 +206,6 @@ struct crk_fft_arguments {
 };
 
 enum { CRK_COUNTER_STRIDE = 8 };
-
-/* The distance between two threads' points in the exchange. It is odd, so that neither half of a
- * transform meets a bank conflict. */
-static inline __host__ __device__ constexpr int crk_pitch_of(int r2) {
-    return r2 | 1;
-}
 
 /* Shared memory holds the turns, as long as one line, and from here on the exchange. */
 static inline __host__ __device__ constexpr int crk_exchange_start(int line_length) {

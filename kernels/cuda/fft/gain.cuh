@@ -84,7 +84,7 @@ static __device__ __forceinline__ void crk_skip_columns(const crk_task<Factors> 
     const unsigned end = (task.along_z ? task.n : 1) * task.stored_columns;
 #pragma unroll 1
     for (unsigned i = first * task.r1 + task.ticket.index * blockDim.x + threadIdx.x; i < end * task.r1;
-         i += a.tasks[CRK_COLUMNS] * blockDim.x) {
+         i += a.steps[CRK_COLUMNS].tasks * blockDim.x) {
         const unsigned column = task.fixed ? i / task.r1 : a.r1.divide(i);
  const int y = task.along_z ? a.stored_columns.divide(column) : 0;
         const int kx = column - y * task.stored_columns;

@@ -21,87 +21,94 @@ static __device__ unsigned draw_ticket(const crk_fft_arguments &a) {
  * are finished: the plane's earlier steps, and all steps of the plane that had its slot before.
  * They have earlier tickets, so blocks that are running hold them, and on no grid can this wait for
  * ever. */
-template <bool has_slices>
-static __device__ crk_ticket wait_for_turn(const crk_fft_arguments &a, unsigned ticket) {
-    for (;; ticket = draw_ticket(a)) {
-        if (ticket >= a.tickets) {
-            return {CRK_ROLES, 0, 0, 0, 0};
-        }
-        const int place = ticket % a.tasks_per_plane;
-        const int after_rows = a.tasks[CRK_ROWS];
-        const int after_columns = after_rows + a.tasks[CRK_COLUMNS];
+static __device__ void wait_for_turn(const crk_fft_arguments &a, unsigned ticket, crk_ticket *turn) {
+    for (; ticket < a.tickets; ticket = draw_ticket(a)) {
+        const unsigned round = a.tasks_per_plane.divide(ticket);
+        const int place = ticket - round * a.tasks_per_plane.value;
+        const int after_rows = a.steps[CRK_ROWS].tasks;
+        const int after_columns = after_rows + a.steps[CRK_COLUMNS].tasks;
         const int role = (place >= after_rows) + (place >= after_columns);
         const int earlier = role == CRK_ROWS ? 0 : role == CRK_COLUMNS ? after_rows : after_columns;
-        const int delay = role == CRK_ROWS      ? 0
-                          : role == CRK_COLUMNS ? a.delay[CRK_COLUMNS]
-                                                : a.delay[CRK_INVERSE_ROWS];
-        const unsigned plane = ticket / a.tasks_per_plane - delay;
+        const crk_fft_step &step = a.steps[role];
+        const unsigned plane = round - step.delay;
         if (plane >= a.planes) {
             continue;
         }
-        const int slot = plane % a.slots;
-        const unsigned needed = plane / a.slots * a.tasks_per_plane + earlier;
-        const unsigned slices = has_slices ? a.slices : 1;
-        const crk_ticket turn = {role, (int)(plane / slices), place - earlier, slot,
-                                 (int)(plane % slices)};
-        while (finished_tasks(a, slot).load(cuda::memory_order_acquire) < needed) {
+        const unsigned lap = a.slots.divide(plane);
+        const int slot = plane - lap * a.slots.value;
+        const auto finished = finished_tasks(a, slot);
+        
+        const int image = a.slices.divide(plane);
+        const int slice = plane - image * a.slices.value;
+        const int side = a.r1.value * a.r2.value;
+        const int first_line = (place - earlier) * step.lines_per_task;
+        void *start = a.band.spectra + image * a.band.image_length + slice * a.band.slice_length;
+        if (role != CRK_COLUMNS) {
+            start = crk_floats_of(&a.job, role == CRK_ROWS ? CRK_OPERAND_INPUT : CRK_OPERAND_OUTPUT, image) + slice * side * side;
         }
-        return turn;
-    }
+        *turn = {role, image, slice, place - earlier, first_line, min(step.lines_per_task, step.lines - first_line), slot, a.ring + slot * a.slot_length, start};
+        while (finished.load(cuda::memory_order_acquire) < lap * a.tasks_per_plane.value + earlier) {
 }
+        return;
+    }
+    turn->role = CRK_ROLES;
+}
+
+/* What is needed to hand a task in, while the next takes its ticket's place. */
+struct crk_finished_task {
+    int role, image, slot;
+};
 
 /* The block's dynamic shared memory holds the turns and then the exchange. */
 template <class Factors>
 static __device__ __forceinline__ void crk_run_tasks(const crk_fft_arguments &a) {
     extern __shared__ __align__(128) float2 turns[];
     __shared__ crk_task_counts counts;
-    __shared__ crk_ticket next;
-    __shared__ crk_ticket current; /* as there are no registers to keep it in */
-    const int line_length = Factors::fixed ? Factors::r1 * crk_pitch_of(Factors::r2)
-                                           : a.r1.value * crk_pitch_of(a.r2.value);
+    __shared__ crk_ticket ticket;
+    __shared__ crk_finished_task done;
+    const int line_length = Factors::fixed ? Factors::r1 * crk_pitch_of(Factors::r2) : a.line_length;
     CRK_FOR_EACH_THREAD(i, (unsigned)line_length) {
         turns[i] = a.turns[i];
     }
     CRK_FOR_EACH_THREAD(i, crk_task_counts::WORDS) {
         counts.words[i] = 0;
     }
-    unsigned drawn = draw_ticket(a);
+    crk_points<Factors::most, Factors::fixed> points = {};
+ unsigned drawn = draw_ticket(a);
     for (;;) {
         /* The last thread fetches the next task while the first one hands in the last. */
         if (threadIdx.x == blockDim.x - 1) {
-            next = wait_for_turn<!Factors::fixed>(a, drawn);
+            wait_for_turn(a, drawn, &ticket);
         }
         __syncthreads();
-        const crk_ticket ticket = next;
-        if (threadIdx.x == 0) {
-            current = ticket;
-        }
-        const auto run = [&](int role) __attribute__((always_inline)) {
-            crk_step_of_task<Factors>{a, counts, ticket, turns, turns + crk_exchange_start(line_length), role}.run();
-        };
-        if (ticket.role == CRK_ROLES) {
+        const int role = ticket.role;
+        if (role == CRK_ROLES) {
             return;
         }
-        if constexpr (!Factors::fixed) {
-            run(ticket.role);
-        } else if (ticket.role == CRK_ROWS) {
-            run(CRK_ROWS);
-        } else if (ticket.role == CRK_COLUMNS) {
-            run(CRK_COLUMNS);
-        } else {
-            run(CRK_INVERSE_ROWS);
+        if (threadIdx.x == 0) {
+            done = {role, ticket.image, ticket.slot_number};
         }
-        drawn = draw_ticket(a);
+        const crk_step_runner<Factors> step = {a, counts, ticket, turns, turns + crk_exchange_start(line_length), points};
+        const auto draw = [&] { drawn = draw_ticket(a); };
+        if constexpr (!Factors::fixed) {
+            step.run(role, draw);
+        } else if (role == CRK_ROWS) {
+            step.run(CRK_ROWS, draw);
+        } else if (role == CRK_COLUMNS) {
+            step.run(CRK_COLUMNS, draw);
+        } else {
+            step.run(CRK_INVERSE_ROWS, draw);
+        }
         __syncthreads();
         if (threadIdx.x == 0) {
             /* The last step leaves nothing in the slot, and its reads are behind it. */
-            if (current.role != CRK_INVERSE_ROWS) {
+            if (done.role != CRK_INVERSE_ROWS) {
                 cuda::atomic_thread_fence(cuda::memory_order_release, cuda::thread_scope_device);
             }
-            finished_tasks(a, current.slot).fetch_add(1, cuda::memory_order_relaxed);
+            finished_tasks(a, done.slot).fetch_add(1, cuda::memory_order_relaxed);
         }
         __syncwarp();
-        counts.report(a.job, current.image);
+        counts.report(a.job, done.image);
     }
 }
 

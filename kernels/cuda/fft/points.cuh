@@ -23,20 +23,35 @@ struct crk_shared_row {
         return *(float2 *)((char *)first + j * (step * (int)sizeof(float2)));
     }
 
-    /* Keeps the compiler from working out the places once, ahead of the code of all factors. */
     template <int r>
+    __device__ __forceinline__ void read(float2 (&v)[r]) const {
+#pragma unroll
+        for (int j = 0; j < r; j++) {
+            v[j] = (*this)[j];
+        }
+    }
+
+    /* Keeps a general kernel from working out the places once, ahead of the code of all factors. */
+    template <int r, bool fixed>
     __device__ __forceinline__ crk_shared_row only_for() const {
         int own = step;
-        asm volatile("/* %1 */" : "+r"(own) : "n"(r));
+        if (!fixed) {
+            asm volatile("/* %1 */" : "+r"(own) : "n"(r));
+        }
         return {first, own};
     }
 };
 
 /* Up to `most` points. */
-template <int most>
+template <int most, bool fixed>
 struct crk_points {
     static constexpr int most_pairs = most / 2;
     float2 low[(most + 1) / 2], high[most_pairs]; /* points j and r - 1 - j */
+
+    /* Its transform needs all the points to the end, which leaves no registers for the results. */
+    static __host__ __device__ constexpr bool is_long_prime(int r) {
+        return r > 17 && crk_first_factor(r) == r;
+    }
 
     /* Of an odd count, which leaves this place free. */
     __device__ __forceinline__ float2 &middle() {
@@ -84,27 +99,48 @@ struct crk_points {
     }
 
     template <int r>
-    __device__ __forceinline__ void begin_transform(crk_shared_row exchange, crk_shared_row turns) {
+    __device__ __forceinline__ void begin_transform(crk_shared_row to, crk_shared_row own_turns) {
+ const crk_shared_row exchange = to.only_for<r, fixed>();
+ const crk_shared_row turns = own_turns.only_for<r, fixed>();
         float2 v[r];
 #pragma unroll
         for (int j = 0; j < r; j++) {
             v[j] = at<r>(j);
         }
-        crk_dft(v);
+        if constexpr (is_long_prime(r)) {
+            crk_prime_dft(v, [&](int j, float2 value) {
+                exchange[j] = j == 0 ? value : value * turns[j];
+                at<r>(j) = {0, 0};
+            });
+        } else {
+            crk_dft(v);
+            /* No turn is loaded ahead of a store that comes first here, so the stores lag. */
+            constexpr int lag = fixed ? 0 : 8;
 #pragma unroll
-        for (int j = 0; j < r; j++) {
-            exchange[j] = j == 0 ? v[0] : v[j] * turns[j];
+            for (int j = 0; j < r + lag; j++) {
+                if (j < r) {
+                    at<r>(j) = j == 0 ? v[0] : v[j] * turns[j];
+                }
+                if (j >= lag) {
+                    exchange[j - lag] = at<r>(j - lag);
+                }
+            }
         }
     }
 
     template <int r>
-    __device__ __forceinline__ void finish_transform(crk_shared_row exchange) {
+    __device__ __forceinline__ void finish_transform(crk_shared_row from) {
+ const crk_shared_row exchange = from.only_for<r, fixed>();
         float2 v[r];
-#pragma unroll
-        for (int j = 0; j < r; j++) {
-            v[j] = exchange[j];
+        exchange.read(v);
+        if constexpr (is_long_prime(r)) {
+            /* A long prime needs all its points to the end, so its results wait in their place. */
+            crk_prime_dft(v, [&](int j, float2 value) { exchange[j] = value; });
+            asm volatile("" : : : "memory");
+            exchange.read(v);
+        } else {
+            crk_dft(v);
         }
-        crk_dft(v);
 #pragma unroll
         for (int j = 0; j < r; j++) {
             at<r>(j) = v[j];

@@ -10,13 +10,13 @@ template <class Factors>
 struct crk_row : crk_task<Factors> {
     typedef crk_task<Factors> task;
     typedef typename task::points points;
-    using task::a, task::image, task::n, task::pairs, task::r1, task::r2, task::counter;
+    using task::a,  task::n, task::pairs, task::r1, task::r2, task::counter;
 
     int pair;
     int index; /* t in space, and k in frequency */
 
     __device__ __forceinline__ int first_pixel() const {
-        return (task::slice * n + pair) * n + index;
+        return pair * n + index;
     }
 
     /* Row t + r2 j shares its line with row t + r2 (r1 - 1 - j), as a column's points are paired.
@@ -29,28 +29,31 @@ struct crk_row : crk_task<Factors> {
         return (task::fixed && r1 % 2 == 0) || to_partner() != 0;
     }
 
-    __device__ __forceinline__ void load_pixels(points &v) const {
-        const float *pixels = crk_input_of(&a.job, image) + first_pixel();
-        auto own_row = task::walk_inwards(pixels, r2, r1);
-auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
-        crk_accesses own = {first_pixel(), r2};
-        v.for_each(r1, [&](float2 &point, int j, uint32_t bit) { point = {__ldcs(own_row.next(bit)), __ldcs(partner.next(bit))}; own.note(j);
-        });
-        counter(CRK_PASS_PIXELS_IN)
-            .add(own, {first_pixel() + to_partner(), r2, has_partner() ? own.notes : 0});
-        if (a.subtracts_level) {
-            const float level = crk_level_of(crk_input_of(&a.job, image), n * n);
-            v.for_each(r1, [&](float2 &point, int, uint32_t) {
-                point = {point.x - level, point.y - level};
-            });
-        }
+    __device__ __forceinline__ crk_tally tally_pixels(int pass, uint32_t notes) const {
+        const int first = task::slice * n * n + first_pixel();
+        return counter(pass).tally({first, r2, notes}, {first + to_partner(), r2, has_partner() ? notes : 0});
     }
 
-    __device__ __forceinline__ void store_pixels(points &v) const {
-        float *pixels = crk_output_of(&a.job, image) + first_pixel();
+    __device__ __forceinline__ crk_tally load_pixels(points &v) const {
+        const float *pixels = (const float *)task::ticket.plane + first_pixel();
         auto own_row = task::walk_inwards(pixels, r2, r1);
 auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
-        crk_accesses own = {first_pixel(), r2};
+        crk_accesses own = {};
+        v.for_each(r1, [&](float2 &point, int j, uint32_t bit) { point = {__ldcs(own_row.next(bit)), __ldcs(partner.next(bit))}; own.note(j);
+        });
+        
+        if (a.subtracts_level) {
+            const float level = crk_level_of(crk_input_of(&a.job, task::ticket.image), n * n);
+            v.for_each(r1, [&](float2 &point, int, uint32_t) {
+                point = {point.x - level, point.y - level}; }); }
+ return tally_pixels(CRK_PASS_PIXELS_IN, own.notes);
+    }
+
+    __device__ __forceinline__ crk_tally store_pixels(points &v) const {
+        float *pixels = (float *)task::ticket.plane + first_pixel();
+        auto own_row = task::walk_inwards(pixels, r2, r1);
+auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
+        crk_accesses own = {};
         crk_finite_watch watch;
         v.for_each(r1, [&](const float2 &point, int j, uint32_t bit) {
             float *beside = partner.next(bit);
@@ -60,14 +63,13 @@ __stcs(own_row.next(bit), point.x); if (has_partner()) { __stcs(beside, point.y)
             watch.see(point.x);
             watch.see(point.y);
         });
-        counter(CRK_PASS_PIXELS_OUT)
-            .add(own, {first_pixel() + to_partner(), r2, has_partner() ? own.notes : 0});
-        watch.report(crk_record_of(&a.job, image));
+        if (watch.found()) { watch.report(crk_record_of(&a.job, task::ticket.image)); }
+return tally_pixels(CRK_PASS_PIXELS_OUT, own.notes);
     }
 
     /* Thread 0 takes its negative frequencies one place on, so that each store is of whole
      * sectors. */
-    __device__ __forceinline__ void store_spectrum(points &z) const {
+    __device__ __forceinline__ crk_tally store_spectrum(points &z) const {
         const int k = index;
         const int opposite = k == 0 ? 0 : r1 - k;
         auto up = task::walk_columns(pair, false, k);
@@ -98,11 +100,11 @@ if (r1 * m < a.columns - k) { __stcg(low_place, low);
             const float2 last = r2 % 2 == 1 ? z.middle() : before;
             store(last, last, r2 / 2);
         }
-        counter(CRK_PASS_ROWS_OUT).add(positive, negative);
+        return counter(CRK_PASS_ROWS_OUT).tally(positive, negative);
     }
 
     /* It takes column 0 only as a positive one, and column n/2 only as a negative one. */
-    __device__ __forceinline__ void load_spectrum(points &z) const {
+    __device__ __forceinline__ crk_tally load_spectrum(points &z) const {
         const int k = index;
         const int positives = min(a.columns, (n + 1) / 2);
         const int lines = positives + a.columns - 1;
@@ -111,7 +113,7 @@ if (r1 * m < a.columns - k) { __stcg(low_place, low);
         crk_accesses negative = {task::element(lines, positives + r1 - k - 1, pair), r1 * pairs};
         z.clear();
         task::for_each_kept(z, k, positives, a.columns - 1, task::walk_columns(pair, false, k), task::walk_columns(pair, true, r1 - k), positive, negative, [](float2 &value, const float2 *place) { value = __ldcg(place); });
-        counter(CRK_PASS_INVERSE_ROWS_IN).add(positive, negative);
+        return counter(CRK_PASS_INVERSE_ROWS_IN).tally(positive, negative);
     }
 };
 

@@ -15,56 +15,56 @@
     _Pragma("unroll 1") for (unsigned thread = threadIdx.x; thread < (count); thread += blockDim.x)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-enum crk_part { CRK_FROM_SPACE, CRK_IN_FREQUENCY, CRK_TO_SPACE };
-
 template <class Factors>
-struct crk_step_of_task {
+struct crk_step_runner {
     static constexpr bool fixed = Factors::fixed;
-    typedef crk_points<Factors::most> points;
+    typedef crk_points<Factors::most, fixed> points;
 
     const crk_fft_arguments &a;
     crk_task_counts &counts;
     const crk_ticket &ticket;
-    float2 *turns;
-    float2 *exchange;
-    int role;
-
-    bool has_columns = role == CRK_COLUMNS;
-    bool forward = has_columns ? a.forward : role == CRK_ROWS;
-    bool inverse = has_columns ? a.inverse : role == CRK_INVERSE_ROWS;
+    float2 *turns, *exchange;
+    /* No points are needed from one turn of a loop to the next, but a general kernel's compiler
+     * cannot tell, and holds their registers anyway. This way it can at least work in them. */
+    points &lasting;
 
     __device__ __forceinline__ crk_task<Factors> task() const {
         return {a, counts, ticket};
     }
 
-    /* ---- What each part does with its points ---- */
-
-    __device__ __forceinline__ void load(points &v, bool in_space, int line, int index) const {
-        if (!has_columns) {
-            const crk_row<Factors> row = {task(), line, index};
-            in_space ? row.load_pixels(v) : row.load_spectrum(v);
-            return;
-        }
-        const crk_column<Factors> column = {task(), (unsigned)line, index};
-        if (in_space) {
-            column.along_z ? column.load_slices(v) : column.part_rows(v);
-        } else {
-            column.load_band(v);
+    __device__ __forceinline__ crk_tally load(points &v, crk_points_place from, unsigned line, int index) const {
+        switch (from) {
+        case CRK_IN_PIXELS:
+            return crk_row<Factors>{task(), (int)line, index}.load_pixels(v);
+        case CRK_IN_ROW_OF_SLOT:
+            return crk_row<Factors>{task(), (int)line, index}.load_spectrum(v);
+        case CRK_IN_COLUMN_OF_SLOT:
+            return crk_column<Factors>{task(), line, index}.part_rows(v);
+        case CRK_IN_SLICES:
+            return crk_column<Factors>{task(), line, index}.load_slices(v);
+        default:
+            return crk_column<Factors>{task(), line, index}.load_band(v);
         }
     }
 
-    __device__ __forceinline__ void store(points &v, bool in_space, int line, int index) const {
-        if (!has_columns) {
-            const crk_row<Factors> row = {task(), line, index};
-            in_space ? row.store_pixels(v) : row.store_spectrum(v);
-            return;
+    __device__ __forceinline__ crk_tally store(points &v, crk_points_place to, unsigned line, int index) const {
+        switch (to) {
+        case CRK_IN_PIXELS:
+            return crk_row<Factors>{task(), (int)line, index}.store_pixels(v);
+        case CRK_IN_ROW_OF_SLOT:
+            return crk_row<Factors>{task(), (int)line, index}.store_spectrum(v);
+        case CRK_IN_COLUMN_OF_SLOT:
+            return crk_column<Factors>{task(), line, index}.join_rows(v);
+        case CRK_IN_SLICES:
+            return crk_column<Factors>{task(), line, index}.store_slices(v);
+        default:
+            return crk_column<Factors>{task(), line, index}.store_band(v);
         }
-        const crk_column<Factors> column = {task(), (unsigned)line, index};
-        if (in_space) {
-            column.along_z ? column.store_slices(v) : column.join_rows(v);
-        } else {
-            column.store_band(v);
-        }
+    }
+
+    __device__ __forceinline__ crk_coefficients<Factors> coefficients_of(unsigned line, int k) const {
+        const crk_column<Factors> column = {task(), line, k};
+        return {column, column.kx, column.ky, k};
     }
 
     /* Thread 0 keeps the image's sum here until it has registers to record it. */
@@ -79,95 +79,105 @@ struct crk_step_of_task {
         crk_record_level(a.job, ticket.image, level + twice_the_sum() * a.half_per_pixel);
     }
 
-    /* ---- The parts ---- */
-
-    __device__ __forceinline__ crk_coefficients<Factors> coefficients_of(int line, int k) const {
-        const crk_column<Factors> column = {task(), (unsigned)line, k};
-        return {column, column.kx, column.ky, k};
-    }
-
-    __device__ __forceinline__ void run_thread(int part, unsigned thread) const {
-        const bool in_space = part != CRK_IN_FREQUENCY;
-        const bool finishes = in_space ? part == CRK_TO_SPACE : forward;
-        const bool begins = in_space ? part == CRK_FROM_SPACE : inverse;
-        const bool gains = has_columns && !in_space && (fixed ? forward : a.applies_gain);
-        const int r1 = task().r1;
-        const int r2 = task().r2;
-        const int pitch = crk_pitch_of(r2);
-
-        /* Neighbouring threads have neighbouring points of a row, or neighbouring columns. */
-        const unsigned stride = has_columns ? CRK_BUNDLE : 1;
-        const unsigned within = thread & (stride - 1);
-        const unsigned rest = has_columns ? thread / CRK_BUNDLE : thread;
-        const unsigned threads = in_space ? r2 : r1;
-        const unsigned group = fixed ? rest / threads : (in_space ? a.r2 : a.r1).divide(rest);
-        const int index = rest - group * threads;
-        const int line = ticket.index * a.lines + group * stride + within;
-        if (has_columns && coefficients_of(line, index).kx >= a.columns) {
+    
+    __device__ __forceinline__ void run_thread(const crk_leg_plan &leg, unsigned thread) const {
+        const unsigned rest = thread >> leg.bundle_log2;
+        const unsigned within = thread - (rest << leg.bundle_log2);
+        const unsigned group = fixed ? rest / leg.threads.value : leg.threads.divide(rest);
+        const int index = rest - group * leg.threads.value;
+        const unsigned line = ticket.first_line + (group << leg.bundle_log2) + within;
+        if (leg.bundle_log2 != 0 && line >= a.last_bundle && within > (a.columns - 1U) % CRK_BUNDLE) {
             return;
         }
-        const crk_shared_row own_turns = {turns + (in_space ? index : index * pitch),
-                                          in_space ? pitch : 1};
+        const int line_length = fixed ? Factors::r1 * crk_pitch_of(Factors::r2) : a.line_length;
+        const crk_shared_row own_turns = {turns + index * leg.first, leg.step};
         const crk_shared_row own_exchange = {
-            exchange + (group * r1 * pitch + (in_space ? index : index * pitch)) * stride + within,
-            own_turns.step * (int)stride};
-        const crk_column_zones zones =
-            gains ? coefficients_of(line, index).zones() : crk_column_zones{};
+            exchange + ((group * line_length + index * leg.first) << leg.bundle_log2) + within,
+            leg.step << leg.bundle_log2};
+        /* A fixed kernel has the registers to ask for these early. */
+const crk_column_zones early = fixed && leg.applies_gain ? coefficients_of(line, index).zones() : crk_column_zones{};
 
-        points v;
-        if (finishes) {
-            Factors::choose(in_space ? r1 : r2,
-                            [&](auto r) { v.template finish_transform<r.value>(fixed ? own_exchange : own_exchange.only_for<r.value>()); });
+        points own;
+ points &v = fixed ? own : lasting;
+ if (leg.from == CRK_IN_EXCHANGE) {
+            Factors::choose(leg.factor, [&](auto r) {
+                v.template finish_transform<r.value>(own_exchange);
+            });
         } else {
-            load(v, in_space, line, index);
+            const crk_tally loaded = load(v, leg.from, line, index);
+ task().counter(leg.pass).add(loaded);
         }
         crk_taken taken;
-        if (gains) {
+        if (leg.applies_gain) {
             if (a.withholds_level && line == 0 && index == 0) {
                 twice_the_sum() = v.low[0].x;
                 v.low[0].x *= 0; /* which keeps a NaN */
             }
             const auto coefficients = coefficients_of(line, index);
-            taken = coefficients.apply_gain(v, zones);
+            const crk_column_zones zones = fixed ? early : coefficients.zones();
+taken = coefficients.apply_gain(v, zones);
             if (!fixed && a.zoned_pass >= 0) {
                 coefficients.count(taken, zones);
             }
         }
-        if (begins) {
-            Factors::choose(in_space ? r1 : r2, [&](auto r) {
-                v.template begin_transform<r.value>(fixed ? own_exchange : own_exchange.only_for<r.value>(), fixed ? own_turns : own_turns.only_for<r.value>());
+        if (leg.to == CRK_IN_EXCHANGE) {
+            Factors::choose(leg.factor, [&](auto r) {
+                v.template begin_transform<r.value>(own_exchange, own_turns);
             });
         } else {
-            store(v, in_space, line, index);
+            const crk_tally stored = store(v, leg.to, line, index);
+ task().counter(leg.pass).add(stored);
         }
-        if (fixed && gains && a.zoned_pass >= 0) {
+        if (fixed && leg.applies_gain && a.zoned_pass >= 0) {
             const auto coefficients = coefficients_of(line, index);
             coefficients.count(taken, coefficients.zones());
         }
     }
 
-    /* A fixed kernel has a copy of this for each role and part, and a general one has one for all.
-     */
-    __device__ __forceinline__ void run() const {
-        const unsigned lines =
-            has_columns ? a.lines : min(a.lines, task().pairs - ticket.index * a.lines);
-#pragma unroll(fixed ? 3 : 1)
-        for (int part = CRK_FROM_SPACE; part <= CRK_TO_SPACE; part++) {
-            if (part == CRK_FROM_SPACE ? !forward : part == CRK_TO_SPACE && !inverse) {
-                continue;
+    __device__ __forceinline__ void run_leg(const crk_leg_plan &leg) const {
+        if (leg.from == CRK_IN_EXCHANGE) {
+            __syncthreads();
+        }
+        
+        CRK_FOR_EACH_THREAD(thread, (unsigned)(ticket.lines * leg.threads.value)) {
+            run_thread(leg, thread);
+        }
+        
+    }
+
+    /* A fixed kernel has a copy of this for each role, and in it one for each leg. A general kernel
+     * has one for all. `before_last` is called ahead of the last leg. */
+    template <class BeforeLast>
+    __device__ __forceinline__ void run(int role, BeforeLast before_last) const {
+        if (role == CRK_COLUMNS && a.zoned_pass >= 0) {
+            crk_skip_columns(task());
+        }
+        if constexpr (fixed) {
+            const crk_fft_work work = {a.forward, a.inverse, false, a.forward, a.band_pass};
+            const auto plan = [&](int leg) { return crk_plan_leg(work, {Factors::r1, Factors::r2}, role, leg); };
+            if (plan(CRK_IN_FREQUENCY).from == CRK_IN_EXCHANGE) {
+                run_leg(plan(CRK_FROM_SPACE));
             }
-            if (part == CRK_IN_FREQUENCY && has_columns && a.zoned_pass >= 0) {
-                crk_skip_columns(task());
+            run_leg(plan(CRK_IN_FREQUENCY));
+            if (plan(CRK_IN_FREQUENCY).to == CRK_IN_EXCHANGE) {
+                run_leg(plan(CRK_TO_SPACE));
             }
-            if (part == CRK_IN_FREQUENCY ? forward : part == CRK_TO_SPACE) {
-                __syncthreads();
-            }
-            const unsigned threads = lines * (part == CRK_IN_FREQUENCY ? task().r1 : task().r2);
-            CRK_FOR_EACH_THREAD(thread, threads) {
-                run_thread(part, thread);
+            before_last();
+        } else {
+#pragma unroll 1
+            for (int number = a.steps[role].first_leg;; number++) {
+                const crk_leg_plan &leg = a.steps[role].legs[number];
+                const bool last = leg.to != CRK_IN_EXCHANGE;
+                if (last) {
+                    before_last();
+                }
+                run_leg(leg);
+                if (last) {
+                    break;
+                }
             }
         }
-        if (has_columns && a.withholds_level && ticket.index == 0 && threadIdx.x == 0) {
+        if (role == CRK_COLUMNS && a.withholds_level && ticket.index == 0 && threadIdx.x == 0) {
             record_level();
         }
     }

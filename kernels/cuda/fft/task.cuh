@@ -31,16 +31,18 @@ struct crk_any_factors {
     static constexpr int r2 = 0;
     static constexpr int most = largest;
 
-    /* By bisection among the factors from `low` to `high`. */
-    template <int low = 2, int high = most, class Use>
+    template <class Use>
     static __device__ __forceinline__ void choose(int r, Use use) {
-        if constexpr (low == high) {
-            use(std::integral_constant<int, low>());
-        } else if (r <= (low + high) / 2) {
-            choose<low, (low + high) / 2>(r, use);
-        } else {
-            choose<(low + high) / 2 + 1, high>(r, use);
+#define CRK_CASE(factor) case factor: if constexpr ((factor) <= most) { use(std::integral_constant<int, factor>()); return; }
+#define CRK_FOUR_CASES(first) CRK_CASE(first) CRK_CASE((first) + 1) CRK_CASE((first) + 2) CRK_CASE((first) + 3)
+        switch (r) {
+            CRK_CASE(2) CRK_CASE(3) CRK_CASE(4)
+            CRK_FOUR_CASES(5) CRK_FOUR_CASES(9) CRK_FOUR_CASES(13) CRK_FOUR_CASES(17) CRK_FOUR_CASES(21) CRK_FOUR_CASES(25) CRK_FOUR_CASES(29)
+        default:
+            __builtin_unreachable();
         }
+#undef CRK_FOUR_CASES
+#undef CRK_CASE
     }
 };
 
@@ -72,16 +74,20 @@ struct crk_walk_inwards {
     }
 };
 
+/* A task. It stays in shared memory, as there are no registers to keep it in. */
 struct crk_ticket {
     int role; /* CRK_ROLES when there is no more work */
-    int image, index, slot;
-    int slice;
+    int image, slice;
+    int index, first_line, lines;
+    int slot_number;
+    float2 *slot;
+    void *plane; /* in the input, the band or the output, by role */
 };
 
 template <class Factors>
 struct crk_task {
     static constexpr bool fixed = Factors::fixed;
-    typedef crk_points<Factors::most> points;
+    typedef crk_points<Factors::most, fixed> points;
 
     const crk_fft_arguments &a;
     crk_task_counts &counts;
@@ -93,9 +99,7 @@ struct crk_task {
         return fixed ? value : (int)crk_unhoisted(value);
     }
 
-    int image = afresh(ticket.image);
-    int slice = fixed ? 0 : afresh(ticket.slice);
-    float2 *slot = a.ring + (unsigned)(afresh(ticket.slot) * a.slot_length);
+    int slice = fixed ? 0 : ticket.slice;
 
     int r1 = fixed ? Factors::r1 : afresh(a.r1.value);
     int r2 = fixed ? Factors::r2 : afresh(a.r2.value);
@@ -120,7 +124,7 @@ struct crk_task {
     }
 
     __device__ __forceinline__ crk_pass_counter counter(int pass) const {
-        return {a.job, counts, image, pass};
+        return {a.job, counts, ticket.image, pass};
     }
 
     /* Whether none of a thread's coefficients from number m on is among the lowest `kept`. In a
@@ -188,9 +192,9 @@ struct crk_task {
     __device__ __forceinline__ auto walk_columns(int pair, bool negative, unsigned first) const {
         const unsigned row = pair * pair_stride + (negative ? mirror : 0);
         if constexpr (fixed) {
-            return bundled_walk{slot + row, first};
+            return bundled_walk{ticket.slot + row, first};
         } else {
-            return walk(slot + (row + first), r1);
+            return walk(ticket.slot + (row + first), r1);
         }
     }
 
