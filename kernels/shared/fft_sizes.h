@@ -83,6 +83,11 @@ static inline int64_t crk_band_rows(const crk_stage *stage) {
 
 /* ---- cuFFT (kernels/cuda/plain/fourier.cu) --------------------------------------------------- */
 
+#if defined(CRK_TUNING) && !defined(__CUDA_ARCH__)
+#define CRK_CUFFT_PIXELS ((int64_t)(getenv("T_CU") ? atoi(getenv("T_CU")) : 8) << 20)
+#else
+#define CRK_CUFFT_PIXELS (8 << 20)
+#endif
 typedef struct crk_cufft_route {
     int64_t batch; /* images in each transform */
     /* For an odd nx, cuFFT's real transforms pack two images into one complex array, so that each
@@ -103,7 +108,7 @@ static inline crk_cufft_route crk_cufft_route_of(const crk_stage *stage) {
     /* A resize leaves half spectra, so at an odd side its images take the real inverse alone. */
     const int64_t images = stage->resizes && stage->output.nx % 2 == 1
                                ? 1
-                               : crk_min(crk_max((8 << 20) / largest, 1), 4096);
+                               : crk_min(crk_max(CRK_CUFFT_PIXELS / largest, 1), 4096);
     const bool odd = stage->input.nx % 2 == 1 && images > 1;
     const crk_cufft_route route = {images > 4 ? images - images % 4 : images, odd,
                                    odd && !stage->resizes, odd || crk_subtracts_level(stage)};

@@ -21,13 +21,19 @@ typedef struct crk_normal_pair {
     float even, odd;
 } crk_normal_pair;
 
+/* The GPU's own logarithm, sine and cosine are within 4e-7 of the true ones. The root would magnify
+ * that where the logarithm is small, so there its series is taken. */
 CRK_INLINE crk_normal_pair crk_box_muller(uint32_t first, uint32_t second) {
-    const float length = sqrtf(-2 * logf((float)((first >> 8) + 1) * 0x1p-24F));
-    const float half_turns = (float)(second >> 8) * 0x1p-23F;
+    const float uniform = (float)((first >> 8) + 1) * 0x1p-24F;
+    const float angle = (float)M_PI * ((float)(second >> 8) * 0x1p-23F - 1);
 #ifdef __CUDA_ARCH__
-    const crk_normal_pair pair = {length * cospif(half_turns), length * sinpif(half_turns)};
+    const float rest = 1 - uniform;
+    const float series = rest * (2 + rest * (1 + rest * (2.0F / 3 + rest * 0.5F)));
+    const float squared = rest < 0x1p-5F ? series : -2 * __logf(uniform);
+    const float length = squared * rsqrtf(fmaxf(squared, 0x1p-30F));
+    const crk_normal_pair pair = {-length * __cosf(angle), -length * __sinf(angle)};
 #else
-    const float angle = (float)M_PI * (half_turns - 1);
+    const float length = sqrtf(-2 * logf(uniform));
     const crk_normal_pair pair = {-length * cosf(angle), -length * sinf(angle)};
 #endif
     return pair;

@@ -3,12 +3,6 @@
 
 #include "kernels/shared/gain.h"
 
-#ifdef CRK_TUNING
-#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
-#else
-#define TUNE(name, value) (value)
-#endif
-
 struct crk_fft_launch {
     crk_status launch(const crk_job &job, cudaStream_t stream) const {
         crk_fft_arguments a = arguments;
@@ -102,12 +96,12 @@ static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_sha
     CRK_TRY(fft->kernel.prepare(context, form.function, form.name, form.block,
                                 shared_bytes_of(factors, max(form.lines, TUNE("T_ROWS", 0)))));
     CRK_TRY(crk_make_turns(context, factors, &a.turns));
-    a.r1 = crk_divisor::of(factors.r1);
-    a.r2 = crk_divisor::of(factors.r2);
-    a.stored_columns = crk_divisor::of((int)shape.nx / 2 + 1);
+    a.r1 = crk_small_divisor::of(factors.r1);
+    a.r2 = crk_small_divisor::of(factors.r2);
+    a.stored_columns = crk_small_divisor::of((int)shape.nx / 2 + 1);
  a.pairs = CRK_PAIRS_OF(factors.r1, factors.r2);
     a.line_length = factors.r1 * crk_pitch_of(factors.r2);
-    a.slices = crk_count::of(a.along_z ? 1 : (int)shape.nz);
+    a.slices = crk_divisor::of(a.along_z ? 1 : (int)shape.nz);
 
     const int pairs = a.along_z ? 0 : a.pairs;
     const int columns = a.along_z ? a.band.slice_length : bundled(a.columns);
@@ -125,10 +119,10 @@ static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_sha
         step.first_leg = step.legs[CRK_IN_FREQUENCY].from == CRK_IN_EXCHANGE ? CRK_FROM_SPACE : CRK_IN_FREQUENCY;
         tasks += step.tasks;
     }
-    a.tasks_per_plane = crk_count::of(tasks);
+    a.tasks_per_plane = crk_divisor::of(tasks);
     a.slot_length = bundled(a.columns) * 2 * pairs;
     fft->lag = lag_of(context, *fft);
-    a.slots = crk_count::of((1 + a.forward + a.inverse) * fft->lag);
+    a.slots = crk_divisor::of((1 + a.forward + a.inverse) * fft->lag);
     if (!a.along_z) {
         CRK_TRY(
             crk_own(context, CRK_SCRATCH, &a.ring, (int64_t)a.slots.value * a.slot_length, "spectra"));
@@ -140,7 +134,7 @@ static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_sha
 static crk_status make_band(crk_context *context, const crk_stage *stage, crk_cuda_op *op,
                             crk_fft_band *band) {
     band->kept = (int)crk_band_rows(stage);
-    band->rows = crk_divisor::of(band->kept);
+    band->rows = crk_small_divisor::of(band->kept);
     band->slice_length = bundled(stage->columns) * band->kept;
     band->image_length = stage->input.nz * band->slice_length;
     const int64_t fit = crk_images_within((int64_t)TUNE("T_BAND", 128) << 20, band->image_length * (int64_t)sizeof(float2));

@@ -19,6 +19,7 @@
 #ifndef CRK_KERNELS_CUDA_FFT_FFT_CUH
 #define CRK_KERNELS_CUDA_FFT_FFT_CUH
 
+#include "kernels/cuda/runtime/divide.cuh"
 #include "kernels/cuda/runtime/operation.cuh"
 #include "kernels/shared/fft_sizes.h"
 
@@ -26,20 +27,6 @@ enum crk_role { CRK_ROWS, CRK_COLUMNS, CRK_INVERSE_ROWS, CRK_ROLES };
 
 /* Columns are transformed in bundles of this many. */
 enum { CRK_BUNDLE = 8 };
-
-/* A number from 2 on that a kernel divides by. */
-struct crk_divisor {
-    int value;
-    unsigned reciprocal;
-
-    static __host__ __device__ constexpr crk_divisor of(int value) {
-        return {value, UINT32_MAX / value + 1};
-    }
-    /* Exact while the product of the two has 32 bits. */
-    __device__ unsigned divide(unsigned number) const {
-        return __umulhi(number, reciprocal);
-    }
-};
 
 /* The distance between two threads' points in the exchange. It is odd, so that neither half of a
  * transform meets a bank conflict. */
@@ -67,7 +54,7 @@ struct crk_leg_plan {
     bool applies_gain;
     int pass;            /* that counts its loads or stores, if it has either */
     int factor;          /* the points of a thread */
-    crk_divisor threads; /* of a line */
+    crk_small_divisor threads; /* of a line */
     int bundle_log2;     /* of the lines that neighbouring threads take */
     int first, step;     /* thread i has point j at first i + step j of a line's exchange */
 };
@@ -101,7 +88,7 @@ struct crk_fft_gains {
  * halves of a crop, the frequencies lie as in a transform of just so many points. */
 struct crk_fft_band {
     float2 *spectra;
-    crk_divisor rows; /* along y */
+    crk_small_divisor rows; /* along y */
     int slice_length;
     int64_t image_length;
     int kept; /* frequencies that this launch's columns store or load */
@@ -126,7 +113,7 @@ crk_plan_leg(crk_fft_work work, crk_factors factors, int role, int leg) {
                          columns && !in_space && work.applies_gain,
                          work.band_pass,
                          in_space ? factors.r1 : factors.r2,
-                         crk_divisor::of(in_space ? factors.r2 : factors.r1),
+                         crk_small_divisor::of(in_space ? factors.r2 : factors.r1),
                          columns ? 3 : 0,
                          in_space ? 1 : pitch,
                          in_space ? pitch : 1};
@@ -160,22 +147,9 @@ struct crk_fft_step {
     crk_leg_plan legs[CRK_LEGS];
 };
 
-/* A number that the schedule divides by, which may be 1. */
-struct crk_count {
-    unsigned value;
-    uint64_t reciprocal;
-
-    static crk_count of(int value) {
-        return {(unsigned)value, UINT64_MAX / value};
-    }
-    __device__ unsigned divide(unsigned number) const {
-        return (unsigned)__umul64hi(number + 1, reciprocal);
-    }
-};
-
 struct crk_fft_arguments : crk_fft_work {
     crk_job job;
-    crk_divisor r1, r2, stored_columns;
+    crk_small_divisor r1, r2, stored_columns;
     int pairs;
     const float2 *turns; /* [r1][pitch] */
     int line_length;     /* in the exchange */
@@ -187,14 +161,14 @@ struct crk_fft_arguments : crk_fft_work {
      * in the order of their tickets. Each round of tickets has every step's tasks, for the plane
      * that is its delay behind the round's number. */
     crk_fft_step steps[CRK_ROLES];
-    crk_count slices, tasks_per_plane;
+    crk_divisor slices, tasks_per_plane;
     unsigned planes;
     unsigned tickets;
     unsigned *counters; /* the next ticket, then the finished tasks of each slot, a sector apart */
 
     /* Plane i lies between the steps in slot i % slots. */
     float2 *ring;
-    crk_count slots;
+    crk_divisor slots;
     int slot_length;
     int columns; /* the kx that are not all stop band or cropped away */
     int last_bundle; /* its first line, from where on some may be none of those */

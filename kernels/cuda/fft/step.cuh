@@ -10,11 +10,6 @@
 #include "kernels/cuda/fft/gain.cuh"
 #include "kernels/cuda/fft/rows.cuh"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `thread` is declared here */
-#define CRK_FOR_EACH_THREAD(thread, count)                                                         \
-    _Pragma("unroll 1") for (unsigned thread = threadIdx.x; thread < (count); thread += blockDim.x)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 template <class Factors>
 struct crk_step_runner {
     static constexpr bool fixed = Factors::fixed;

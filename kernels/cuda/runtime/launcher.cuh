@@ -12,6 +12,12 @@
 #define CRK_TUNED_OR(tuned, elsewhere) (elsewhere)
 #endif
 
+#ifdef CRK_TUNING
+#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
+#else
+#define TUNE(name, value) (value)
+#endif
+
 enum { CRK_LARGEST_CLUSTER = 16 };
 
 /* A kernel, with a block size that it can be launched with on this device. */
@@ -54,6 +60,12 @@ struct crk_kernel {
     }
     crk_launcher launcher;
 };
+
+/* A block-stride loop. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `thread` is declared here */
+#define CRK_FOR_EACH_THREAD(thread, count)                                                         \
+    _Pragma("unroll 1") for (unsigned thread = threadIdx.x; thread < (count); thread += blockDim.x)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A grid-stride loop starts at the first of these, and steps by the second. */
 static inline __device__ int64_t crk_first_index() {

@@ -122,10 +122,7 @@ __global__ void __launch_bounds__(1024, 1) crk_cluster_kernel(const crk_two_pass
             crk_sums<columns> sums;
             crk_finite_watch watch;
             Measure::take(a, fragment(), watch, sums.of);
-#pragma unroll
-            for (double &sum : sums.of) {
-                sum = crk_warp_sum(sum);
-            }
+sums = crk_warp_sums(sums);
             if (crk_warp::rank() < blocks) {
                 crk_exchange::send(turn, crk_warp::rank(), slots + span * columns, sums.of);
             }

@@ -58,11 +58,9 @@ struct crk_dust {
 
 crk_status crk_tuned_dust(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
     const crk_two_pass_kernels kernels = {crk_statistics::columns,
-                                          0,
-                                          0,
+                                          32, 32,
                                           crk_statistics_kernel(),
-                                          CRK_BY_WIDTH("dust", crk_apply_kernel, crk_dust),
-                                          {},
+                                          CRK_BY_WIDTH("dust", crk_apply_kernel, crk_dust), {{nullptr, crk_both_passes_kernel<crk_statistics, crk_dust, 4>}, {nullptr, "dust_removal<4>"}},
                                           {}};
     return crk_make_two_pass(context, stage, kernels, op);
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/runtime/access.cuh"
 #include "kernels/cuda/runtime/coverage.cuh"
+#include "kernels/cuda/runtime/divide.cuh"
 #include "kernels/shared/fragments.h"
 
 template <int group_width>
@@ -106,55 +107,51 @@ static inline __device__ uint32_t crk_in_whole_groups(uint32_t bits) {
 }
 
 /* What it takes to follow x and y, from the image's origin, along a fragment. */
-struct crk_rows {
-    /* Whatever a kernel worked out from these would take registers. */
-    double per_pixel, per_half_pixel; /* 1 / nx, and half of that */
-    double wide_nx, wide_step_x, wide_step_y;
-    float nx, left, bottom;
-    float step_x, step_y; /* from group to group */
-    float last_x;         /* from here on a step reaches one more row */
+template <class Number>
+struct crk_row_steps {
+    Number nx;
+    Number step_x, step_y; /* from group to group */
+    Number last_x;         /* from here on a step reaches one more row */
 
-    static crk_rows of(crk_shape shape) {
+    static crk_row_steps of(crk_shape shape) {
         const int64_t step = CRK_LANES * crk_tiling_of(shape).width;
-        const int64_t nx = shape.nx;
-        const int64_t left = -(nx / 2);
-        const int64_t bottom = -(shape.ny / 2);
-        const int64_t step_x = step % nx;
-        const int64_t step_y = step / nx;
-        return {1.0 / (double)nx,
-                0.5 / (double)nx,
-                (double)nx,
-                (double)step_x,
-                (double)step_y,
-                (float)nx,
-                (float)left,
-                (float)bottom,
-                (float)step_x,
-                (float)step_y,
-                (float)(left + nx - step_x)};
+        const int64_t step_x = step % shape.nx;
+        const int64_t step_y = step / shape.nx;
+        const int64_t last_x = shape.nx - shape.nx / 2 - step_x;
+        return {(Number)shape.nx, (Number)step_x, (Number)step_y, (Number)last_x};
     }
 };
 
-struct crk_position {
-    float x, y;
+/* Whatever a kernel worked out from fewer of these would take registers. */
+struct crk_rows : crk_row_steps<int>, crk_row_steps<float> {
+    crk_divisor length;
+    int left, bottom;
 
-    /* The half keeps the rounded quotient on the right side of every integer. */
+    static crk_rows of(crk_shape shape) {
+        return {crk_row_steps<int>::of(shape), crk_row_steps<float>::of(shape),
+                crk_divisor::of(shape.nx), -(int)(shape.nx / 2), -(int)(shape.ny / 2)};
+    }
+};
+
+/* In a map, which has no ramp, y means nothing. */
+template <class Number>
+struct crk_position {
+    Number x, y;
+
     __device__ crk_position(const crk_rows &rows, int64_t index) {
-        const double row = floor(fma((double)index, rows.per_pixel, rows.per_half_pixel));
-        x = (float)((double)index - row * rows.wide_nx) + rows.left;
-        y = (float)row + rows.bottom;
+        const unsigned row = (unsigned)rows.length.divide((uint64_t)index);
+        x = (Number)((int)((unsigned)index - row * rows.length.value) + rows.left);
+        y = (Number)(int)(row + rows.bottom);
     }
 
-    /* Returns whether that took one more row than `step_y`. */
-    __device__ bool to_next_group(const crk_rows &rows) {
-        const bool wraps = x >= rows.last_x;
-        x += rows.step_x;
-        y += rows.step_y;
+    __device__ void to_next_group(const crk_row_steps<Number> &steps) {
+        const bool wraps = x >= steps.last_x;
+        x += steps.step_x;
+        y += steps.step_y;
         if (wraps) {
-            x -= rows.nx;
+            x -= steps.nx;
             y += 1;
         }
-        return wraps;
     }
 };
 

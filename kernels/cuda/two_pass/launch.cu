@@ -100,9 +100,10 @@ crk_status crk_two_pass_state::launch(const crk_job &job, cudaStream_t stream) c
 
 static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
     a->tiling = crk_tiling_of(stage->input);
+ a->tiling.tiles = TUNE("T_TILES", a->tiling.tiles);
     a->rows = crk_rows::of(stage->input);
     /* Short tasks even out the load. An odd count keeps a tile off the same rows of each slice. */
-    a->apply_tiles = (unsigned)crk_max(a->tiling.tiles, a->tiling.spans / 2 | 1);
+    a->apply_tiles = TUNE("T_APPLY", (unsigned)crk_max(a->tiling.tiles, a->tiling.spans / 2 | 1));
     a->measures = stage->measures;
     a->writes = stage->writes;
     a->ramp = stage->ramp;
@@ -159,7 +160,7 @@ static crk_status prepare_clustered(crk_context *context, const crk_two_pass_ker
     const int wanted = tiling.tiles <= 16 ? min(tiling.tiles, 4) : tiling.tiles <= 64 ? 8 : 16;
     const int block = options.block_threads > 0 ? options.block_threads : wanted * CRK_LANES;
     const int cluster = (int)crk_ceil_div(tiling.tiles * CRK_LANES, block);
-    if (kernels.clustered.function == nullptr || !context->on_hopper || tiling.width != 4 ||
+    if (!TUNE("T_CLUSTER", 1) || kernels.clustered.function == nullptr || !context->on_hopper || tiling.width != 4 ||
         block % CRK_LANES != 0 || cluster > CRK_LARGEST_CLUSTER ||
         options.grid_blocks % cluster != 0) {
         return CRK_OK;
@@ -183,7 +184,7 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
                                bytes);
     };
     state->has_both =
-        a.measures && a.writes && kernels.both.function[form] != nullptr && tiles <= CRK_SLOTS;
+        a.measures && a.writes && kernels.both.function[form] != nullptr && tiles <= CRK_SLOTS && TUNE("T_BOTH", 1);
     if (state->has_both) {
         /* Larger blocks keep fewer images in the cache at once, but a warp needs two spans to make
          * up for its waiting between the passes. */
@@ -195,14 +196,14 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
         CRK_TRY(prepare(&state->both_shared, kernels.both, min(tiles, 4), slot_bytes));
         state->both_shared.launcher.cooperative =
             context->cooperates && context->program->options.grid_blocks == 0;
-        CRK_TRY(prepare(&state->both_copying, kernels.both, min(useful, kernels.warps_copying),
+        CRK_TRY(prepare(&state->both_copying, kernels.both, TUNE("T_WARPS", min(useful, kernels.warps_copying)),
                         slot_bytes));
         CRK_TRY(prepare(&state->both_in_place, kernels.both, min(useful, kernels.warps_in_place),
                         slot_bytes));
         return prepare_clustered(context, kernels, state);
     }
     if (a.measures) {
-        CRK_TRY(prepare(&state->measure, kernels.measure, min(tiles, 8), slot_bytes));
+        CRK_TRY(prepare(&state->measure, kernels.measure, TUNE("T_MW", min(tiles, 8)), slot_bytes));
     }
     if (a.writes) {
         CRK_TRY(prepare(&state->apply, kernels.apply, 8, 0));
@@ -222,7 +223,7 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
     a.measure_reads_inside = state->scan_all && !stage->writes ? ~0U : 0;
     a.crowds_cache = context->on_hopper && a.tiling.spans >= 64;
     state->per_image = stage->per_image >= 0;
-    state->most_images = state->per_image ? crk_images_within(SCRATCH_TILES / 16, a.tiling.spans)
+    state->most_images = state->per_image ? crk_images_within(SCRATCH_TILES / TUNE("T_OWN", 16), a.tiling.spans)
                                           : crk_images_within(SCRATCH_TILES, a.tiling.tiles);
     CRK_TRY(prepare_kernels(context, kernels, state));
     /* The kernel of both passes needs scratch only for the few images that it shares out. */

@@ -2,9 +2,8 @@
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_MASK_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_MASK_CUH
 
-#include <type_traits>
-
 #include "kernels/cuda/two_pass/cluster.cuh"
+#include "kernels/cuda/two_pass/units.cuh"
 
 /* Calls each(i, w) for the pixels on the edge among the first `length` of a fragment, and
  * returns the pixels that it went through. Going `by_halves` keeps the compiler from loading all
@@ -36,20 +35,20 @@ static inline __device__ uint32_t crk_for_each_on_edge(const crk_fragment_mask<w
     return taken;
 }
 
-/* The sums of w, w d and, with three columns, w d d, where d = v - shift. Within a fragment floats
- * are precise enough for a mean, which spares the GPUs that are slow in double precision. */
-template <int columns, bool by_halves = false, int width>
-static inline __device__ void crk_take_weighted(const crk_fragment_mask<width> &mask,
+struct crk_weighted_sums {
+    float weights, first, second; /* of w, w d and w d d */
+};
+
+/* With d = difference(v). Within a fragment floats are precise enough for a mean. */
+template <bool by_halves = false, int width, class Difference>
+static inline __device__ crk_weighted_sums crk_take_weighted(const crk_fragment_mask<width> &mask,
                                                 const float (&values)[CRK_FRAGMENT_PIXELS],
-                                                float shift, double *sums) {
-    using Real = std::conditional_t<columns == 3, double, float>;
-    Real weights = 0;
-    Real first = 0;
-    Real second = 0;
-    const auto add = [&](int i, Real w) {
-        const Real d = (Real)values[i] - shift;
-        first = fma(w, d, first);
-        second = fma(w * d, d, second);
+                                                Difference difference) {
+    crk_weighted_sums sums = {};
+    const auto add = [&](int i, float w) {
+        const float d = difference(values[i]);
+        sums.first = fmaf(w, d, sums.first);
+        sums.second = fmaf(w * d, d, sums.second);
     };
     uint32_t added = 0;
 #pragma unroll
@@ -59,16 +58,41 @@ static inline __device__ void crk_take_weighted(const crk_fragment_mask<width> &
         }
         added |= 1U << i;
     }
-    weights = (Real)__popc(mask.zones.outside() & added);
+    sums.weights = (float)__popc(mask.zones.outside() & added);
     crk_for_each_on_edge<CRK_FRAGMENT_PIXELS, by_halves>(mask, [&](int i, float w) {
-        weights += w;
+        sums.weights += w;
         add(i, w);
     });
-    sums[0] = weights;
-    sums[1] = first;
-    if (columns == 3) {
-        sums[2] = second;
+    return sums;
+}
+
+/* The sums of w and w d, where d = v - shift. */
+template <bool by_halves = false, int width>
+static inline __device__ void crk_take_mean(const crk_fragment_mask<width> &mask,
+                                            const float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
+    const auto taken = crk_take_weighted<by_halves>(mask, values, [=](float v) { return v - shift; });
+    sums[0] = taken.weights;
+    sums[1] = taken.first;
+}
+
+/* The same and the sum of w d d; it uses up `values`. Floats lose nothing to cancellation if they
+ * are taken about the fragment's own middle, from where doubles move them to the shift. */
+template <int width>
+static inline __device__ void crk_take_spread(const crk_fragment_mask<width> &mask,
+                                              float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
+    const crk_units units = crk_to_units(values, mask.zones.weighted, shift);
+    float total = 0;
+#pragma unroll
+    for (const float value : values) {
+        total = fmaf(value, units.scale, total);
     }
+    const float middle = __fdividef(total, (float)max(__popc(mask.zones.weighted), 1));
+    const auto taken = crk_take_weighted<true>(mask, values, [=](float value) { return fmaf(value, units.scale, -middle); });
+    const double unit = units.unit();
+    const double first = fma((double)middle, (double)taken.weights, (double)taken.first);
+    sums[0] = taken.weights;
+    sums[1] = unit * first;
+    sums[2] = unit * unit * fma((double)middle, first + taken.first, (double)taken.second);
 }
 
 /* Fades pixel i to fill(i). The inside keeps its bits, and the outside gets the fill's. Only the

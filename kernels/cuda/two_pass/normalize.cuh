@@ -7,44 +7,44 @@
 
 enum { CRK_MOMENT_COLUMNS = 5 };
 
-/* The sums of crk_moments for the pixels in `background`. They are doubles throughout, as the
- * deviation about a steep ramp is a small difference of two large sums.
+/* The sums of crk_moments for the pixels in `background`; it uses up `values`.
  *
- * Positions are counted back from the fragment's end. Each step from group to group then moves all
- * the pixels before it, so the sums of x d and y d follow from adding up the running total. */
+ * The deviation about a steep ramp is a small difference of two large sums, which floats would lose,
+ * and most GPUs are slow in double precision. So the differences are rounded once, to whole units
+ * about as fine as their own last bits, and the sums of those are exact. */
 template <int width>
-static inline __device__ void
-crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
-                 const float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
-    crk_position at(rows, first);
+static inline __device__ void crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
+                 float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
+    const crk_units units = crk_to_units(values, background, shift);
+    crk_position<int> at(rows, first);
     uint32_t added = 0;
-    double total = 0;
-    double squares = 0;
-    double within_groups = 0;
-    double at_steps = 0;
-    double at_wraps = 0;
+    int total = 0;
+    int within_groups = 0;
+    int64_t squares = 0;
+    int64_t along_x = 0;
+    int64_t along_y = 0;
 #pragma unroll
     for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {
+        int group = 0;
 #pragma unroll
         for (int i = 0; i < width; i++) {
-            const double d =
-                (double)(crk_has(background, bit + i) ? values[bit + i] : shift) - shift;
+            const int d = __float2int_rn(values[bit + i] * units.scale);
             added |= 1U << (bit + i);
-            total += d;
-            squares = fma(d, d, squares);
-            within_groups = i == 0 ? within_groups : fma(d, (double)i, within_groups);
+            group += d;
+            squares += (int64_t)d * d;
+            within_groups += d * i;
         }
-        at_steps += total;
-        if (at.to_next_group(rows)) {
-            at_wraps += total;
-        }
+        total += group;
+        along_x += (int64_t)at.x * group;
+        along_y += (int64_t)at.y * group;
+        at.to_next_group(rows);
     }
+    const double unit = units.unit();
     sums[0] = __popc(background & added);
-    sums[1] = total;
-    sums[2] = squares;
-    sums[3] = fma((double)at.x, total,
-                  fma(-rows.wide_step_x, at_steps, fma(rows.wide_nx, at_wraps, within_groups)));
-    sums[4] = fma((double)at.y, total, fma(-rows.wide_step_y, at_steps, -at_wraps));
+    sums[1] = unit * total;
+    sums[2] = unit * unit * (double)squares;
+    sums[3] = unit * (double)(along_x + within_groups);
+    sums[4] = unit * (double)along_y;
 }
 
 /* Fills the image's record, and returns the flags that it added. */
@@ -81,7 +81,7 @@ static inline __device__ crk_image_terms crk_image_terms_of(const crk_normalizer
 
 /* Each operation is spelt out, so that no two kernels can round it differently. */
 template <int width>
-static inline __device__ void crk_normalize_group(crk_position at, const crk_image_terms &terms,
+static inline __device__ void crk_normalize_group(crk_position<float> at, const crk_image_terms &terms,
                                                   float *values) {
     const float plane = fmaf(at.x, terms.slope_x, fmaf(at.y, terms.slope_y, terms.offset_rest));
 #pragma unroll
@@ -96,7 +96,7 @@ template <int width>
 static inline __device__ uint32_t crk_normalize_fragment(const crk_rows &rows, int64_t first,
                                                          const crk_image_terms &terms,
                                                          float (&values)[CRK_FRAGMENT_PIXELS]) {
-    crk_position at(rows, first);
+    crk_position<float> at(rows, first);
     uint32_t done = 0;
 #pragma unroll
     for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {

@@ -19,7 +19,7 @@ struct crk_statistics_and_background {
         crk_count_loads<crk_measure_counter>(a, fragment, particle.zones, loaded);
         crk_count_loads<crk_mask_measure_counter>(a, fragment, mask.zones, loaded);
         const float shift = crk_shift_of(a, fragment);
-        crk_take_weighted<2, true>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
+        crk_take_mean<true>(mask, values, shift, sums + CRK_MOMENT_COLUMNS);
         crk_take_moments<Fragment::width>(a.rows, fragment.first(), particle.zones.weighted, values,
                                           shift, sums);
     }

@@ -22,6 +22,43 @@ struct crk_sums {
     }
 };
 
+/* The sums of a whole warp, by the tree of crk_warp_sum(), left in every lane. While there are
+ * several columns, two lanes that meet go on with half of them each, which saves most additions. */
+template <int distance = CRK_LANES / 2, int columns>
+static inline __device__ double crk_own_column_sum(const double (&of)[columns], unsigned lane) {
+    if constexpr (distance == 0) {
+        return of[0];
+    } else {
+        constexpr int kept = (columns + 1) / 2;
+        const bool upper = columns > 1 && (lane & distance) != 0;
+        double halves[kept];
+#pragma unroll
+        for (int i = 0; i < kept; i++) {
+            const double even = of[2 * i];
+            const double odd = of[min(2 * i + 1, columns - 1)];
+            halves[i] = (upper ? odd : even) + __shfl_xor_sync(crk_whole_warp, upper ? even : odd, distance);
+        }
+        return crk_own_column_sum<distance / 2>(halves, lane);
+    }
+}
+
+template <int columns>
+static inline __device__ crk_sums<columns> crk_warp_sums(crk_sums<columns> sums) {
+    if constexpr (columns <= 3) {
+        /* These have no registers to spare, and few additions to save. */
+#pragma unroll
+        for (double &sum : sums.of) {
+            sum = crk_warp_sum(sum);
+        }
+        } else { const double own = crk_own_column_sum(sums.of, crk_unhoisted(threadIdx.x));
+#pragma unroll
+    for (int column = 0; column < columns; column++) {
+        /* The lane's bits, from the top, are those of its column. */
+        const int lane = (column & 1) << 4 | (column & 2) << 2 | (column & 4);
+        sums.of[column] = __shfl_sync(crk_whole_warp, own, lane); } }
+    return sums;
+}
+
 /* A warp, or all of a smaller block, whose threads then stand in for several lanes each. The
  * threads after a block's last whole warp belong to no warp. */
 struct crk_warp {
@@ -61,11 +98,7 @@ struct crk_warp {
             lane += size();
         } while (lane < CRK_LANES);
         if (size() == CRK_LANES) {
-#pragma unroll
-            for (int column = 0; column < columns; column++) {
-                sums.of[column] = crk_warp_sum(sums.of[column]);
-            }
-            return sums;
+return crk_warp_sums(sums);
         }
         __syncthreads();
         if (rank() == 0) {

@@ -1,62 +1,152 @@
+/* Makes the tables of zones.cuh. */
 #include "kernels/cuda/two_pass/zones.cuh"
 
-#include "kernels/shared/geometry.h"
+#include "kernels/cuda/two_pass/classify.cuh"
 
-/* The table of up to 512 x 512 pixels stays in cache. */
-enum { CACHED_SPANS = 256 };
+/* A block classifies a piece of one image at a time. */
+enum { PIECE_SPANS = 16, PIECE_FRAGMENTS = PIECE_SPANS * CRK_LANES };
 
-/* `weights` is at the fragment's pixel 0. */
-static __device__ crk_fragment_zones classify_fragment(const crk_classify_arguments &a,
-                                                       const crk_region &region, int64_t first,
-                                                       float *weights) {
-    const int width = a.tiling.width;
-    const int length = crk_fragment_length(first, a.tiling.pixels, width);
-    crk_fragment_zones zones = {0, 0};
-    crk_cursor at = crk_cursor_at(first, a.shape);
-    for (int bit = 0; bit < length; bit += width) {
-#pragma unroll 1
-        for (int i = 0; i < width; i++) {
-            const int offset = bit * CRK_LANES + i;
-            const float w =
-                weights != nullptr && a.weights_given
-                    ? weights[offset]
-                    : crk_weight(&region, crk_distances_at(&region, a.shape, at.x + i, at.y, at.z));
-            zones.weighted |= (uint32_t)(w > 0) << (bit + i);
-            zones.kept |= (uint32_t)(w < 1) << (bit + i);
-            if (w > 0 && w < 1 && weights != nullptr) {
-                weights[offset] = w;
-            }
-        }
+/* In shared memory. The groups in doubt are a few of each warp's, so they are listed and then dealt
+ * out again. */
+template <int width>
+struct crk_piece {
+    crk_region region;
+    crk_rough_region rough;
+    crk_fragment_zones zones[PIECE_FRAGMENTS];
+    uint32_t doubtful[PIECE_FRAGMENTS]; /* the first bit of each such group */
+    unsigned listed;
+    uint16_t list[PIECE_FRAGMENTS * CRK_FRAGMENT_PIXELS / width]; /* 32 fragment + bit */
+};
+
+static __device__ crk_cursor cursor_at(const crk_classify_arguments &a, int64_t pixel) {
+    const int64_t row = a.nx.divide((uint64_t)pixel);
+    const int z = (int)a.ny.divide((uint64_t)row);
+    return {(int)(pixel - row * a.nx.value), (int)row - z * (int)a.ny.value, z};
+}
+
+static __device__ void note_weight(crk_fragment_zones &zones, int bit, float w) {
+    zones.weighted |= (uint32_t)(w > 0) << bit;
+    zones.kept |= (uint32_t)(w < 1) << bit;
+}
+
+/* `first` is the fragment's pixel 0. */
+template <int width>
+static __device__ void sort_groups(const crk_classify_arguments &a, const crk_rough_region &rough,
+                                   crk_piece<width> &piece, unsigned fragment, int64_t first) {
+    uint32_t inside = 0;
+    uint32_t outside = 0;
+    crk_cursor at = cursor_at(a, first);
+#pragma unroll 8
+    for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {
+        const crk_zone zone = rough.zone_of_group(at);
+        inside |= zone == CRK_INSIDE ? crk_low_bits(width) << bit : 0;
+        outside |= zone == CRK_OUTSIDE ? crk_low_bits(width) << bit : 0;
         at = crk_cursor_after(at, a.step, a.shape);
+    }
+    const uint32_t all = crk_low_bits(crk_fragment_length(first, a.tiling.pixels, width));
+    uint32_t doubtful = all & ~inside & ~outside & (width == 4 ? 0x11111111U : ~0U);
+    piece.zones[fragment] = {outside & all, inside & all};
+    piece.doubtful[fragment] = doubtful;
+    unsigned place = doubtful != 0 ? atomicAdd(&piece.listed, __popc(doubtful)) : 0;
+    for (; doubtful != 0; doubtful &= doubtful - 1) {
+        piece.list[place++] = fragment * CRK_FRAGMENT_PIXELS + __ffs((int)doubtful) - 1;
+    }
+}
+
+/* `weights` is the image's part of the table, or NULL. */
+template <int width>
+static __device__ void settle_group(const crk_classify_arguments &a, crk_piece<width> &piece,
+                                    unsigned fragment, int bit, int64_t pixel, float *weights) {
+    float w[width];
+    crk_weigh_group(piece.region, piece.rough, a.shape, cursor_at(a, pixel), w);
+    crk_fragment_zones zones = {0, 0};
+#pragma unroll
+    for (int i = 0; i < width; i++) {
+        note_weight(zones, i, w[i]);
+    }
+    atomicOr(&piece.zones[fragment].weighted, zones.weighted << bit);
+    atomicOr(&piece.zones[fragment].kept, zones.kept << bit);
+    if (weights == nullptr) {
+        return;
+    }
+    if constexpr (width == 1) {
+        weights[pixel] = w[0];
+    } else {
+        *(float4 *)(weights + pixel) = {w[0], w[1], w[2], w[3]};
+        /* A sector that is half written has to be fetched before it can be read. */
+        if ((piece.doubtful[fragment ^ 1] >> bit & 1) == 0) {
+            *(float4 *)(weights + (pixel ^ 4)) = {0, 0, 0, 0};
+        }
+    }
+}
+
+/* For a mask from the caller. `weights` is at the fragment's pixel 0. */
+template <int width>
+static __device__ crk_fragment_zones zones_of_weights(const float *weights, int length) {
+    crk_fragment_zones zones = {0, 0};
+#pragma unroll 1
+    for (int bit = 0; bit < length; bit++) {
+        note_weight(zones, bit, weights[crk_fragment_offset(bit, width)]);
     }
     return zones;
 }
 
-__global__ void crk_classify_kernel(const crk_classify_arguments a) {
-    const int64_t fragments = a.tiling.spans * CRK_LANES;
-    for (int64_t entry = crk_first_index(); entry < a.job.count * fragments;
-         entry += crk_grid_size()) {
-        const int64_t image = entry / fragments;
-        const int64_t span = entry % fragments / CRK_LANES;
-        const int64_t first = crk_fragment_first(span, entry % CRK_LANES, a.tiling.width);
-        crk_region region = crk_copy_region(a.job, image, a.region);
-        if (a.measured_part) {
-            crk_keep_measured_part(&region);
-        }
+template <int width>
+__global__ void __launch_bounds__(768, 1) crk_classify_kernel(const crk_classify_arguments a) {
+    __shared__ crk_piece<width> piece;
+    for (int64_t item = blockIdx.x; item < a.job.count * a.pieces.value; item += gridDim.x) {
+        const int64_t image = a.pieces.divide(item);
+        const int64_t first_span = (item - image * a.pieces.value) * PIECE_SPANS;
+        const unsigned fragments = crk_min(a.tiling.spans - first_span, PIECE_SPANS) * CRK_LANES;
+        const auto first_of = [&](unsigned fragment) {
+            return crk_fragment_first(first_span + fragment / CRK_LANES, fragment % CRK_LANES, width);
+        };
         float *weights = a.table.weights != nullptr
-                             ? a.table.weights + image * a.tiling.spans * CRK_SPAN_PIXELS + first
+                             ? a.table.weights + image * a.tiling.spans * CRK_SPAN_PIXELS
                              : nullptr;
-        const crk_fragment_zones zones = classify_fragment(a, region, first, weights);
-        a.table.zones[entry] = zones;
-        if (a.table.varied != nullptr && zones.outside() != ~0U) {
-            atomicOr(a.table.varied + span / 32, 1U << span % 32);
+        if (threadIdx.x == 0) {
+            crk_region region = crk_copy_region(a.job, image, a.region);
+            if (a.measured_part) {
+                crk_keep_measured_part(&region);
+            }
+            piece.region = region;
+            piece.rough = crk_rough_region::of(region, a.shape, width);
+            piece.listed = 0;
+        }
+        __syncthreads();
+        const crk_rough_region rough = piece.rough;
+        CRK_FOR_EACH_THREAD(fragment, fragments) {
+            const int64_t first = first_of(fragment);
+            if (a.weights_given) {
+                piece.zones[fragment] = zones_of_weights<width>(weights + first, crk_fragment_length(first, a.tiling.pixels, width));
+            } else {
+                sort_groups(a, rough, piece, fragment, first);
+            }
+        }
+        __syncthreads();
+        CRK_FOR_EACH_THREAD(entry, piece.listed) {
+            const unsigned fragment = piece.list[entry] / CRK_FRAGMENT_PIXELS;
+            const int bit = piece.list[entry] % CRK_FRAGMENT_PIXELS;
+            settle_group(a, piece, fragment, bit, first_of(fragment) + bit * CRK_LANES, weights);
+        }
+        __syncthreads();
+        CRK_FOR_EACH_THREAD(fragment, fragments) {
+            const int64_t span = first_span + fragment / CRK_LANES;
+            const crk_fragment_zones zones = piece.zones[fragment];
+            a.table.zones[(image * a.tiling.spans + first_span) * CRK_LANES + fragment] = zones;
+            if (a.table.varied != nullptr && zones.outside() != ~0U) {
+                atomicOr(a.table.varied + span / 32, 1U << span % 32);
+            }
         }
     }
 }
 
+/* The table of up to 512 x 512 pixels stays in cache. */
+enum { CACHED_SPANS = 256 };
+
 static crk_status classify(const crk_zones &zones, const crk_classify_arguments &a,
                            cudaStream_t stream) {
-    return zones.kernel.launch_threads(a.job.count * a.tiling.spans * CRK_LANES, a, stream);
+    return zones.kernel.launch(a.job.count * a.pieces.value, a, stream);
 }
 
 crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
@@ -69,7 +159,11 @@ crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
     a.region = region;
     a.measured_part = use == CRK_TABLE_MEASURED;
     a.weights_given = use != CRK_TABLE_PARTICLE && stage->weights != nullptr;
-    CRK_TRY(kernel.prepare(context, crk_classify_kernel, "classify"));
+    a.pieces = crk_divisor::of(crk_ceil_div(a.tiling.spans, PIECE_SPANS));
+    a.nx = crk_divisor::of(a.shape.nx);
+    a.ny = crk_divisor::of(a.shape.ny);
+    CRK_TRY(a.tiling.width == 4 ? kernel.prepare(context, crk_classify_kernel<4>, "classify<4>", 128)
+    : kernel.prepare(context, crk_classify_kernel<1>, "classify<1>", 128));
 
     const bool own = stage->per_image >= 0;
     const crk_place place = own ? CRK_SCRATCH : CRK_ON_DEVICE;

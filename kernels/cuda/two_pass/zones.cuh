@@ -4,6 +4,7 @@
 #ifndef CRK_KERNELS_CUDA_TWO_PASS_ZONES_CUH
 #define CRK_KERNELS_CUDA_TWO_PASS_ZONES_CUH
 
+#include "kernels/cuda/runtime/divide.cuh"
 #include "kernels/cuda/runtime/operation.cuh"
 #include "kernels/shared/cursor.h"
 #include "kernels/shared/fragments.h"
@@ -43,6 +44,8 @@ struct crk_classify_arguments {
     crk_zone_table table;
     crk_shape shape;
     crk_tiling tiling;
+ crk_divisor nx, ny;
+ crk_divisor pieces; /* of an image, each the work of one block */
     crk_cursor step;    /* from one group of a fragment to the next */
     crk_job job;        /* with the images' own regions, if they have any */
     crk_region region;  /* otherwise */
