@@ -3,18 +3,21 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bench/wave_check.h"
+
 #define TOLERANCE 1e-5
 
 /* Raw counts would excuse any error in a normalised image, which must also be within 1e-4. */
 #define NORMALIZED_SCALE 10
 
-/* The first, the middle and the last image. */
+/* The first, the middle and the last image, or in a quick check only the last. */
 static int64_t sample_count(const bench_row *row) {
-    return smaller(row->count, 3);
+    return row->quick ? 1 : smaller(row->count, 3);
 }
 
 static int64_t sample_image(const bench_row *row, int64_t sample) {
-    return sample * (row->count - 1) / larger(1, sample_count(row) - 1);
+    const int64_t last = sample_count(row) - 1;
+    return sample == last ? row->count - 1 : sample * (row->count - 1) / last;
 }
 
 static float *fetch_samples(const bench_row *row, const float *images, int64_t pixels) {
@@ -26,8 +29,7 @@ static float *fetch_samples(const bench_row *row, const float *images, int64_t p
     return samples;
 }
 
-/* The largest magnitude of a - b, where b may be NULL for zeros. Infinite if any is a NaN. */
-static double largest_difference(const float *a, const float *b, int64_t count) {
+double largest_difference(const float *a, const float *b, int64_t count) {
     double largest = 0;
 #pragma omp parallel for reduction(max : largest) if (count > MIB)
     for (int64_t i = 0; i < count; i++) {
@@ -48,17 +50,25 @@ void forget_answer(bench_answer *answer) {
 static bool run_reference(bench_row *row, const float *inputs, float *outputs) {
     crk_options options = crk_default_options();
     options.backend = CRK_BACKEND_REFERENCE;
-    const crk_batch batch = crk_batch_of(inputs, outputs, sample_count(row));
+    const crk_shape shape = row->work->source->shape;
     crk_plan *plan = NULL;
-    const bool done = succeeded(row, crk_plan_create(&plan, row->work->source->shape, row->steps,
-                                                     row->step_count, &options)) &&
-                      succeeded(row, crk_run(plan, &batch));
+    bool done =
+        succeeded(row, crk_plan_create(&plan, shape, row->steps, row->step_count, &options));
+    for (int64_t i = 0; done && i < sample_count(row); i++) {
+        /* An image's number keys its random numbers. */
+        crk_batch batch =
+            crk_batch_of(inputs + i * pixels_of(shape), outputs + i * pixels_of(row->output), 1);
+        batch.first_image = sample_image(row, i);
+        batch.geometry = row->geometry != NULL ? row->geometry + batch.first_image : NULL;
+        done = succeeded(row, crk_run(plan, &batch));
+    }
     crk_plan_destroy(plan);
     return done;
 }
 
 static bool find_answer(bench_row *row, bench_answer *answer) {
-    if (answer->batch == row->count && answer->steps == row->op->steps) {
+    if (answer->batch == row->count && answer->steps == row->op->steps &&
+        answer->variant == row->op->variant) {
         return true;
     }
     const int64_t in = pixels_of(row->work->source->shape), out = pixels_of(row->output);
@@ -75,32 +85,42 @@ static bool find_answer(bench_row *row, bench_answer *answer) {
     }
     free(inputs);
     answer->steps = row->op->steps;
+    answer->variant = row->op->variant;
     answer->batch = done ? row->count : 0;
     return done;
 }
 
+bool judge_image(bench_row *row, int64_t image, double difference, double scale) {
+    const double error = difference == 0 ? 0 : difference / scale;
+    row->error = fmax(row->error, error);
+    const long long number = image + 1, count = row->count;
+    if (isinf(difference)) {
+        snprintf(row->failure, sizeof row->failure,
+                 "image %lld of %lld has a pixel that is unwritten or not finite", number, count);
+    } else if (!(error <= TOLERANCE)) {
+        snprintf(row->failure, sizeof row->failure,
+                 "image %lld of %lld differs from the reference by %.2g of its largest "
+                 "magnitude, where %g is allowed",
+                 number, count, error, TOLERANCE);
+    }
+    return !has_failed(row);
+}
+
 bool check_pixels(bench_row *row, bench_answer *answer) {
-    if (!find_answer(row, answer)) {
+    if (suits_waves(row)) {
+        forget_answer(answer);
+        plant_waves(row);
+        return run_once(row) && check_waves(row);
+    }
+    if (!run_once(row) || !find_answer(row, answer)) {
         return false;
     }
     const int64_t pixels = pixels_of(row->output);
     float *outputs = fetch_samples(row, row->work->output.pixels, pixels);
     for (int64_t i = 0; i < sample_count(row) && !has_failed(row); i++) {
-        const double difference =
-            largest_difference(outputs + i * pixels, answer->images + i * pixels, pixels);
-        const double error = difference == 0 ? 0 : difference / answer->scales[i];
-        row->error = fmax(row->error, error);
-        const long long number = sample_image(row, i) + 1, count = row->count;
-        if (isinf(difference)) {
-            snprintf(row->failure, sizeof row->failure,
-                     "image %lld of %lld has a pixel that is unwritten or not finite", number,
-                     count);
-        } else if (!(error <= TOLERANCE)) {
-            snprintf(row->failure, sizeof row->failure,
-                     "image %lld of %lld differs from the reference by %.2g of its largest "
-                     "magnitude, where %g is allowed",
-                     number, count, error, TOLERANCE);
-        }
+        judge_image(row, sample_image(row, i),
+                    largest_difference(outputs + i * pixels, answer->images + i * pixels, pixels),
+                    answer->scales[i]);
     }
     free(outputs);
     return !has_failed(row);

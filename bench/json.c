@@ -66,6 +66,11 @@ static void add_figures(json_t *object, const bench_row *row) {
                   "slowest_seconds", row->slowest, "copy_seconds", row->copy_seconds, "copies",
                   copies_of(row), "images_per_second", images_per_second(row),
                   "gigabytes_per_second", gigabytes_per_second(row)));
+    json_object_set_new(object, "nanoseconds_per_pixel", json_real(nanoseconds_per_pixel(row)));
+    if (row->stream_seconds > 0) {
+        json_object_set_new(object, "queue_seconds", json_real(row->queue_seconds));
+        json_object_set_new(object, "stream_seconds", json_real(row->stream_seconds));
+    }
     if (has_target(row)) {
         const bool in_copies = row->target.copies > 0;
         json_object_set_new(object, "target",

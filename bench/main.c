@@ -7,13 +7,13 @@
 
 #define JSON_STYLE (JSON_INDENT(1) | JSON_REAL_PRECISION(6))
 
-typedef struct bench_sweep {
+typedef struct bench_session {
     bench_settings chosen;
     bench_source *sources;
     int source_count;
     json_t *results;
     int failures;
-} bench_sweep;
+} bench_session;
 
 /* What the rows of one workload pass on to those after them. */
 typedef struct bench_history {
@@ -27,13 +27,14 @@ typedef struct bench_history {
 static const bench_row *time_copy(const bench_row *like, bench_history *past, int repeats) {
     static const bench_operation copies[] = {{.engine = ENGINE_COPY, .span = SPAN_WORK},
                                              {.engine = ENGINE_COPY, .span = SPAN_STREAM}};
-    const bench_operation *op = &copies[like->op->span != SPAN_WORK];
+    const bench_operation *op = &copies[takes_one_image(like->op)];
     bench_row *copy = &past->copy;
     if (copy->op != op || copy->threads != like->threads) {
         *copy = (bench_row){.op = op,
                             .work = like->work,
                             .count = like->count,
                             .threads = like->threads,
+                            .quick = like->quick,
                             .output = like->work->source->shape};
         run_once(copy);
         time_row(copy, repeats);
@@ -47,12 +48,13 @@ static void measure(bench_row *row, bench_history *past, int repeats) {
     if (op->engine == ENGINE_COPY) {
         *row = *copy;
         row->op = op;
-    } else if (!(run_once(row) && check_pixels(row, &past->answer) && time_row(row, repeats) &&
+    } else if (!(check_pixels(row, &past->answer) && time_row(row, repeats) &&
                  check_coverage(row))) {
         return;
     }
     row->copy_seconds = copy->seconds;
-    row->target = target_of(op, row->work->site, row->work->source->shape, past->cufft_copies);
+    row->target =
+        target_of(op, row->work->site, row->work->source->shape, row->count, past->cufft_copies);
     if (op->engine == ENGINE_CUFFT) {
         past->cufft_copies = copies_of(row);
     }
@@ -62,19 +64,19 @@ static void measure(bench_row *row, bench_history *past, int repeats) {
     row->speedup = op->scaling ? past->one_thread_seconds / row->seconds : 0;
 }
 
-static void run_row(bench_sweep *sweep, bench_row row, bench_history *past) {
-    if (open_row(&row, &sweep->chosen)) {
-        measure(&row, past, sweep->chosen.repeats);
+static void run_row(bench_session *session, bench_row row, bench_history *past) {
+    if (open_row(&row, &session->chosen)) {
+        measure(&row, past, session->chosen.repeats);
     }
-    json_array_append_new(json_object_get(sweep->results, "rows"), json_of_row(&row));
-    if (!sweep->chosen.json) {
-        print_row(&row, sweep->chosen.kernels);
+    json_array_append_new(json_object_get(session->results, "rows"), json_of_row(&row));
+    if (!session->chosen.json && !is_sweep(&session->chosen)) {
+        print_row(&row, session->chosen.kernels);
     }
     if (has_failed(&row)) {
         char box[SHAPE_TEXT];
         fprintf(stderr, "cryokern-bench: %s of %s px on %s: %s\n", row.op->name,
                 shape_text(row.work->source->shape, box), row.work->site->name, row.failure);
-        sweep->failures++;
+        session->failures++;
     }
     close_row(&row);
 }
@@ -85,15 +87,15 @@ static uint32_t operations_for(const bench_settings *chosen, const bench_site *s
     uint32_t bits = 0;
     for (size_t i = 0; i < operation_count; i++) {
         const bench_operation *op = &operations[i];
-        const bool wanted =
-            chosen->operations != 0 ? chosen->operations >> i & 1 : is_usual(op, site, shape);
+        const bool usual = is_sweep(chosen) ? op->usual & ON_SWEEPS : is_usual(op, site, shape);
+        const bool wanted = chosen->operations != 0 ? chosen->operations >> i & 1 : usual;
         bits |= (uint32_t)(wanted && is_possible(op, site, shape)) << i;
     }
     return bits != 0 ? bits | 1 : 0;
 }
 
-static void run_workload(bench_sweep *sweep, bench_workload *work, uint32_t bits) {
-    const int threads = sweep->chosen.plan.threads;
+static void run_workload(bench_session *session, bench_workload *work, uint32_t bits) {
+    const int threads = session->chosen.plan.threads;
     bench_history past = {0};
     for (size_t i = 0; i < operation_count; i++) {
         if (!(bits >> i & 1)) {
@@ -101,30 +103,49 @@ static void run_workload(bench_sweep *sweep, bench_workload *work, uint32_t bits
         }
         const bench_operation *op = &operations[i];
         for (int fewer = 1; op->scaling && fewer < threads; fewer *= 2) {
-            run_row(sweep, (bench_row){.op = op, .work = work, .threads = fewer}, &past);
+            run_row(session, (bench_row){.op = op, .work = work, .threads = fewer}, &past);
         }
-        run_row(sweep, (bench_row){.op = op, .work = work, .threads = threads}, &past);
+        run_row(session, (bench_row){.op = op, .work = work, .threads = threads}, &past);
     }
     forget_answer(&past.answer);
 }
 
-static void run_site(bench_sweep *sweep, const bench_site *site) {
-    const bench_settings *chosen = &sweep->chosen;
+static void add_worst(bench_session *session, size_t first_row, const bench_site *site) {
+    json_t *worst = json_of_worst(json_object_get(session->results, "rows"), first_row, site);
+    if (!session->chosen.json && json_array_size(worst) > 0) {
+        print_worst(worst, site);
+    }
+    json_array_extend(json_object_get(session->results, "worst"), worst);
+    json_decref(worst);
+}
+
+static void run_site(bench_session *session, const bench_site *site) {
+    const bench_settings *chosen = &session->chosen;
+    const json_t *rows = json_object_get(session->results, "rows");
+    const size_t first_of_site = json_array_size(rows);
+    const int64_t usual_bytes = is_sweep(chosen) ? site->sweep_bytes : site->batch_bytes;
     bench_workload work = {.site = site};
     if (site->open != NULL) {
         work.stream = site->open(chosen->plan.device);
     }
-    for (int i = 0; i < sweep->source_count; i++) {
-        const uint32_t bits = operations_for(chosen, site, sweep->sources[i].shape);
+    for (int i = 0; i < session->source_count; i++) {
+        const uint32_t bits = operations_for(chosen, site, session->sources[i].shape);
         if (bits == 0) {
             continue;
         }
-        load_workload(&work, &sweep->sources[i],
-                      chosen->batch_bytes > 0 ? chosen->batch_bytes : site->batch_bytes);
-        if (!chosen->json) {
+        load_workload(&work, &session->sources[i],
+                      chosen->batch_bytes > 0 ? chosen->batch_bytes : usual_bytes);
+        if (!chosen->json && !is_sweep(chosen)) {
             print_heading(&work);
         }
-        run_workload(sweep, &work, bits);
+        const size_t first = json_array_size(rows);
+        run_workload(session, &work, bits);
+        if (!chosen->json && is_sweep(chosen)) {
+            print_side(rows, first, site, first == first_of_site);
+        }
+    }
+    if (is_sweep(chosen)) {
+        add_worst(session, first_of_site, site);
     }
     site->release(work.input.pixels);
     site->release(work.output.pixels);
@@ -155,31 +176,28 @@ static bool choose_sites(bench_settings *chosen, crk_device_info *gpu) {
     return false;
 }
 
-static void open_sources(bench_sweep *sweep) {
-    const bench_settings *chosen = &sweep->chosen;
-    sweep->source_count = chosen->file_count + chosen->box_count;
-    sweep->sources = calloc((size_t)sweep->source_count, sizeof *sweep->sources);
-    if (sweep->sources == NULL) {
-        die(EXIT_FAILURE, "out of memory");
-    }
+static void open_sources(bench_session *session) {
+    const bench_settings *chosen = &session->chosen;
+    session->source_count = chosen->file_count + chosen->box_count;
+    session->sources = allocate_zeros(session->source_count, sizeof *session->sources);
     for (int i = 0; i < chosen->file_count; i++) {
-        sweep->sources[i] = open_source(chosen->files[i], &chosen->read);
+        session->sources[i] = open_source(chosen->files[i], &chosen->read);
     }
     for (int i = 0; i < chosen->box_count; i++) {
-        sweep->sources[chosen->file_count + i].shape = chosen->boxes[i];
+        session->sources[chosen->file_count + i].shape = chosen->boxes[i];
     }
 }
 
-static void write_results(const bench_sweep *sweep) {
-    const char *report = sweep->chosen.report;
-    if (json_array_size(json_object_get(sweep->results, "rows")) == 0) {
+static void write_results(const bench_session *session) {
+    const char *report = session->chosen.report;
+    if (json_array_size(json_object_get(session->results, "rows")) == 0) {
         die(EXIT_USAGE, "none of those operations runs on these back ends and shapes; see --help");
     }
-    if (sweep->chosen.json) {
-        json_dumpf(sweep->results, stdout, JSON_STYLE);
+    if (session->chosen.json) {
+        json_dumpf(session->results, stdout, JSON_STYLE);
         putchar('\n');
     }
-    if (report != NULL && json_dump_file(sweep->results, report, JSON_STYLE) != 0) {
+    if (report != NULL && json_dump_file(session->results, report, JSON_STYLE) != 0) {
         die(EXIT_FAILURE, "cannot write %s: %s", report, strerror(errno));
     }
     if (fflush(stdout) != 0 || ferror(stdout)) {
@@ -188,24 +206,27 @@ static void write_results(const bench_sweep *sweep) {
 }
 
 int main(int argc, char **argv) {
-    static bench_sweep sweep;
-    sweep.chosen = parse_settings(argc, argv);
-    open_sources(&sweep);
+    static bench_session session;
+    session.chosen = parse_settings(argc, argv);
+    open_sources(&session);
     crk_device_info info = {.size = sizeof info};
-    const crk_device_info *gpu = choose_sites(&sweep.chosen, &info) ? &info : NULL;
-    sweep.results = json_of_machine(gpu, &sweep.chosen);
-    if (!sweep.chosen.json) {
-        print_machine(gpu, sweep.chosen.plan.threads);
+    const crk_device_info *gpu = choose_sites(&session.chosen, &info) ? &info : NULL;
+    session.results = json_of_machine(gpu, &session.chosen);
+    if (is_sweep(&session.chosen)) {
+        json_object_set_new(session.results, "worst", json_array());
     }
-    for (int i = 0; i < sweep.chosen.site_count; i++) {
-        run_site(&sweep, sweep.chosen.sites[i]);
+    if (!session.chosen.json) {
+        print_machine(gpu, session.chosen.plan.threads);
     }
-    write_results(&sweep);
+    for (int i = 0; i < session.chosen.site_count; i++) {
+        run_site(&session, session.chosen.sites[i]);
+    }
+    write_results(&session);
 
-    json_decref(sweep.results);
-    for (int i = 0; i < sweep.source_count; i++) {
-        crk_reader_close(sweep.sources[i].reader);
+    json_decref(session.results);
+    for (int i = 0; i < session.source_count; i++) {
+        crk_reader_close(session.sources[i].reader);
     }
-    free(sweep.sources);
-    return sweep.failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    free(session.sources);
+    return session.failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

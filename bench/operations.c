@@ -16,13 +16,33 @@ const bench_operation operations[] = {
     {"normalize-mask", "normalize, then mask", STEP_NORMALIZE | STEP_MASK, ON_IMAGES,
      .copies = 1.35},
     {"cufft", "the low-pass by plain cuFFT and a multiply kernel (cuda only)", STEP_LOWPASS,
-     ON_IMAGES, .engine = ENGINE_CUFFT},
-    {"filter", "a high-pass at shell 4, which needs the full band", STEP_HIGHPASS, ON_IMAGES,
-     .copies = 3.0},
-    {"lowpass", "a low-pass at half Nyquist", STEP_LOWPASS, ON_IMAGES, .copies = 2.0},
+     ON_IMAGES | ON_SWEEPS, .engine = ENGINE_CUFFT},
+    {"fftw", "the low-pass by plain FFTW, an image for each thread (cpu only)", STEP_LOWPASS,
+     ON_SWEEPS, .engine = ENGINE_FFTW},
+    {"filter", "a high-pass at shell 4, which needs the full band", STEP_HIGHPASS,
+     ON_IMAGES | ON_SWEEPS, .copies = 3.0},
+    {"lowpass", "a low-pass at half Nyquist", STEP_LOWPASS, ON_IMAGES | ON_SWEEPS, .copies = 2.0},
     {"chain", "lowpass, normalize and mask", STEP_LOWPASS | STEP_NORMALIZE | STEP_MASK,
-     ON_IMAGES | ON_PINNED, .copies = 3.0},
+     ON_IMAGES | ON_PINNED, .copies = 2.3},
     {"crop", "a Fourier crop to half of the box", STEP_CROP, .usual = ON_IMAGES},
+    {"crop-quarter", "a Fourier crop to a quarter of the box, rounded down to even", STEP_CROP,
+     ON_IMAGES | ON_SWEEPS, .variant = TO_A_QUARTER, .copies = 1.3},
+    {"mask-centers", "mask, with a random centre for each image, up to 0.05 x box away", STEP_MASK,
+     ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .variant = WITH_CENTERS, .copies = 1.5},
+    {"mask-radii", "the same, with a random radius from 0.35 to 0.4 x box as well", STEP_MASK,
+     ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .variant = WITH_CENTERS | WITH_RADII,
+     .copies = 1.5},
+    {"normalize-centers", "normalize, with a random centre for each image", STEP_NORMALIZE,
+     ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .variant = WITH_CENTERS},
+    {"helical-mask", "mask, with a tube of radius 0.25 x box at a random angle for each image",
+     STEP_MASK, ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .variant = WITH_TUBES,
+     .copies = 1.7},
+    {"helical-normalize", "normalize, with the background beyond such a tube", STEP_NORMALIZE,
+     ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .variant = WITH_TUBES, .copies = 1.8},
+    {"noise-fill", "mask, filled with noise", STEP_MASK, ON_IMAGES | ON_256_ONLY,
+     .variant = WITH_NOISE, .copies = 1.7},
+    {"normalize-dust", "normalize, replacing a few pixels in 1000 as dust", STEP_NORMALIZE,
+     ON_IMAGES | ON_256_ONLY, .variant = WITH_DUST, .copies = 1.9},
     {"make-mask", "threshold at half of the peak, extend 3 px, edge 6 px", STEP_MAKE_MASK,
      .usual = ON_MAPS},
     {"one-image", "mask-in-place of one image, from the call until the stream is idle", STEP_MASK,
@@ -38,7 +58,7 @@ bool is_possible(const bench_operation *op, const bench_site *site, crk_shape sh
     if (op->engine == ENGINE_CUFFT || op->span == SPAN_FINISH) {
         return site == &cuda_site;
     }
-    if (op->scaling) {
+    if (op->scaling || op->engine == ENGINE_FFTW) {
         return site == &cpu_site;
     }
     return !(op->steps & STEP_CROP) || box_of(shape) > 0;
@@ -54,20 +74,41 @@ bool is_usual(const bench_operation *op, const bench_site *site, crk_shape shape
     return op->usual & (pixels_of(shape) > 256 * 256 * 256 ? ON_LARGE_MAPS : ON_MAPS);
 }
 
-size_t steps_of(const bench_operation *op, crk_shape shape, int64_t crop, double peak,
+static double radius_of(crk_shape shape) {
+    return 0.4 * (double)smaller(shape.nx, shape.ny);
+}
+
+static crk_step round_step(crk_step step, unsigned variant, crk_shape shape) {
+    step.per_image = (variant & WITH_CENTERS ? CRK_PER_IMAGE_CENTER : 0) |
+                     (variant & WITH_RADII ? CRK_PER_IMAGE_RADIUS : 0) |
+                     (variant & WITH_TUBES ? CRK_PER_IMAGE_ANGLES : 0);
+    step.tube_radius = variant & WITH_TUBES ? 0.25 * (double)smaller(shape.nx, shape.ny) : 0;
+    return step;
+}
+
+size_t steps_of(const bench_operation *op, crk_shape shape, int64_t crop, bench_levels levels,
                 crk_step steps[MOST_STEPS]) {
-    const double radius = 0.4 * (double)smaller(shape.nx, shape.ny);
-    const int64_t side = crop > 0 ? crop : larger(2, shape.nx / 4 * 2);
+    crk_step normalize =
+        round_step(crk_step_normalize(floor(radius_of(shape))), op->variant, shape);
+    if (op->variant & WITH_DUST) {
+        normalize.white_dust = levels.white_dust;
+        normalize.black_dust = levels.black_dust;
+    }
+    crk_step mask = round_step(crk_step_mask(radius_of(shape), 5), op->variant, shape);
+    mask.fill = op->variant & WITH_NOISE ? CRK_FILL_NOISE : CRK_FILL_BACKGROUND;
+    const int64_t side = op->variant & TO_A_QUARTER ? larger(2, shape.nx / 8 * 2)
+                         : crop > 0                 ? crop
+                                                    : larger(2, shape.nx / 4 * 2);
     crk_step resize = crk_step_of(CRK_STEP_RESIZE);
     resize.box = (crk_shape){side, side, is_map(shape) ? side : 1};
     crk_step make_mask = crk_step_round(CRK_STEP_MAKE_MASK, 0, 6);
-    make_mask.threshold = peak / 2;
+    make_mask.threshold = levels.peak / 2;
     make_mask.extend = 3;
     const crk_step all[MOST_STEPS] = {crk_step_highpass(4, 2),
                                       crk_step_lowpass(round((double)longest_side(shape) / 4), 2),
                                       resize,
-                                      crk_step_normalize(floor(radius)),
-                                      crk_step_mask(radius, 5),
+                                      normalize,
+                                      mask,
                                       make_mask};
     size_t count = 0;
     for (unsigned i = 0; i < MOST_STEPS; i++) {
@@ -78,42 +119,16 @@ size_t steps_of(const bench_operation *op, crk_shape shape, int64_t crop, double
     return count;
 }
 
-static bench_target map_target(const bench_operation *op, int64_t box) {
-    if (op->steps == STEP_MAKE_MASK && box == 256) {
-        return (bench_target){.seconds = 5e-3};
+crk_geometry geometry_of(crk_shape shape, int64_t image) {
+    enum { DRAWS = 6 };
+    double draws[DRAWS];
+    for (int i = 0; i < DRAWS; i++) {
+        draws[i] = pattern_noise((uint64_t)(DRAWS * image + i));
     }
-    return (bench_target){.copies = op->in_place && op->span == SPAN_WORK && box == 512 ? 1.0 : 0};
-}
-
-static double fourier_target(const bench_operation *op, int64_t box, double cufft_copies) {
-    if (box == 128 || box == 256 || box == 512) {
-        return op->copies;
-    }
-    const bool usual_box =
-        box == 64 || box == 200 || box == 255 || box == 360 || box == 384 || box == 440;
-    return op->steps == STEP_LOWPASS && usual_box ? cufft_copies / 1.8 : 0;
-}
-
-bench_target target_of(const bench_operation *op, const bench_site *site, crk_shape shape,
-                       double cufft_copies) {
-    const int64_t box = box_of(shape);
-    if (op->engine != ENGINE_LIBRARY || site->backend != CRK_BACKEND_CUDA || site->plain_kernels) {
-        return (bench_target){0};
-    }
-    if (site == &pinned_site) {
-        /* 80% of the transfer rate, for batches: one image has nothing to overlap with. */
-        return (bench_target){.copies = !is_map(shape) && op->span == SPAN_WORK ? 1 / 0.8 : 0};
-    }
-    if (is_map(shape)) {
-        return map_target(op, box);
-    }
-    if (op->span != SPAN_WORK) {
-        return (bench_target){.seconds = box == 256 ? 15e-6 : 0};
-    }
-    if (op->steps & (STEP_HIGHPASS | STEP_LOWPASS)) {
-        return (bench_target){.copies = fourier_target(op, box, cufft_copies)};
-    }
-    return (bench_target){.copies = box == 256                 ? op->copies
-                                    : box >= 128 && box <= 512 ? 1.2 * op->copies
-                                                               : 0};
+    return (crk_geometry){.center = {0.1 * (draws[0] - 0.5) * (double)shape.nx,
+                                     0.1 * (draws[1] - 0.5) * (double)shape.ny,
+                                     is_map(shape) ? 0.1 * (draws[2] - 0.5) * (double)shape.nz : 0},
+                          .radius = radius_of(shape) * (1 - draws[3] / 8),
+                          .psi = 360 * draws[4] - 180,
+                          .tilt = is_map(shape) ? 180 * draws[5] : 0};
 }

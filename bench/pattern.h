@@ -12,6 +12,11 @@
 
 #define PATTERN_PEAK 3.0F
 
+/* The noise reaches 1.732 deviations below its mean, and the dome 8.66 above. These thresholds take
+ * 0.35% of the background, evenly scattered, and the very top of the dome. */
+#define PATTERN_BLACK_DUST 1.72
+#define PATTERN_WHITE_DUST 8.3
+
 /* The finaliser of SplitMix64, scaled to [0, 1). Its mean of 1/2 makes a lost background show. */
 PATTERN_FUNCTION float pattern_noise(uint64_t index) {
     uint64_t bits = (index + 1) * 0x9E3779B97F4A7C15ULL;

@@ -14,4 +14,10 @@ void print_row(const bench_row *row, bool with_kernels);
 json_t *json_of_machine(const crk_device_info *gpu, const bench_settings *chosen);
 json_t *json_of_row(const bench_row *row);
 
+/* For a sweep, from the JSON of the rows from `first` on: those of one side, or for the worst sides
+ * those of one site. */
+void print_side(const json_t *rows, size_t first, const bench_site *site, bool with_heading);
+json_t *json_of_worst(const json_t *rows, size_t first, const bench_site *site);
+void print_worst(const json_t *worst, const bench_site *site);
+
 #endif

@@ -1,6 +1,7 @@
 /* Plans, runs and times a row. */
 #include "bench/row.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { LEAST_REPEATS = 3, ONE_IMAGE_REPEATS = 199 };
@@ -21,11 +22,13 @@ bool succeeded(bench_row *row, crk_status status) {
 bool open_row(bench_row *row, const bench_settings *chosen) {
     bench_workload *work = row->work;
     const crk_shape shape = work->source->shape;
-    row->count = is_map(shape) || row->op->span != SPAN_WORK ? 1 : work->count;
-    row->step_count = steps_of(row->op, shape, chosen->crop, work->peak, row->steps);
+    row->count =
+        (is_map(shape) && !chosen->batch_maps) || takes_one_image(row->op) ? 1 : work->count;
+    row->quick = chosen->quick;
+    row->step_count = steps_of(row->op, shape, chosen->crop, work->levels, row->steps);
     row->output = shape;
-    if (row->op->engine == ENGINE_CUFFT) {
-        row->filter = work->site->create_filter(shape, row->count, row->steps);
+    if (row->op->engine == ENGINE_CUFFT || row->op->engine == ENGINE_FFTW) {
+        row->filter = work->site->create_filter(shape, row->count, row->steps, row->threads);
     } else if (row->op->engine == ENGINE_LIBRARY) {
         crk_options options = chosen->plan;
         options.backend = work->site->backend;
@@ -40,11 +43,18 @@ bool open_row(bench_row *row, const bench_settings *chosen) {
         row->output = crk_plan_output_shape(row->plan);
         reserve(work->site, &work->output, work->count * pixels_of(row->output));
     }
+    if (has_geometry(row->op)) {
+        row->geometry = allocate_zeros(work->count, sizeof *row->geometry);
+        for (int64_t image = 0; image < work->count; image++) {
+            row->geometry[image] = geometry_of(shape, image);
+        }
+    }
     return true;
 }
 
 void close_row(bench_row *row) {
     crk_plan_destroy(row->plan);
+    free(row->geometry);
     if (row->filter != NULL) {
         row->work->site->destroy_filter(row->filter);
     }
@@ -60,13 +70,14 @@ static bool start(bench_row *row, int64_t first) {
         work->site->copy(output, input, row->count * pixels, row->threads);
         return true;
     }
-    if (row->op->engine == ENGINE_CUFFT) {
+    if (row->filter != NULL) {
         work->site->run_filter(row->filter, input, output);
         return true;
     }
     crk_batch batch = crk_batch_of(input, output, row->count);
     batch.memory = work->site->memory;
     batch.stream = work->stream;
+    batch.geometry = row->geometry != NULL ? row->geometry + first : NULL;
     row->images_run += row->count;
     return succeeded(row, crk_run(row->plan, &batch));
 }
@@ -92,7 +103,8 @@ static bool time_call(bench_row *row, int64_t turn, double *seconds) {
         *seconds = site->stop_events();
         return started && finish(row);
     }
-    const bool through_finish = row->plan != NULL && row->op->span == SPAN_FINISH;
+    const bool through_finish =
+        row->plan != NULL && (row->op->span == SPAN_FINISH || row->op->span == SPAN_CHECKED);
     const double began = now();
     const bool done = start(row, first) && (!through_finish || finish(row));
     if (on_device && !through_finish) {
@@ -119,9 +131,27 @@ static int compare_times(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
+/* Shows how the time of a checked batch divides between the host and the device. */
+static bool time_parts(bench_row *row, int64_t turn) {
+    row->queue_seconds = row->stream_seconds = INFINITY;
+    for (int i = 0; i < LEAST_REPEATS; i++) {
+        const double began = now();
+        const bool started = start(row, first_image_of(row, turn + i));
+        row->queue_seconds = fmin(row->queue_seconds, now() - began);
+        row->work->site->wait();
+        row->stream_seconds = fmin(row->stream_seconds, now() - began);
+        if (!started || !finish(row)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool time_row(bench_row *row, int repeats) {
     static double times[MOST_REPEATS];
-    const int usual = row->op->span == SPAN_WORK ? row->work->site->repeats : ONE_IMAGE_REPEATS;
+    const int usual = takes_one_image(row->op) ? ONE_IMAGE_REPEATS
+                      : row->quick             ? LEAST_REPEATS
+                                               : row->work->site->repeats;
     const int most = repeats > 0 ? repeats : usual;
     const int least = repeats > 0 ? repeats : LEAST_REPEATS;
     int64_t turn = 1;
@@ -130,7 +160,7 @@ bool time_row(bench_row *row, int repeats) {
         if (!time_call(row, turn++, times)) {
             return false;
         }
-    } while (now() - began < WARM_UP_SECONDS);
+    } while (!row->quick && now() - began < WARM_UP_SECONDS);
 
     int taken = 0;
     began = now();
@@ -144,5 +174,7 @@ bool time_row(bench_row *row, int repeats) {
     row->seconds = (times[(taken - 1) / 2] + times[taken / 2]) / 2;
     row->fastest = times[0];
     row->slowest = times[taken - 1];
-    return true;
+    const bool has_parts =
+        row->op->span == SPAN_CHECKED && row->work->site->memory == CRK_MEMORY_DEVICE;
+    return !has_parts || time_parts(row, turn);
 }

@@ -2,7 +2,7 @@
 #ifndef BENCH_ROW_H
 #define BENCH_ROW_H
 
-#include "bench/operations.h"
+#include "bench/targets.h"
 #include "bench/workload.h"
 
 enum { FAILURE_TEXT = 1024 };
@@ -12,14 +12,19 @@ typedef struct bench_row {
     bench_workload *work;
     int64_t count; /* images in one call */
     int threads;
+    bool quick; /* with a lighter check and fewer timings */
     crk_step steps[MOST_STEPS];
     size_t step_count;
     crk_shape output;
-    crk_plan *plan;       /* for ENGINE_LIBRARY */
-    plain_filter *filter; /* for ENGINE_CUFFT */
+    crk_plan *plan;         /* for ENGINE_LIBRARY */
+    void *filter;           /* for ENGINE_CUFFT and ENGINE_FFTW */
+    crk_geometry *geometry; /* for each image of the workload, or NULL */
 
     int repeats;
     double seconds, fastest, slowest; /* of one call: the median and the extremes */
+    /* For SPAN_CHECKED on a device, or 0: the shortest times from the call until it returned, and
+     * until the stream was idle. */
+    double queue_seconds, stream_seconds;
     double copy_seconds;
     double speedup; /* over one thread, or 0 */
     bench_target target;
@@ -39,6 +44,10 @@ static inline double copies_of(const bench_row *row) {
 
 static inline double images_per_second(const bench_row *row) {
     return (double)row->count / row->seconds;
+}
+
+static inline double nanoseconds_per_pixel(const bench_row *row) {
+    return 1e9 / (images_per_second(row) * (double)pixels_of(row->work->source->shape));
 }
 
 static inline double gigabytes_per_second(const bench_row *row) {

@@ -15,7 +15,9 @@ static const char usage[] =
     "\n"
     "Times each operation beside a plain copy of the same bytes, on generated images or on those\n"
     "of MRC and TIFF files, which are repeated to fill a batch. The first, middle and last image\n"
-    "are checked against the reference. GB/s counts each input and output pixel once.\n"
+    "are checked against the reference. GB/s counts each input and output pixel once. Where\n"
+    "each image has its own geometry, the time includes the host's work, up to crk_finish's "
+    "return.\n"
     "\n"
     "  --ops LIST          operations, from those below (the usual ones for each box)\n"
     "  --boxes LIST        generated shapes such as 256, 300x200 or 256^3 (256), or all:\n"
@@ -24,6 +26,19 @@ static const char usage[] =
     "                      reference (all but the last)\n"
     "  --bytes SIZE        of a batch, with K, M or G (on the GPU 2G, reference 16M, else 512M);\n"
     "                      maps are timed one at a time, taking turns through that much memory\n"
+    "  --batch-maps        time a whole batch of maps in each call\n"
+    "  --quick             take 3 timings and check only the last image. For a filter or crop of "
+    "over\n"
+    "                      2^20 generated pixels, that is made of plane waves, whose result is "
+    "known\n"
+    "  --sweep KIND        squares or cubes: every side from 64 to 1024, or to 512 for cubes, that "
+    "is\n"
+    "                      a product of two factors up to 32, and then the worst sides. It "
+    "implies\n"
+    "                      --batch-maps, --quick and 1G on the GPU or 64M on the CPU. The usual\n"
+    "                      operations are filter, lowpass, crop-quarter and cufft or fftw\n"
+    "  --sides LOW-HIGH    sweep only these\n"
+    "  --every N           sweep only every Nth of them\n"
     "  --repeats N         timings to take the median of (3 to 9; 199 for a single image)\n"
     "  --crop N            the side that crop resizes to\n"
     "  --threads N         CPU threads (all)\n"
@@ -47,13 +62,19 @@ static const char examples[] =
     "Examples:\n"
     "  cryokern-bench particles.mrcs\n"
     "  cryokern-bench --backend cuda --ops mask,lowpass --boxes 128,360 --kernels\n"
-    "  cryokern-bench --boxes all --report speed.json\n";
+    "  cryokern-bench --boxes all --report speed.json\n"
+    "  cryokern-bench --backend cuda --sweep squares --ops lowpass --report sweep.json\n";
 
 enum {
     OPS = 256,
     BOXES,
     BACKEND,
     BYTES,
+    BATCH_MAPS,
+    QUICK,
+    SWEEP,
+    SIDES,
+    EVERY,
     REPEATS,
     CROP,
     THREADS,
@@ -73,6 +94,11 @@ static const struct option flags[] = {{"ops", required_argument, NULL, OPS},
                                       {"boxes", required_argument, NULL, BOXES},
                                       {"backend", required_argument, NULL, BACKEND},
                                       {"bytes", required_argument, NULL, BYTES},
+                                      {"batch-maps", no_argument, NULL, BATCH_MAPS},
+                                      {"quick", no_argument, NULL, QUICK},
+                                      {"sweep", required_argument, NULL, SWEEP},
+                                      {"sides", required_argument, NULL, SIDES},
+                                      {"every", required_argument, NULL, EVERY},
                                       {"repeats", required_argument, NULL, REPEATS},
                                       {"crop", required_argument, NULL, CROP},
                                       {"threads", required_argument, NULL, THREADS},
@@ -129,6 +155,45 @@ static int64_t parse_bytes(const char *text) {
         die(EXIT_USAGE, "--bytes takes a size such as 64M or 2G, up to 1024G, not \"%s\"", text);
     }
     return value << shift;
+}
+
+static int parse_dimensions(const char *kind) {
+    if (strcmp(kind, "squares") != 0 && strcmp(kind, "cubes") != 0) {
+        die(EXIT_USAGE, "--sweep takes squares or cubes, not \"%s\"", kind);
+    }
+    return strcmp(kind, "cubes") == 0 ? 3 : 2;
+}
+
+static void parse_sides(bench_sweep *sweep, const char *text) {
+    const char *rest = text;
+    const int64_t least = take_number(&rest);
+    const int64_t most = *rest++ == '-' ? take_number(&rest) : -1;
+    if (least < LEAST_SIDE || most < least || most > MOST_SIDE || *rest != '\0') {
+        die(EXIT_USAGE, "--sides takes a range within %d-%d, not \"%s\"", LEAST_SIDE, MOST_SIDE,
+            text);
+    }
+    sweep->least = (int)least;
+    sweep->most = (int)most;
+}
+
+static void add_swept_boxes(bench_settings *chosen) {
+    const bench_sweep *sweep = &chosen->sweep;
+    if (chosen->file_count > 0 || chosen->box_count > 0) {
+        die(EXIT_USAGE, "--sweep takes neither files nor --boxes");
+    }
+    const bool cubes = sweep->dimensions == 3;
+    const int64_t most = sweep->most > 0 ? sweep->most : cubes ? MOST_CUBE_SIDE : MOST_SIDE;
+    int64_t found = 0;
+    for (int64_t side = larger(sweep->least, LEAST_SIDE); side <= most; side++) {
+        if (is_two_factor_side(side) && found++ % larger(sweep->every, 1) == 0) {
+            chosen->boxes[chosen->box_count++] = (crk_shape){side, side, cubes ? side : 1};
+        }
+    }
+    if (found == 0) {
+        die(EXIT_USAGE, "no side from %d to %d is a product of two factors up to %d", sweep->least,
+            sweep->most, MOST_FACTOR);
+    }
+    chosen->batch_maps = chosen->quick = true;
 }
 
 static void add_operation(bench_settings *chosen, const char *name) {
@@ -206,6 +271,21 @@ static void apply_flag(bench_settings *chosen, int flag, char *value) {
     case BYTES:
         chosen->batch_bytes = parse_bytes(value);
         break;
+    case BATCH_MAPS:
+        chosen->batch_maps = true;
+        break;
+    case QUICK:
+        chosen->quick = true;
+        break;
+    case SWEEP:
+        chosen->sweep.dimensions = parse_dimensions(value);
+        break;
+    case SIDES:
+        parse_sides(&chosen->sweep, value);
+        break;
+    case EVERY:
+        chosen->sweep.every = parse_integer("--every", value, 1, MOST_SIDE);
+        break;
     case REPEATS:
         chosen->repeats = parse_integer("--repeats", value, 1, MOST_REPEATS);
         break;
@@ -258,6 +338,11 @@ bench_settings parse_settings(int argc, char **argv) {
     }
     chosen.files = argv + optind;
     chosen.file_count = argc - optind;
+    if (chosen.sweep.dimensions > 0) {
+        add_swept_boxes(&chosen);
+    } else if (chosen.sweep.most > 0 || chosen.sweep.every > 0) {
+        die(EXIT_USAGE, "--sides and --every need --sweep");
+    }
     if (chosen.file_count == 0 && chosen.box_count == 0) {
         add_box(&chosen, "256");
     }

@@ -5,12 +5,19 @@
 #include <omp.h>
 #include <stdlib.h>
 
-#include "bench/pattern.h"
+#include "bench/fftw_filter.h"
 
 void generate_on_host(float *images, crk_shape shape, int64_t count) {
 #pragma omp parallel for
     for (int64_t row = 0; row < count * shape.nz * shape.ny; row++) {
         pattern_row(images, shape, row, 0, 1);
+    }
+}
+
+void generate_waves_on_host(float *image, crk_shape shape, const bench_waves *waves) {
+#pragma omp parallel for
+    for (int64_t row = 0; row < shape.nz * shape.ny; row++) {
+        waves_row(image + row * shape.nx, waves, shape, row, 0, 1);
     }
 }
 
@@ -42,15 +49,23 @@ static void release_on_host(float *pixels) {
 
 #define HOST_MEMORY                                                                                \
     .memory = CRK_MEMORY_HOST, .allocate = allocate_pixels, .release = release_on_host,            \
-    .generate = generate_on_host, .poison = poison_on_host, .move = move_on_host,                  \
-    .copy = copy_on_host
+    .generate = generate_on_host, .generate_waves = generate_waves_on_host,                        \
+    .poison = poison_on_host, .move = move_on_host, .copy = copy_on_host
 
-const bench_site cpu_site = {
-    .name = "cpu", .backend = CRK_BACKEND_CPU, .batch_bytes = 512 * MIB, .repeats = 7, HOST_MEMORY};
+const bench_site cpu_site = {.name = "cpu",
+                             .backend = CRK_BACKEND_CPU,
+                             .batch_bytes = 512 * MIB,
+                             .sweep_bytes = 64 * MIB,
+                             .repeats = 7,
+                             .create_filter = create_fftw_filter,
+                             .run_filter = run_fftw_filter,
+                             .destroy_filter = destroy_fftw_filter,
+                             HOST_MEMORY};
 
 const bench_site reference_site = {.name = "reference",
                                    .backend = CRK_BACKEND_REFERENCE,
                                    .batch_bytes = 16 * MIB,
+                                   .sweep_bytes = 4 * MIB,
                                    .repeats = 3,
                                    HOST_MEMORY};
 

@@ -34,6 +34,14 @@ float *allocate_pixels(int64_t pixels) {
     return memory;
 }
 
+void *allocate_zeros(int64_t count, size_t size) {
+    void *memory = calloc((size_t)count, size);
+    if (memory == NULL) {
+        die(EXIT_FAILURE, "out of memory");
+    }
+    return memory;
+}
+
 double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);

@@ -15,8 +15,9 @@ __attribute__((format(printf, 2, 3))) _Noreturn void die(int status, const char 
 /* Exits with the library's message unless the status is CRK_OK. */
 void require(crk_status status);
 
-/* Exits when there is no memory. */
+/* Both exit when there is no memory. */
 float *allocate_pixels(int64_t pixels);
+void *allocate_zeros(int64_t count, size_t size);
 
 /* Seconds on a monotonic clock. */
 double now(void);

@@ -77,6 +77,10 @@ static void print_figures(const bench_row *row, const char *name) {
         write_coverage(coverage, row);
     }
     printf(LAYOUT, name, time, rate, traffic, copies, goal, error, coverage);
+    if (row->stream_seconds > 0) {
+        printf("      crk_run returns after %.2f copies, and the stream is idle after %.2f\n",
+               row->queue_seconds / row->copy_seconds, row->stream_seconds / row->copy_seconds);
+    }
 }
 
 void print_row(const bench_row *row, bool with_kernels) {

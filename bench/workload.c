@@ -36,9 +36,9 @@ static void read_and_repeat(bench_workload *work) {
         die(EXIT_FAILURE, "%s: image %lld holds a NaN or infinity; time another file", source->path,
             (long long)(bad / pixels) + 1);
     }
-    work->peak = images[0];
+    work->levels = (bench_levels){.peak = images[0], .white_dust = 3, .black_dust = 3};
     for (int64_t i = 1; i < pixels; i++) {
-        work->peak = fmax(work->peak, images[i]);
+        work->levels.peak = fmax(work->levels.peak, images[i]);
     }
     float *input = work->input.pixels;
     work->site->move(input, images, count * pixels);
@@ -59,6 +59,6 @@ void load_workload(bench_workload *work, const bench_source *source, int64_t byt
         read_and_repeat(work);
     } else {
         work->site->generate(work->input.pixels, source->shape, work->count);
-        work->peak = PATTERN_PEAK;
+        work->levels = (bench_levels){PATTERN_PEAK, PATTERN_WHITE_DUST, PATTERN_BLACK_DUST};
     }
 }

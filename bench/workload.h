@@ -2,6 +2,7 @@
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
+#include "bench/operations.h"
 #include "bench/settings.h"
 
 /* A file, or a shape to generate. */
@@ -28,7 +29,7 @@ typedef struct bench_workload {
     void *stream;
     const bench_source *source;
     int64_t count; /* images in `input` */
-    double peak;   /* of the first image */
+    bench_levels levels;
     bench_buffer input, output;
 } bench_workload;
 

@@ -54,6 +54,11 @@ static void generate_on_gpu(float *images, crk_shape shape, int64_t count) {
     wait_for_gpu();
 }
 
+static void generate_waves_on_gpu(float *image, crk_shape shape, const bench_waves *waves) {
+    REQUIRE_CUDA(launch_waves(image, shape, waves, gpu_stream));
+    wait_for_gpu();
+}
+
 /* A float with every bit set is a NaN. */
 static void poison_on_gpu(float *pixels, int64_t count) {
     REQUIRE_CUDA(cudaMemsetAsync(pixels, 0xFF, bytes_of(count), gpu_stream));
@@ -86,12 +91,12 @@ static double stop_events(void) {
 
 #define DEVICE_MEMORY                                                                              \
     .backend = CRK_BACKEND_CUDA, .memory = CRK_MEMORY_DEVICE, .batch_bytes = 2048 * MIB,           \
-    .repeats = 9, .open = open_gpu, .close = close_gpu, .allocate = allocate_on_gpu,               \
-    .release = release_on_gpu, .generate = generate_on_gpu, .poison = poison_on_gpu,               \
-    .move = move_with_gpu, .copy = copy_on_gpu, .wait = wait_for_gpu,                              \
-    .start_events = start_events, .stop_events = stop_events,                                      \
-    .create_filter = create_plain_filter, .run_filter = run_plain_filter,                          \
-    .destroy_filter = destroy_plain_filter
+    .sweep_bytes = 1024 * MIB, .repeats = 9, .open = open_gpu, .close = close_gpu,                 \
+    .allocate = allocate_on_gpu, .release = release_on_gpu, .generate = generate_on_gpu,           \
+    .generate_waves = generate_waves_on_gpu, .poison = poison_on_gpu, .move = move_with_gpu,       \
+    .copy = copy_on_gpu, .wait = wait_for_gpu, .start_events = start_events,                       \
+    .stop_events = stop_events, .create_filter = create_plain_filter,                              \
+    .run_filter = run_plain_filter, .destroy_filter = destroy_plain_filter
 
 const bench_site cuda_site = {.name = "cuda", DEVICE_MEMORY};
 const bench_site plain_site = {.name = "plain", .plain_kernels = true, DEVICE_MEMORY};

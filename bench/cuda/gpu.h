@@ -19,8 +19,8 @@ float *allocate_on_gpu(int64_t pixels);
 void release_on_gpu(float *pixels);
 void move_with_gpu(float *to, const float *from, int64_t pixels);
 
-plain_filter *create_plain_filter(crk_shape shape, int64_t count, const crk_step *lowpass);
-void run_plain_filter(plain_filter *filter, const float *input, float *output);
-void destroy_plain_filter(plain_filter *filter);
+void *create_plain_filter(crk_shape shape, int64_t count, const crk_step *lowpass, int threads);
+void run_plain_filter(void *filter, const float *input, float *output);
+void destroy_plain_filter(void *filter);
 
 #endif

@@ -1,7 +1,5 @@
 #include "bench/cuda/kernels.h"
 
-#include "bench/pattern.h"
-
 constexpr unsigned BLOCK = 256;
 constexpr int64_t MOST_BLOCKS = 65535; /* the limit of a grid's second dimension */
 constexpr int64_t SPECTRA_PER_THREAD = 4;
@@ -20,6 +18,18 @@ static __global__ void pattern_kernel(float *images, crk_shape shape, int64_t ro
 cudaError_t launch_pattern(float *images, crk_shape shape, int64_t count, cudaStream_t stream) {
     const int64_t rows = count * shape.nz * shape.ny;
     pattern_kernel<<<blocks_for(rows, 1), 64, 0, stream>>>(images, shape, rows);
+    return cudaGetLastError();
+}
+
+static __global__ void waves_kernel(float *image, crk_shape shape, bench_waves waves) {
+    for (int64_t row = blockIdx.x; row < shape.nz * shape.ny; row += gridDim.x) {
+        waves_row(image + row * shape.nx, &waves, shape, row, threadIdx.x, blockDim.x);
+    }
+}
+
+cudaError_t launch_waves(float *image, crk_shape shape, const bench_waves *waves,
+                         cudaStream_t stream) {
+    waves_kernel<<<blocks_for(shape.nz * shape.ny, 1), 32, 0, stream>>>(image, shape, *waves);
     return cudaGetLastError();
 }
 

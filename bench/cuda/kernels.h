@@ -4,13 +4,15 @@
 
 #include <cuda_runtime_api.h>
 
-#include "cryokern.h"
+#include "bench/waves.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 cudaError_t launch_pattern(float *images, crk_shape shape, int64_t count, cudaStream_t stream);
+cudaError_t launch_waves(float *image, crk_shape shape, const bench_waves *waves,
+                         cudaStream_t stream);
 
 /* Multiplies each of `count` spectra by the same `length` gains. */
 cudaError_t launch_multiply(float2 *spectra, const float *gains, int64_t length, int64_t count,

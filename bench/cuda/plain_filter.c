@@ -1,18 +1,18 @@
 /* A batched cuFFT transform, a multiplication by a table of gains, and the inverse transform. */
 #include <cufft.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "bench/cuda/gpu.h"
 #include "bench/cuda/kernels.h"
+#include "bench/gains.h"
 
-struct plain_filter {
+typedef struct plain_filter {
     cufftHandle forward, inverse;
     int64_t length; /* coefficients of one image */
     int64_t count;
     float *gains;
     float2 *spectra;
-};
+} plain_filter;
 
 static void require_cufft(cufftResult result) {
     if (result != CUFFT_SUCCESS) {
@@ -32,36 +32,17 @@ static cufftHandle plan_transform(crk_shape shape, int64_t count, cufftType type
     return plan;
 }
 
-static double squared_frequency(int64_t index, int64_t side) {
-    const double frequency = (double)smaller(index, side - index) / (double)side;
-    return frequency * frequency;
-}
-
 static void upload_gains(plain_filter *filter, crk_shape shape, const crk_step *lowpass) {
-    const int64_t columns = shape.nx / 2 + 1;
-    const double low = fmax(0, lowpass->radius - floor(lowpass->edge / 2));
-    const double high = lowpass->radius + floor(lowpass->edge / 2);
-    float *gains = allocate_pixels(filter->length);
-#pragma omp parallel for
-    for (int64_t i = 0; i < filter->length; i++) {
-        const double shell =
-            (double)longest_side(shape) * sqrt(squared_frequency(i % columns, shape.nx) +
-                                               squared_frequency(i / columns % shape.ny, shape.ny) +
-                                               squared_frequency(i / columns / shape.ny, shape.nz));
-        const double across = fmin(1, fmax(0, (shell - low) / (high - low)));
-        gains[i] = (float)((1 + cos(M_PI * across)) / 2 / (double)pixels_of(shape));
-    }
+    float *gains = tabulate_gains(lowpass, shape);
     filter->gains = allocate_on_gpu(filter->length);
     move_with_gpu(filter->gains, gains, filter->length);
     free(gains);
 }
 
-plain_filter *create_plain_filter(crk_shape shape, int64_t count, const crk_step *lowpass) {
-    plain_filter *filter = malloc(sizeof *filter);
-    if (filter == NULL) {
-        die(EXIT_FAILURE, "out of memory");
-    }
-    filter->length = (shape.nx / 2 + 1) * shape.ny * shape.nz;
+void *create_plain_filter(crk_shape shape, int64_t count, const crk_step *lowpass, int threads) {
+    (void)threads;
+    plain_filter *filter = allocate_zeros(1, sizeof *filter);
+    filter->length = coefficients_of(shape);
     filter->count = count;
     filter->forward = plan_transform(shape, count, CUFFT_R2C);
     filter->inverse = plan_transform(shape, count, CUFFT_C2R);
@@ -70,17 +51,19 @@ plain_filter *create_plain_filter(crk_shape shape, int64_t count, const crk_step
     return filter;
 }
 
-void run_plain_filter(plain_filter *filter, const float *input, float *output) {
-    require_cufft(cufftExecR2C(filter->forward, (float *)input, filter->spectra));
+void run_plain_filter(void *filter, const float *input, float *output) {
+    const plain_filter *self = filter;
+    require_cufft(cufftExecR2C(self->forward, (float *)input, self->spectra));
     REQUIRE_CUDA(
-        launch_multiply(filter->spectra, filter->gains, filter->length, filter->count, gpu_stream));
-    require_cufft(cufftExecC2R(filter->inverse, filter->spectra, output));
+        launch_multiply(self->spectra, self->gains, self->length, self->count, gpu_stream));
+    require_cufft(cufftExecC2R(self->inverse, self->spectra, output));
 }
 
-void destroy_plain_filter(plain_filter *filter) {
-    require_cufft(cufftDestroy(filter->forward));
-    require_cufft(cufftDestroy(filter->inverse));
-    release_on_gpu(filter->gains);
-    release_on_gpu((float *)filter->spectra);
-    free(filter);
+void destroy_plain_filter(void *filter) {
+    plain_filter *self = filter;
+    require_cufft(cufftDestroy(self->forward));
+    require_cufft(cufftDestroy(self->inverse));
+    release_on_gpu(self->gains);
+    release_on_gpu((float *)self->spectra);
+    free(self);
 }
