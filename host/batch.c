@@ -149,25 +149,47 @@ static crk_status read_image_geometry(const crk_plan *plan, const crk_batch *bat
     for (int index = 0; index < plan->program.stage_count; index++) {
         const crk_stage *stage = &plan->program.stages[index];
         if (stage->per_image >= 0) {
-            crk_region unused;
-            CRK_TRY(crk_region_of(&plan->steps[plan->step_of_stage[index]], &own, stage->input,
-                                  stage->ramp && regions != NULL,
-                                  regions == NULL ? &unused : &regions[stage->per_image]));
+            CRK_TRY(crk_own_region_of(&plan->steps[plan->step_of_stage[index]], stage, &own,
+                                      regions == NULL ? NULL : &regions[stage->per_image]));
         }
     }
     return CRK_OK;
 }
 
-crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64_t first,
-                             int64_t count, crk_region *regions) {
-    const int64_t stride = plan->program.strides[CRK_OPERAND_REGIONS] / (int64_t)sizeof *regions;
-    for (int64_t i = 0; stride > 0 && i < count; i++) {
-        const crk_status status = read_image_geometry(
-            plan, batch, first + i, regions == NULL ? NULL : regions + i * stride);
-        if (status != CRK_OK) {
-            return CRK_FAIL(status, "image %lld: %s", (long long)(batch->first_image + first + i),
-                            crk_last_error());
+/* Roughly how long read_image_geometry() takes when it makes the regions. */
+static double reading_seconds(const crk_program *program) {
+    double seconds = 0;
+    for (int index = 0; index < program->stage_count; index++) {
+        const crk_stage *stage = &program->stages[index];
+        if (stage->per_image >= 0) {
+            seconds += 50e-9 + (stage->ramp ? 2e-9 * (double)stage->input.ny : 0);
         }
     }
-    return CRK_OK;
+    return seconds;
+}
+
+crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64_t first,
+                             int64_t count, crk_region *regions) {
+    const crk_program *program = &plan->program;
+    const int64_t stride = program->strides[CRK_OPERAND_REGIONS] / (int64_t)sizeof *regions;
+    if (stride == 0) {
+        return CRK_OK;
+    }
+    const bool slow =
+        regions != NULL && (double)count * reading_seconds(program) > CRK_WAKING_SECONDS;
+    int64_t failed = count;
+#pragma omp parallel for reduction(min : failed) num_threads(program->options.threads) if (slow)
+    for (int64_t i = 0; i < count; i++) {
+        crk_region *own = regions == NULL ? NULL : regions + i * stride;
+        if (i < failed && read_image_geometry(plan, batch, first + i, own) != CRK_OK) {
+            failed = i;
+        }
+    }
+    if (failed == count) {
+        return CRK_OK;
+    }
+    /* The message may be another thread's, so this one reads that image again. */
+    const crk_status status = read_image_geometry(plan, batch, first + failed, NULL);
+    return CRK_FAIL(status, "image %lld: %s", (long long)(batch->first_image + first + failed),
+                    crk_last_error());
 }

@@ -35,7 +35,35 @@ static const char *fault_of(const crk_record *record, int pass, const crk_expect
     return NULL;
 }
 
-/* Any thread may call this. A failure leaves its message with that thread. */
+static crk_expectation *own_expected(const crk_plan *plan, int64_t slot, const crk_stage *stage) {
+    const int64_t region = crk_regions_at(plan, slot) + stage->per_image - plan->regions;
+    return plan->own_expected + region * plan->own_passes;
+}
+
+static void expect_image(const crk_plan *plan, int64_t slot) {
+    for (int index = 0; index < plan->program.stage_count; index++) {
+        const crk_stage *stage = &plan->program.stages[index];
+        if (stage->per_image >= 0) {
+            crk_expectation *passes = own_expected(plan, slot, stage);
+            memset(passes, 0, (size_t)plan->own_passes * sizeof *passes);
+            crk_op_of(stage)->expect(stage, crk_regions_at(plan, slot) + stage->per_image, passes);
+        }
+    }
+}
+
+void crk_expect_regions(const crk_plan *plan, int64_t slot, int64_t count) {
+    if (plan->regions == NULL) {
+        return;
+    }
+    const crk_shape shape = plan->program.input;
+    const double seconds = (double)count * (100e-9 + 4e-9 * (double)(shape.ny * shape.nz));
+    const bool slow = count > 1 && seconds > CRK_WAKING_SECONDS;
+#pragma omp parallel for num_threads(plan->program.options.threads) if (slow)
+    for (int64_t i = 0; i < count; i++) {
+        expect_image(plan, slot + i);
+    }
+}
+
 static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int64_t i,
                               const char *records) {
     const crk_program *program = &plan->program;
@@ -43,14 +71,9 @@ static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int6
     for (int index = 0; index < program->stage_count; index++) {
         const crk_stage *stage = &program->stages[index];
         const crk_record *record = crk_record_at(records, stage->record_offset);
-        const crk_expectation *expected = plan->expected[index];
-        crk_expectation own[CRK_MAX_PASSES];
-        if (stage->per_image >= 0) {
-            memset(own, 0, sizeof own);
-            crk_op_of(stage)->expect(stage,
-                                     crk_regions_at(plan, claim->slot + i) + stage->per_image, own);
-            expected = own;
-        }
+        const crk_expectation *expected = stage->per_image < 0
+                                              ? plan->expected[index]
+                                              : own_expected(plan, claim->slot + i, stage);
         for (int pass = 0; pass < plan->pass_counts[index]; pass++) {
             const char *fault = fault_of(record, pass, &expected[pass]);
             if (fault != NULL) {
@@ -71,17 +94,10 @@ static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int6
 }
 
 crk_status crk_check_coverage(const crk_plan *plan, const crk_claim *claim, const char *records) {
-    /* Only per-image geometry, with each row's intervals to find, is worth waking threads for. */
-    const bool slow = plan->regions != NULL && claim->count > 1;
-    int64_t failed = claim->count;
-#pragma omp parallel for reduction(min                                                             \
-                                   : failed) num_threads(plan->program.options.threads) if (slow)
     for (int64_t i = 0; i < claim->count; i++) {
-        if (i < failed && check_image(plan, claim, i, records) != CRK_OK) {
-            failed = i;
-        }
+        CRK_TRY(check_image(plan, claim, i, records));
     }
-    return failed == claim->count ? CRK_OK : check_image(plan, claim, failed, records);
+    return CRK_OK;
 }
 
 static void add_to_summary(crk_summary *summary, const crk_result *result, int64_t image) {

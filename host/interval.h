@@ -1,20 +1,25 @@
-/* Where a row of pixels enters and leaves a region: the host's own route to coverage. */
+/* Where rows of pixels enter and leave a region: the host's own route to coverage. */
 #ifndef CRK_HOST_INTERVAL_H
 #define CRK_HOST_INTERVAL_H
 
 #include "common/stage.h"
 
-/* The pixels begin to end - 1 of a row; begin = end if there are none. */
-typedef struct crk_interval {
-    int64_t begin, end;
-} crk_interval;
+enum { CRK_BLOCK_ROWS = 256 };
 
-/* The pixels of row (iy, iz) in zones up to `zone`, CRK_INSIDE or CRK_EDGE. Not for a 3D tube. */
-crk_interval crk_interval_of(const crk_region *region, crk_shape shape, int64_t iy, int64_t iz,
-                             crk_zone zone);
+/* Some rows of one plane, and in row first + i the pixels begin[i] to end[i] - 1. The two are equal
+ * if there are none. */
+typedef struct crk_intervals {
+    _Alignas(64) int32_t begin[CRK_BLOCK_ROWS], end[CRK_BLOCK_ROWS];
+    int64_t iz, first;
+    int count;
+} crk_intervals;
 
-/* How many they are, for any region. */
-int64_t crk_row_count(const crk_region *region, crk_shape shape, int64_t iy, int64_t iz,
-                      crk_zone zone);
+/* Finds the pixels in zones up to `zone`, CRK_INSIDE or CRK_EDGE, in the rows of plane `iz` from
+ * `first` on, as many as fit.
+ *
+ * A row that grazes a tube in a map may, by rounding, enter it more than once. Its interval then
+ * has the right length, but not the right place. */
+void crk_find_intervals(const crk_region *region, crk_shape shape, crk_zone zone, int64_t iz,
+                        int64_t first, crk_intervals *rows);
 
 #endif

@@ -56,8 +56,16 @@ static crk_status allocate_logs(crk_plan *plan) {
     plan->records = malloc((size_t)(CRK_JOB_IMAGES * program->strides[CRK_OPERAND_RECORDS] + 1));
     plan->claims = pending > 0 ? malloc((size_t)pending * sizeof(crk_claim)) : NULL;
     plan->regions = region_bytes > 0 ? malloc((size_t)region_bytes) : NULL;
+    for (int index = 0; index < program->stage_count; index++) {
+        if (program->stages[index].per_image >= 0) {
+            plan->own_passes = (int)crk_max(plan->own_passes, plan->pass_counts[index]);
+        }
+    }
+    const size_t expected = (size_t)region_bytes / sizeof(crk_region) * (size_t)plan->own_passes;
+    plan->own_expected = expected > 0 ? malloc(expected * sizeof(crk_expectation)) : NULL;
     if (plan->records == NULL || (pending > 0 && plan->claims == NULL) ||
-        (region_bytes > 0 && plan->regions == NULL)) {
+        (region_bytes > 0 && plan->regions == NULL) ||
+        (expected > 0 && plan->own_expected == NULL)) {
         return CRK_OUT_OF_MEMORY("the plan's coverage records");
     }
     return CRK_OK;
@@ -102,6 +110,7 @@ void crk_plan_destroy(crk_plan *plan) {
     free(plan->description);
     free(plan->records);
     free(plan->regions);
+    free(plan->own_expected);
     free(plan->claims);
     free(plan);
 }

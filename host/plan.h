@@ -41,6 +41,10 @@ struct crk_plan {
     char *records;           /* for one job */
     crk_region *regions;     /* for each slot; NULL without per-image geometry */
 
+    /* What each of those regions must count, in as many passes as any of their stages makes. */
+    crk_expectation *own_expected;
+    int own_passes;
+
     /* Runs on device memory that crk_finish() has yet to check. */
     crk_claim *claims;
     int64_t claim_count;
@@ -77,6 +81,9 @@ crk_status crk_describe(crk_plan *plan);
 
 /* ---- Running ---- */
 
+/* Work that takes one thread less than this is not worth waking others for. */
+#define CRK_WAKING_SECONDS 100e-6
+
 /* batch.c: validates a batch and makes it a job, as yet without regions, records and visits. */
 crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_batch *batch,
                           crk_job *job);
@@ -88,7 +95,10 @@ crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64
 /* run.c: the claim of `count` of its images. */
 crk_claim crk_claim_part(const crk_plan *plan, crk_claim claim, int64_t first, int64_t count);
 
-/* check.c: compares records with what is expected; hands out their results and sums them up. */
+/* check.c: works out what the regions in `count` slots must count, ahead of their check. */
+void crk_expect_regions(const crk_plan *plan, int64_t slot, int64_t count);
+
+/* Compares records with what is expected; hands out their results and sums them up. */
 crk_status crk_check_coverage(const crk_plan *plan, const crk_claim *claim, const char *records);
 void crk_report_results(crk_plan *plan, const crk_claim *claim, const char *records);
 

@@ -4,7 +4,18 @@
 
 #include "host/interval.h"
 #include "host/ops/op.h"
+#include "host/wide.h"
 #include "kernels/shared/geometry.h"
+
+/* The double that is `steps` places above one that is not negative. It is much faster than
+ * nextafter(). */
+static double neighbour(double value, int64_t steps) {
+    int64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    bits += steps;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
 
 double crk_squared_inside(double radius) {
     double squared = radius * radius;
@@ -12,17 +23,17 @@ double crk_squared_inside(double radius) {
         return squared;
     }
     while (sqrt(squared) <= radius) {
-        squared = nextafter(squared, INFINITY);
+        squared = neighbour(squared, 1);
     }
-    while (sqrt(squared) > radius) {
-        squared = nextafter(squared, 0);
-    }
+    do {
+        squared = neighbour(squared, -1);
+    } while (sqrt(squared) > radius);
     return squared;
 }
 
 double crk_squared_outside(double radius, double limit) {
-    const double not_yet = limit > radius ? nextafter(limit, 0) : radius;
-    return nextafter(crk_squared_inside(not_yet), INFINITY);
+    const double not_yet = crk_squared_inside(limit > radius ? neighbour(limit, -1) : radius);
+    return isinf(not_yet) ? not_yet : neighbour(not_yet, 1);
 }
 
 /* Exact at right angles, so that a tube along an axis has straight sides. */
@@ -121,28 +132,44 @@ typedef struct moments {
     double n, x, y, xx, xy, yy;
 } moments;
 
-static void add_run(moments *sums, double first_x, int64_t count, double y) {
-    const double n = (double)count;
-    const double middle = first_x + (n - 1) / 2;
-    sums->n += n;
-    sums->x += n * middle;
-    sums->y += n * y;
-    sums->xx += n * middle * middle + n * (n * n - 1) / 12;
-    sums->xy += n * middle * y;
-    sums->yy += n * y * y;
+/* The moments of the pixels around a block's intervals. Each row's are those of the whole row less
+ * those of its interval. A run of n pixels about x = m has the sums n m and n m^2 + n (n^2 - 1) /
+ * 12, so twice the first and twelve times the second are whole numbers. Up to a side of 30000 they
+ * add up exactly, in any order. */
+CRK_WIDE static void add_background(moments *sums, const crk_intervals *particle, crk_shape shape) {
+    const int32_t twice_left = -2 * (int32_t)(shape.nx / 2);
+    const int32_t bottom = (int32_t)(particle->first - shape.ny / 2);
+    const double width = (double)shape.nx, twice_middle = twice_left + width - 1;
+    const double row_x = width * twice_middle;
+    const double row_xx = width * (3 * twice_middle * twice_middle + width * width - 1);
+    double n = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+#pragma omp simd reduction(+ : n, x, y, xx, xy, yy)
+    for (int row = 0; row < particle->count; row++) {
+        const double length = particle->end[row] - particle->begin[row];
+        const double twice = twice_left - 1 + particle->begin[row] + particle->end[row];
+        const double height = bottom + row;
+        const double own_n = width - length, own_x = row_x - length * twice;
+        n += own_n;
+        x += own_x;
+        y += own_n * height;
+        xx += row_xx - length * (3 * twice * twice + length * length - 1);
+        xy += own_x * height;
+        yy += own_n * height * height;
+    }
+    *sums = (moments){sums->n + n,        sums->x + x / 2,   sums->y + y,
+                      sums->xx + xx / 12, sums->xy + xy / 2, sums->yy + yy};
 }
 
 static void set_ramp_moments(crk_region *region, crk_shape shape) {
-    const int64_t left = -(shape.nx / 2);
-    const int64_t bottom = -(shape.ny / 2);
     moments sums = {0};
-    for (int64_t iy = 0; iy < shape.ny; iy++) {
-        const crk_interval particle = crk_interval_of(region, shape, iy, 0, CRK_INSIDE);
-        add_run(&sums, (double)left, particle.begin, (double)(bottom + iy));
-        add_run(&sums, (double)(left + particle.end), shape.nx - particle.end,
-                (double)(bottom + iy));
+    for (int64_t first = 0; first < shape.ny; first += CRK_BLOCK_ROWS) {
+        crk_intervals particle;
+        crk_find_intervals(region, shape, CRK_INSIDE, 0, first, &particle);
+        add_background(&sums, &particle, shape);
     }
+    region->inverse_xx = region->inverse_xy = region->inverse_yy = 0;
     if (sums.n == 0) {
+        region->centroid_x = region->centroid_y = 0;
         return;
     }
     region->centroid_x = sums.x / sums.n;
@@ -165,35 +192,57 @@ static void set_ramp_moments(crk_region *region, crk_shape shape) {
     }
 }
 
-static void set_thresholds(crk_region *region) {
-    region->sphere_inside = crk_squared_inside(region->radius);
-    region->sphere_outside = crk_squared_outside(region->radius, region->radius + region->edge);
+static void set_radius(crk_region *region, double radius) {
+    region->radius = radius;
+    region->sphere_inside = crk_squared_inside(radius);
+    region->sphere_outside = crk_squared_outside(radius, radius + region->edge);
+}
+
+static double sphere_radius(const crk_step *step, const crk_geometry *geometry) {
+    return step->tube_radius > 0 && !is_mask(step) ? INFINITY : geometry->radius;
+}
+
+/* Sets the centre and the axis, and with `ramp` the moments that follow. */
+static void place(crk_region *region, const crk_geometry *geometry, crk_shape shape, bool ramp) {
+    memcpy(region->center, geometry->center, sizeof region->center);
+    if (crk_has_tube(region)) {
+        sin_cos_degrees(geometry->psi, &region->sin_psi, &region->cos_psi);
+    }
+    if (crk_has_tube(region) && shape.nz > 1) {
+        sin_cos_degrees(geometry->tilt, &region->sin_tilt, &region->cos_tilt);
+    }
+    if (ramp) {
+        set_ramp_moments(region, shape);
+    }
+}
+
+crk_status crk_region_of(const crk_step *step, crk_shape shape, bool ramp, crk_region *region) {
+    const crk_geometry geometry = resolve(step, NULL, shape);
+    CRK_TRY(check_numbers(step, &geometry, shape));
+    if (!(step->per_image & CRK_PER_IMAGE_RADIUS)) {
+        CRK_TRY(check_fit_in_box(step, geometry.radius, shape));
+    }
+    *region = (crk_region){.tube_radius = step->tube_radius > 0 ? step->tube_radius : INFINITY,
+                           .edge = is_mask(step) ? step->edge : 0};
     region->tube_inside = crk_squared_inside(region->tube_radius);
     region->tube_outside =
         crk_squared_outside(region->tube_radius, region->tube_radius + region->edge);
+    set_radius(region, sphere_radius(step, &geometry));
+    place(region, &geometry, shape, ramp);
+    return CRK_OK;
 }
 
-crk_status crk_region_of(const crk_step *step, const crk_geometry *own, crk_shape shape, bool ramp,
-                         crk_region *region) {
-    const crk_geometry geometry = resolve(step, own, shape);
-    CRK_TRY(check_numbers(step, &geometry, shape));
-    if (own != NULL || !(step->per_image & CRK_PER_IMAGE_RADIUS)) {
-        CRK_TRY(check_fit_in_box(step, geometry.radius, shape));
-    }
-    const bool tube = step->tube_radius > 0;
-    *region = (crk_region){.radius = tube && !is_mask(step) ? INFINITY : geometry.radius,
-                           .tube_radius = tube ? step->tube_radius : INFINITY,
-                           .edge = is_mask(step) ? step->edge : 0};
-    memcpy(region->center, geometry.center, sizeof region->center);
-    if (tube) {
-        sin_cos_degrees(geometry.psi, &region->sin_psi, &region->cos_psi);
-    }
-    if (tube && shape.nz > 1) {
-        sin_cos_degrees(geometry.tilt, &region->sin_tilt, &region->cos_tilt);
-    }
-    set_thresholds(region);
-    if (ramp) {
-        set_ramp_moments(region, shape);
+crk_status crk_own_region_of(const crk_step *step, const crk_stage *stage, const crk_geometry *own,
+                             crk_region *region) {
+    const crk_geometry geometry = resolve(step, own, stage->input);
+    CRK_TRY(check_numbers(step, &geometry, stage->input));
+    CRK_TRY(check_fit_in_box(step, geometry.radius, stage->input));
+    if (region != NULL) {
+        *region = stage->region;
+        if (sphere_radius(step, &geometry) != region->radius) {
+            set_radius(region, sphere_radius(step, &geometry));
+        }
+        place(region, &geometry, stage->input, stage->ramp);
     }
     return CRK_OK;
 }
@@ -203,15 +252,23 @@ crk_region crk_region_measured(crk_region mask) {
     return mask;
 }
 
-crk_coverage crk_region_count(const crk_region *region, crk_shape shape) {
-    int64_t inside = 0;
-    int64_t not_outside = 0;
+CRK_WIDE static int64_t count_up_to(const crk_region *region, crk_shape shape, crk_zone zone) {
+    int64_t count = 0;
     for (int64_t iz = 0; iz < shape.nz; iz++) {
-        for (int64_t iy = 0; iy < shape.ny; iy++) {
-            inside += crk_row_count(region, shape, iy, iz, CRK_INSIDE);
-            not_outside += crk_row_count(region, shape, iy, iz, CRK_EDGE);
+        for (int64_t first = 0; first < shape.ny; first += CRK_BLOCK_ROWS) {
+            crk_intervals rows;
+            crk_find_intervals(region, shape, zone, iz, first, &rows);
+            for (int row = 0; row < rows.count; row++) {
+                count += (uint32_t)(rows.end[row] - rows.begin[row]);
+            }
         }
     }
+    return count;
+}
+
+crk_coverage crk_region_count(const crk_region *region, crk_shape shape) {
+    const int64_t inside = count_up_to(region, shape, CRK_INSIDE);
+    const int64_t not_outside = region->edge > 0 ? count_up_to(region, shape, CRK_EDGE) : inside;
     return (crk_coverage){(uint64_t)inside, (uint64_t)(not_outside - inside),
                           (uint64_t)(crk_pixels(shape) - not_outside)};
 }
@@ -226,25 +283,29 @@ static double edge_weight_between(const crk_region *region, crk_shape shape, int
     return sum;
 }
 
-static double edge_weight_of_row(const crk_region *region, crk_shape shape, int64_t iy,
-                                 int64_t iz) {
+static double edge_weight_of_row(const crk_region *region, crk_shape shape,
+                                 const crk_intervals *all, const crk_intervals *inside, int row) {
+    const int64_t iy = all->first + row, iz = all->iz;
     if (shape.nz > 1 && crk_has_tube(region)) {
         return edge_weight_between(region, shape, 0, shape.nx, iy, iz);
     }
-    const crk_interval all = crk_interval_of(region, shape, iy, iz, CRK_EDGE);
-    const crk_interval inside = crk_interval_of(region, shape, iy, iz, CRK_INSIDE);
-    if (inside.begin == inside.end) {
-        return edge_weight_between(region, shape, all.begin, all.end, iy, iz);
+    if (inside->begin[row] == inside->end[row]) {
+        return edge_weight_between(region, shape, all->begin[row], all->end[row], iy, iz);
     }
-    return edge_weight_between(region, shape, all.begin, inside.begin, iy, iz) +
-           edge_weight_between(region, shape, inside.end, all.end, iy, iz);
+    return edge_weight_between(region, shape, all->begin[row], inside->begin[row], iy, iz) +
+           edge_weight_between(region, shape, inside->end[row], all->end[row], iy, iz);
 }
 
 double crk_region_edge_weight(const crk_region *region, crk_shape shape) {
     double sum = 0;
     for (int64_t iz = 0; iz < shape.nz; iz++) {
-        for (int64_t iy = 0; iy < shape.ny; iy++) {
-            sum += edge_weight_of_row(region, shape, iy, iz);
+        for (int64_t first = 0; first < shape.ny; first += CRK_BLOCK_ROWS) {
+            crk_intervals all, inside;
+            crk_find_intervals(region, shape, CRK_EDGE, iz, first, &all);
+            crk_find_intervals(region, shape, CRK_INSIDE, iz, first, &inside);
+            for (int row = 0; row < all.count; row++) {
+                sum += edge_weight_of_row(region, shape, &all, &inside, row);
+            }
         }
     }
     return sum;

@@ -12,16 +12,20 @@ double crk_squared_outside(double radius, double limit);
 
 crk_status crk_check_center(const double center[3], crk_shape shape);
 
-/* Validates the geometry of a mask or normalisation step, with `own` the image's settings or NULL.
- * With `ramp` it also fills in the moments of the background. */
-crk_status crk_region_of(const crk_step *step, const crk_geometry *own, crk_shape shape, bool ramp,
-                         crk_region *region);
+/* Validates the geometry of a mask or normalisation step. With `ramp` it also fills in the moments
+ * of the background. */
+crk_status crk_region_of(const crk_step *step, crk_shape shape, bool ramp, crk_region *region);
+
+/* The same with an image's own settings, starting from the stage's region. With `region` NULL it
+ * only validates. */
+crk_status crk_own_region_of(const crk_step *step, const crk_stage *stage, const crk_geometry *own,
+                             crk_region *region);
 
 /* The part of a mask that its background value is measured with. */
 crk_region crk_region_measured(crk_region mask);
 
-/* The pixels in each zone. The kernels classify pixel by pixel; this finds the ends of each row's
- * interval instead, so that the two agree only if both are right. */
+/* The pixels in each zone. It shares no code and no threshold with the kernels, so
+ * that the two agree only if both are right. */
 crk_coverage crk_region_count(const crk_region *region, crk_shape shape);
 
 /* The sum of the weights of the pixels in the edge. */

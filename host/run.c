@@ -50,6 +50,7 @@ static crk_status run_and_check(crk_plan *plan, const crk_batch *batch, const cr
         job.operands[CRK_OPERAND_RECORDS].first = plan->records;
         const crk_claim claim = crk_claim_part(plan, claim_of(batch, -first), first, job.count);
         CRK_TRY(crk_read_geometry(plan, batch, first, job.count, plan->regions));
+        crk_expect_regions(plan, 0, job.count);
         CRK_TRY(run_part(plan, &job, &claim));
         crk_report_results(plan, &claim, plan->records);
     }
@@ -153,6 +154,8 @@ static crk_status collect_and_check(crk_plan *plan, void *stream) {
     const int64_t pending = pending_images(plan);
     crk_status status = CRK_OK;
     int64_t next = 0;
+    /* The device is still at work, and the first collection waits for it. */
+    crk_expect_regions(plan, 0, pending);
     /* After a mismatch the rest is still collected, which leaves the log empty. */
     for (int64_t slot = 0; slot < pending; slot += CRK_JOB_IMAGES) {
         const int64_t count = crk_min(CRK_JOB_IMAGES, pending - slot);

@@ -62,7 +62,7 @@ crk_status crk_set_region(crk_plan *plan, int index, crk_stage *stage) {
         stage->per_image = (int)(*stride / (int64_t)sizeof(crk_region));
         *stride += (int64_t)sizeof(crk_region);
     }
-    return crk_region_of(step, NULL, stage->input, stage->ramp, &stage->region);
+    return crk_region_of(step, stage->input, stage->ramp, &stage->region);
 }
 
 crk_status crk_use_operand(crk_plan *plan, crk_operand_id id, int64_t elements) {

@@ -40,6 +40,9 @@ $(call objects,cuda-only/choose.c): host/choose.c $(BUILD)/obj/COMPILE_C.flags
 	@mkdir -p $(@D)
 	$(call SHOW,CC,$< (CUDA only)) $(COMPILE_C) -DCRK_CUDA_ONLY -MMD -MP -c $< -o $@
 
+# GCC makes vector code of a loop with a choice in it only if its arithmetic cannot trap.
+$(call objects,host/interval.c): private EXTRA_FLAGS := -fno-trapping-math
+
 define vector_set
 $(BUILD)/obj/$(1)/%.c.o: %.c $(BUILD)/obj/COMPILE_C.flags
 	@mkdir -p $$(@D)

@@ -22,7 +22,7 @@ crk_status crk_add_dust(crk_plan *plan, int index) {
 
 static void expect(const crk_stage *stage, const crk_region *region, crk_expectation *passes) {
     passes[CRK_PASS_MEASURE] = crk_over_background(stage, region);
-    passes[CRK_PASS_APPLY] = crk_over_region(stage, region);
+    passes[CRK_PASS_APPLY] = crk_in_zones_of(passes[CRK_PASS_MEASURE]);
 }
 
 static double cpu_seconds(const crk_stage *stage) {

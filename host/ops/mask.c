@@ -114,7 +114,10 @@ static void expect(const crk_stage *stage, const crk_region *region, crk_expecta
         passes[CRK_PASS_MEASURE] = crk_over_background(stage, region);
     }
     if (stage->writes) {
-        passes[CRK_PASS_APPLY] = crk_over_region(stage, region);
+        /* Both passes have the same zones, unless the first measures with a tube alone. */
+        const bool same = stage->measures && (region == NULL || isinf(region->tube_radius));
+        passes[CRK_PASS_APPLY] =
+            same ? crk_in_zones_of(passes[CRK_PASS_MEASURE]) : crk_over_region(stage, region);
     }
 }
 

@@ -60,7 +60,8 @@ static bool fuse(crk_stage *stage, const crk_stage *mask) {
 static void expect(const crk_stage *stage, const crk_region *region, crk_expectation *passes) {
     passes[CRK_PASS_MEASURE] = crk_over_background(stage, region);
     if (stage->writes) {
-        passes[CRK_PASS_APPLY] = crk_over_region(stage, stage->fused ? &stage->fused_mask : region);
+        passes[CRK_PASS_APPLY] = stage->fused ? crk_over_region(stage, &stage->fused_mask)
+                                              : crk_in_zones_of(passes[CRK_PASS_MEASURE]);
     }
     if (stage->fused) {
         passes[CRK_PASS_MEASURE_MASK] = crk_over_background(stage, &stage->fused_mask);

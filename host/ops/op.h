@@ -93,6 +93,12 @@ static inline crk_expectation crk_in_any_zones(int64_t elements) {
     return (crk_expectation){.elements = elements};
 }
 
+/* The same elements as another pass, without its sum of weights. */
+static inline crk_expectation crk_in_zones_of(crk_expectation other) {
+    return (crk_expectation){
+        .elements = other.elements, .zones_known = other.zones_known, .zones = other.zones};
+}
+
 /* mask.c: a pass over the zones of a stage's weights or of `region`, and one that also adds up the
  * background there. */
 crk_expectation crk_over_region(const crk_stage *stage, const crk_region *region);
