@@ -107,9 +107,9 @@ crk_expectation crk_over_background(const crk_stage *stage, const crk_region *re
 /* dust.c: the stage before a normalisation that has dust thresholds. */
 crk_status crk_add_dust(crk_plan *plan, int index);
 
-/* Tracing each image's own zones, on top of the work in them. */
+/* Tracing each image's own zones, on top of the work in them. It takes about 40 ns for a row. */
 static inline double crk_cpu_geometry_seconds(const crk_stage *stage) {
-    return stage->per_image >= 0 ? 3e-9 : 0;
+    return stage->per_image >= 0 ? 40e-9 / (double)stage->input.nx : 0;
 }
 
 #endif

@@ -24,7 +24,7 @@ typedef struct crk_cpu_prepared {
 /* The scratch of one thread, and of the image that it has taken. */
 typedef struct crk_cpu_worker {
     void *lines;
-    void *spectrum;
+    void *spectrum;    /* or the runs of an image with zones of its own */
     float *between[2]; /* the image between stages */
 } crk_cpu_worker;
 

@@ -1,4 +1,4 @@
-/* Traces a stage's zones once, if all images have the same. */
+/* Traces a stage's zones once if all images have the same, and otherwise once for each image. */
 #include "kernels/cpu/loops/trace.h"
 
 /* A stage has one for each of its CRK_BACKGROUND_PASSES. */
@@ -9,6 +9,10 @@ typedef struct run_table {
 
 /* A table can grow as large as its image, so a larger image is traced as it is met. */
 static const int64_t most_table_pixels = (int64_t)1 << 28;
+
+/* An image of up to this size keeps its own runs from one pass to the next. In a larger one there
+ * are few for each pixel. */
+static const int64_t most_kept_pixels = (int64_t)1 << 22;
 
 static crk_region region_of_pass(const crk_stage *stage, const crk_region *own, int pass) {
     const bool fused = stage->fused && pass != CRK_PASS_MEASURE;
@@ -29,6 +33,16 @@ static int table_of_pass(const crk_stage *stage, int pass) {
     return stage->measures && !differ ? CRK_PASS_MEASURE : pass;
 }
 
+static bool keeps_runs(const crk_stage *stage) {
+    return stage->per_image >= 0 && crk_pixels(stage->output) <= most_kept_pixels &&
+           table_of_pass(stage, CRK_PASS_APPLY) == CRK_PASS_MEASURE;
+}
+
+/* The most that the runs and weights of a row can take. */
+static int64_t row_bytes(crk_shape shape) {
+    return shape.nx * (int64_t)sizeof(crk_cpu_run) + (shape.nx + WIDTH) * (int64_t)sizeof(float);
+}
+
 crk_cpu_runs crk_cpu_runs_of(const crk_cpu_image *image, int pass, int64_t begin, int64_t end,
                              void *lines) {
     const crk_stage *stage = image->stage;
@@ -38,8 +52,14 @@ crk_cpu_runs crk_cpu_runs_of(const crk_cpu_image *image, int pass, int64_t begin
         const crk_cpu_extent before = table->before_row[begin];
         return (crk_cpu_runs){table->all.runs + before.runs, table->all.weights + before.weights};
     }
-    crk_cpu_run *runs = (crk_cpu_run *)lines + stage->output.nx + CRK_CPU_ROW_SLACK;
+    const bool keeps = keeps_runs(stage);
+    crk_cpu_run *runs =
+        keeps ? (crk_cpu_run *)((char *)image->worker->spectrum + begin * row_bytes(stage->output))
+              : (crk_cpu_run *)lines + stage->output.nx + CRK_CPU_ROW_SLACK;
     const crk_cpu_runs traced = {runs, (float *)(runs + (end - begin) * stage->output.nx)};
+    if (keeps && pass == CRK_PASS_APPLY) {
+        return traced;
+    }
     const crk_region region = region_of_pass(stage, image->region, pass);
     trace_rows(stage, &region, begin, end, traced);
     return traced;
@@ -91,6 +111,10 @@ bool crk_cpu_prepare_zones(const crk_stage *stage, int threads, crk_cpu_prepared
     (void)threads;
     const crk_shape shape = stage->output;
     prepared->line_bytes = (shape.nx + 2 * CRK_CPU_ROW_SLACK) * (int64_t)sizeof(float);
+    if (keeps_runs(stage)) {
+        prepared->spectrum_bytes = shape.ny * shape.nz * row_bytes(shape);
+        return true;
+    }
     if (stage->per_image >= 0 || crk_pixels(shape) > most_table_pixels) {
         const int64_t pixels = crk_cpu_part_items(shape.ny * shape.nz, shape.nx) * shape.nx;
         prepared->line_bytes += pixels * (int64_t)(sizeof(crk_cpu_run) + sizeof(float));

@@ -33,7 +33,9 @@ bool crk_cpu_prepare_zones(const crk_stage *stage, int threads, crk_cpu_prepared
 void crk_cpu_release_zones(void *tables);
 
 /* The runs of the rows `begin` to `end - 1`, which are at most a part: from the stage's table, or
- * else traced into `lines`, after room for one row of the loop's own. */
+ * else traced into `lines`, after room for one row of the loop's own. Where an image's two passes
+ * have the same zones, the first traces into the image's scratch and the second finds them there.
+ */
 crk_cpu_runs crk_cpu_runs_of(const crk_cpu_image *image, int pass, int64_t begin, int64_t end,
                              void *lines);
 

@@ -2,6 +2,7 @@
 #ifndef CRK_KERNELS_CPU_LOOPS_TRACE_H
 #define CRK_KERNELS_CPU_LOOPS_TRACE_H
 
+#include "kernels/cpu/loops/crossings.h"
 #include "kernels/cpu/zones.h"
 #include "kernels/shared/geometry.h"
 
@@ -28,96 +29,138 @@ INLINE void trace_weights(tracer *self, const float *weights, int64_t nx) {
     }
 }
 
+/* The bodies that a region is made of. */
+typedef struct bodies {
+    bool sphere, tube;
+    body_kind tube_kind;
+} bodies;
+
 /* A row through a region. */
 typedef struct ray {
     const crk_region *region;
-    bool tube;
-    int64_t origin; /* the pixel at x = 0 */
+    bodies has;
+    int64_t origin;  /* the pixel at x = 0 */
+    double per_edge; /* one over the edge's width */
     double y, z;
 } ray;
 
-/* crk_distances_of(), to the bit, for the pixels from `ix` on. */
-INLINE void distances_along(const ray *line, int64_t ix, doubles *sphere, doubles *tube) {
-    const crk_region *region = line->region;
-    const doubles x = counting_from((double)(ix - line->origin)) - region->center[0];
-    const doubles u = x * region->sin_psi + line->y * region->cos_psi;
-    const doubles v = (x * region->cos_psi - line->y * region->sin_psi) * region->cos_tilt +
-                      line->z * region->sin_tilt;
-    *sphere = x * x + (line->y * line->y + line->z * line->z);
-    *tube = u * u + v * v;
+/* The distances of the pixels from `ix` on. */
+INLINE doubles distances_along(const ray *line, body_kind kind, int64_t ix) {
+    const doubles column = counting_from((double)(ix - line->origin));
+    const doubles y = splat_doubles(line->y);
+    if (kind == STRIP) {
+        const doubles u = across_axis(line->region, column - line->region->center[0], y);
+        return greater_doubles(u, -u);
+    }
+    return wide_square_root(squared_distances(line->region, kind, column, y, line->z));
 }
 
 /* For edge pixels it writes how far through the edge they are, which becomes their weight later. */
 INLINE void list_stretch(tracer *self, const ray *line, crk_zone zone, int64_t begin, int64_t end) {
     const crk_region *region = line->region;
     for (int64_t ix = begin; zone == CRK_EDGE && ix < end; ix += HALF) {
-        doubles sphere;
-        doubles tube;
-        distances_along(line, ix, &sphere, &tube);
-        doubles depth = wide_square_root(sphere) - region->radius;
-        if (line->tube) {
-            const doubles in_tube = wide_square_root(tube) - region->tube_radius;
-            depth = (doubles)choose((ints)(in_tube > depth), (floats)in_tube, (floats)depth);
+        doubles depth = splat_doubles(-INFINITY);
+        if (line->has.sphere) {
+            depth = distances_along(line, SPHERE, ix) - region->radius;
         }
-        depth /= region->edge;
+        if (line->has.tube) {
+            const doubles from_axis = distances_along(line, line->has.tube_kind, ix);
+            depth = greater_doubles(from_axis - region->tube_radius, depth);
+        }
+        depth *= line->per_edge;
         store_all(self->into.weights + self->listed.weights + (ix - begin),
                   join_halves(depth, depth));
     }
     list_run(self, zone, end - begin);
 }
 
-/* A bit for each of 64 pixels. */
-typedef struct zone_bits {
-    uint64_t not_inside, outside;
-} zone_bits;
-
-INLINE zone_bits zones_from(const ray *line, int64_t ix) {
-    const crk_region *region = line->region;
-    zone_bits bits = {0, 0};
-    UNROLLED for (int bit = 0; bit < 64; bit += HALF) {
-        doubles sphere;
-        doubles tube;
-        distances_along(line, ix + bit, &sphere, &tube);
-        const doubles zero = {0};
-        uint64_t not_inside = lanes_above(sphere, zero + region->sphere_inside);
-        uint64_t not_outside = lanes_above(zero + region->sphere_outside, sphere);
-        if (line->tube) {
-            not_inside |= lanes_above(tube, zero + region->tube_inside);
-            not_outside &= lanes_above(zero + region->tube_outside, tube);
-        }
-        bits.not_inside |= not_inside << bit;
-        bits.outside |= not_outside << bit;
-    }
-    bits.outside = ~bits.outside;
-    return bits;
-}
-
-/* Every pixel is tested, since a row that grazes a tilted tube may enter it more than once. */
-INLINE void trace_ray(tracer *self, const ray *line, int64_t nx) {
+/* Tests every pixel, for the rare row whose crossings are unknown. */
+static __attribute__((noinline)) tracer trace_pixels(tracer self, ray line, int64_t nx) {
     crk_zone zone = CRK_OUTSIDE;
     int64_t begin = 0;
-    for (int64_t ix = 0; ix < nx; ix += 64) {
-        const zone_bits bits = zones_from(line, ix);
-        uint64_t changes = (bits.not_inside ^ (bits.not_inside << 1 | (zone != CRK_INSIDE))) |
-                           (bits.outside ^ (bits.outside << 1 | (zone == CRK_OUTSIDE)));
-        changes &= UINT64_MAX >> crk_max(ix + 64 - nx, 0);
-        for (; changes != 0; changes &= changes - 1) {
-            const int bit = __builtin_ctzll(changes);
-            list_stretch(self, line, zone, begin, ix + bit);
-            zone = (crk_zone)((bits.not_inside >> bit & 1) + (bits.outside >> bit & 1));
-            begin = ix + bit;
+    for (int64_t ix = 0; ix < nx; ix++) {
+        const double x = crk_coordinate(ix, nx, line.region->center[0]);
+        const crk_zone own =
+            crk_zone_of(line.region, crk_distances_of(line.region, x, line.y, line.z));
+        if (own != zone) {
+            list_stretch(&self, &line, zone, begin, ix);
+            zone = own;
+            begin = ix;
         }
     }
-    list_stretch(self, line, zone, begin, nx);
+    list_stretch(&self, &line, zone, begin, nx);
+    return self;
 }
 
-INLINE void trace_region(tracer *self, crk_region region, crk_shape shape, int64_t begin,
-                         int64_t end, bool tube) {
-    for (int64_t row = begin; row < end; row++) {
-        const ray line = {&region, tube, shape.nx / 2,
-                          crk_coordinate(row % shape.ny, shape.ny, region.center[1]),
-                          crk_coordinate(row / shape.ny, shape.nz, region.center[2])};
-        trace_ray(self, &line, shape.nx);
+/* The crossings of HALF rows, as pixel numbers. In each row the inside lies within `all`, the
+ * pixels that are not outside. */
+typedef struct row_ends {
+    doubles all_begin, inside_begin, inside_end, all_end;
+    unsigned unknown;
+} row_ends;
+
+INLINE crossings cross_region(const scene *in, bodies has, const bool estimates[2], crk_zone zone,
+                              doubles y, double z, unsigned *unknown) {
+    crossings found = whole_rows(in);
+    if (has.sphere) {
+        found = cross(in, SPHERE, estimates[0], zone, y, z, unknown);
+    }
+    if (has.tube) {
+        found = in_both(found, cross(in, has.tube_kind, estimates[1], zone, y, z, unknown));
+    }
+    return found;
+}
+
+INLINE row_ends ends_of(const scene *in, bodies has, const bool estimates[2], doubles y, double z) {
+    unsigned unknown = 0;
+    const crossings inside = cross_region(in, has, estimates, CRK_INSIDE, y, z, &unknown);
+    const crossings all =
+        in->region.edge > 0 ? cross_region(in, has, estimates, CRK_EDGE, y, z, &unknown) : inside;
+    /* What is empty moves to the end, so that it does not cut a run in two. */
+    const longs any = (longs)(all.begin < all.end), any_inside = (longs)(inside.begin < inside.end);
+    const doubles end = choose_doubles(any, all.end, whole_rows(in).end);
+    return (row_ends){choose_doubles(any, all.begin, end) - in->first,
+                      choose_doubles(any_inside, inside.begin, end) - in->first,
+                      choose_doubles(any_inside, inside.end, end) - in->first, end - in->first,
+                      unknown};
+}
+
+INLINE void list_row(tracer *self, const ray *line, const row_ends *ends, int lane, int64_t nx) {
+    const int64_t all_begin = (int64_t)ends->all_begin[lane];
+    const int64_t inside_begin = (int64_t)ends->inside_begin[lane];
+    const int64_t inside_end = (int64_t)ends->inside_end[lane];
+    const int64_t all_end = (int64_t)ends->all_end[lane];
+    list_run(self, CRK_OUTSIDE, all_begin);
+    list_stretch(self, line, CRK_EDGE, all_begin, inside_begin);
+    list_run(self, CRK_INSIDE, inside_end - inside_begin);
+    list_stretch(self, line, CRK_EDGE, inside_end, all_end);
+    list_run(self, CRK_OUTSIDE, nx - all_end);
+}
+
+INLINE void trace_region(tracer *self, const crk_region *region, crk_shape shape, int64_t begin,
+                         int64_t end, bodies has) {
+    const scene in = scene_of(region, shape);
+    const bool estimates[] = {can_estimate(&in, SPHERE), can_estimate(&in, has.tube_kind)};
+    const double per_edge = region->edge > 0 ? 1 / region->edge : 0;
+    int64_t iy = begin % shape.ny, iz = begin / shape.ny;
+    for (int64_t left = end - begin; left > 0;) {
+        const int64_t lanes = crk_min(HALF, crk_min(left, shape.ny - iy));
+        const doubles y = counting_from(crk_coordinate(iy, shape.ny, 0)) - region->center[1];
+        const double z = crk_coordinate(iz, shape.nz, region->center[2]);
+        const row_ends ends = ends_of(&in, has, estimates, y, z);
+        for (int lane = 0; lane < lanes; lane++) {
+            const ray line = {&in.region, has, shape.nx / 2, per_edge, y[lane], z};
+            if (ends.unknown >> lane & 1) {
+                *self = trace_pixels(*self, (ray){region, has, line.origin, per_edge, line.y, z},
+                                     shape.nx);
+            } else {
+                list_row(self, &line, &ends, lane, shape.nx);
+            }
+        }
+        left -= lanes;
+        iy += lanes;
+        iz += iy == shape.ny;
+        iy = iy == shape.ny ? 0 : iy;
     }
     float *weights = self->into.weights;
     const int64_t count = self->listed.weights;
@@ -136,10 +179,14 @@ static crk_cpu_extent trace_rows(const crk_stage *stage, const crk_region *regio
         for (int64_t row = begin; row < end; row++) {
             trace_weights(&self, stage->weights + row * shape.nx, shape.nx);
         }
-    } else if (crk_has_tube(region)) {
-        trace_region(&self, *region, shape, begin, end, true);
+    } else if (!crk_has_tube(region)) {
+        trace_region(&self, region, shape, begin, end, (bodies){true, false, TUBE});
+    } else if (shape.nz == 1) {
+        trace_region(&self, region, shape, begin, end,
+                     (bodies){isfinite(region->radius), true, STRIP});
     } else {
-        trace_region(&self, *region, shape, begin, end, false);
+        trace_region(&self, region, shape, begin, end,
+                     (bodies){isfinite(region->radius), true, TUBE});
     }
     return self.listed;
 }

@@ -53,6 +53,14 @@ INLINE doubles wide_square_root(doubles value) {
     return _mm256_sqrt_pd(value);
 }
 
+INLINE doubles lesser_doubles(doubles a, doubles b) {
+    return _mm256_min_pd(a, b);
+}
+
+INLINE doubles greater_doubles(doubles a, doubles b) {
+    return _mm256_max_pd(a, b);
+}
+
 INLINE unsigned lanes_above(doubles a, doubles b) {
     return (unsigned)_mm256_movemask_pd((doubles)(a > b));
 }

@@ -53,6 +53,14 @@ INLINE doubles wide_square_root(doubles value) {
     return _mm512_sqrt_pd(value);
 }
 
+INLINE doubles lesser_doubles(doubles a, doubles b) {
+    return _mm512_min_pd(a, b);
+}
+
+INLINE doubles greater_doubles(doubles a, doubles b) {
+    return _mm512_max_pd(a, b);
+}
+
 INLINE unsigned lanes_above(doubles a, doubles b) {
     return _mm512_cmp_pd_mask(a, b, _CMP_GT_OQ);
 }

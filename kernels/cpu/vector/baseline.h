@@ -55,6 +55,15 @@ INLINE doubles wide_square_root(doubles value) {
     return (doubles){sqrt(value[0]), sqrt(value[1])};
 }
 
+/* Each gives `b` where a lane is a NaN. */
+INLINE doubles lesser_doubles(doubles a, doubles b) {
+    return (doubles){a[0] < b[0] ? a[0] : b[0], a[1] < b[1] ? a[1] : b[1]};
+}
+
+INLINE doubles greater_doubles(doubles a, doubles b) {
+    return (doubles){a[0] > b[0] ? a[0] : b[0], a[1] > b[1] ? a[1] : b[1]};
+}
+
 /* A bit for each lane in which a > b. */
 INLINE unsigned lanes_above(doubles a, doubles b) {
     return (unsigned)(a[0] > b[0]) | (unsigned)(a[1] > b[1]) << 1;
