@@ -88,6 +88,15 @@ static void sweep_multiples(crk_options options) {
     }
 }
 
+/* The CPU's butterflies of large primes, each in a round that is followed by another. */
+static void sweep_large_primes(crk_options options) {
+    const crk_shape shapes[] = {
+        {17 * 19, 31, 1}, {19 * 23, 29, 1}, {17, 29 * 31, 1}, {31 * 31, 19, 1}};
+    walk_shapes((case_walk){audit_case, options, .count = 2}, fourier_cases, shapes,
+                COUNT_OF(shapes));
+}
+
+ON_CPU(sweep_large_primes, sweep_large_primes(options))
 ON_FAST(sweep_counts, sweep_counts(options))
 ON_FAST(sweep_sides, sweep_sides(options))
 ON_FAST(sweep_multiples, sweep_multiples(options))
@@ -274,7 +283,8 @@ static void check_widths(const fixture *f, crk_options options) {
 }
 
 static void sweep_widths(crk_options options) {
-    const crk_shape shapes[] = {{64, 64, 1}, {75, 37, 1}, {18, 18, 18}};
+    const crk_shape shapes[] = {
+        {64, 64, 1}, {75, 37, 1}, {18, 18, 18}, {17 * 19, 29, 1}, {31, 31, 1}};
     walk_shapes((case_walk){check_widths, options, .count = 3}, all_cases, shapes,
                 COUNT_OF(shapes));
 }

@@ -39,7 +39,14 @@ static bool plan_radices(crk_cpu_fft *fft) {
         fft->roots[j] = (crk_cpu_root){(float)cos(angle), (float)sin(angle)};
         fft->position[j] = position_of(fft, j);
     }
-    return fft->roots != NULL;
+    bool done = fft->roots != NULL;
+    for (int radix = 0; radix < CRK_CPU_PRIMES && done; radix++) {
+        if (crk_cpu_has_blocks(radix) && fft->length % radix == 0) {
+            fft->primes[radix] = crk_cpu_plan_prime(radix);
+            done = fft->primes[radix] != NULL;
+        }
+    }
+    return done;
 }
 
 static bool plan_fftw(crk_cpu_fft *fft, int width) {
@@ -68,6 +75,9 @@ void crk_cpu_free_fft(crk_cpu_fft *fft) {
         crk_lock_fftw_planner();
         fftwf_destroy_plan(fft->fftw);
         crk_unlock_fftw_planner();
+    }
+    for (int radix = 0; radix < CRK_CPU_PRIMES; radix++) {
+        free(fft->primes[radix]);
     }
     free(fft->roots);
     free(fft->position);

@@ -9,8 +9,9 @@
 #include <fftw3.h>
 
 #include "common/stage.h"
+#include "kernels/cpu/fft/prime_plan.h"
 
-enum { CRK_CPU_MAX_RADIX = 257, CRK_CPU_MAX_RADICES = 24 };
+enum { CRK_CPU_MAX_RADIX = 257, CRK_CPU_MAX_RADICES = 24, CRK_CPU_PRIMES = 32 };
 
 typedef struct crk_cpu_root {
     float re, im;
@@ -20,8 +21,9 @@ typedef struct crk_cpu_fft {
     int64_t length;
     int radix_count;
     int radices[CRK_CPU_MAX_RADICES];
-    crk_cpu_root *roots; /* exp(-2 pi i j / length) */
-    fftwf_plan fftw;     /* if not NULL, instead of the above */
+    crk_cpu_root *roots;                   /* exp(-2 pi i j / length) */
+    crk_cpu_prime *primes[CRK_CPU_PRIMES]; /* by radix, for those that have blocks */
+    fftwf_plan fftw;                       /* if not NULL, instead of the above */
 
     /* The transform works in place and leaves frequency k at position[k]. It serves as the inverse
      * too, whose element j is its frequency -j, so position[length] repeats position[0]. */

@@ -3,47 +3,7 @@
 #ifndef CRK_KERNELS_CPU_FFT_TRANSFORM_H
 #define CRK_KERNELS_CPU_FFT_TRANSFORM_H
 
-#include "kernels/cpu/fft/plan.h"
-#include "kernels/cpu/vector/vector.h"
-
-typedef struct complexes {
-    floats re, im;
-} complexes;
-
-INLINE complexes plus(complexes a, complexes b) {
-    return (complexes){a.re + b.re, a.im + b.im};
-}
-
-INLINE complexes minus(complexes a, complexes b) {
-    return (complexes){a.re - b.re, a.im - b.im};
-}
-
-/* a - i b and a + i b. */
-INLINE complexes minus_i(complexes a, complexes b) {
-    return (complexes){a.re + b.im, a.im - b.re};
-}
-
-INLINE complexes plus_i(complexes a, complexes b) {
-    return (complexes){a.re - b.im, a.im + b.re};
-}
-
-INLINE complexes times(complexes a, floats factor) {
-    return (complexes){a.re * factor, a.im * factor};
-}
-
-INLINE complexes rotated(complexes a, crk_cpu_root root) {
-    return (complexes){a.re * root.re - a.im * root.im, a.re * root.im + a.im * root.re};
-}
-
-/* Copying by halves keeps the compiler from moving the struct in small pieces. */
-INLINE complexes get(const complexes *from) {
-    return (complexes){from->re, from->im};
-}
-
-INLINE void put(complexes *to, complexes value) {
-    to->re = value.re;
-    to->im = value.im;
-}
+#include "kernels/cpu/fft/primes.h"
 
 /* Returns how many elements it cleared. */
 INLINE int64_t clear(complexes *line, int64_t begin, int64_t end) {
@@ -53,23 +13,6 @@ INLINE int64_t clear(complexes *line, int64_t begin, int64_t end) {
         cleared++;
     }
     return cleared;
-}
-
-/* The elements of one butterfly. Its output q is turned by root q * `turn`. */
-typedef struct legs {
-    complexes *first;
-    int64_t stride;
-    const crk_cpu_root *roots;
-    int64_t turn;
-} legs;
-
-INLINE complexes leg(legs at, int q) {
-    return get(&at.first[q * at.stride]);
-}
-
-INLINE void set_leg(legs at, int q, complexes value) {
-    const bool turns = q != 0 && at.turn != 0;
-    put(&at.first[q * at.stride], turns ? rotated(value, at.roots[q * at.turn]) : value);
 }
 
 INLINE void butterfly_2(legs at) {
@@ -148,10 +91,12 @@ __attribute__((noinline)) static void butterfly_large(legs at, int radix, int64_
     }
 }
 
-INLINE void butterfly(legs at, int radix, int64_t step, bool large) {
+INLINE void butterfly(legs at, int radix, int64_t step, bool large, const crk_cpu_prime *prime) {
     complexes sums[SMALL_RADIX / 2];
     complexes differences[SMALL_RADIX / 2];
-    if (large) {
+    if (large && prime != NULL) {
+        butterfly_prime(at, radix, prime);
+    } else if (large) {
         butterfly_large(at, radix, step);
     } else if (radix == 8) {
         butterfly_8(at);
@@ -171,12 +116,13 @@ INLINE int64_t split(const crk_cpu_fft *fft, complexes *line, int64_t size, int 
     const int64_t pieces = fft->length / size;
     const int64_t step = pieces * stride;
     const crk_cpu_root *roots = fft->roots;
+    const crk_cpu_prime *prime = large && radix < CRK_CPU_PRIMES ? fft->primes[radix] : NULL;
     int64_t stored = 0;
     for (complexes *piece = line; piece < line + pieces * size; piece += size) {
-        butterfly((legs){piece, stride, roots, 0}, radix, step, large);
+        butterfly((legs){piece, stride, roots, 0}, radix, step, large, prime);
         int64_t j = 1;
         for (int64_t turn = pieces; j < stride && turn != 0; j++, turn += pieces) {
-            butterfly((legs){piece + j, stride, roots, turn}, radix, step, large);
+            butterfly((legs){piece + j, stride, roots, turn}, radix, step, large, prime);
         }
         stored += j * radix;
     }
