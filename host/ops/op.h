@@ -93,6 +93,12 @@ static inline crk_expectation crk_in_any_zones(int64_t elements) {
     return (crk_expectation){.elements = elements};
 }
 
+/* The same elements as another pass, without its sum of weights. */
+static inline crk_expectation crk_in_zones_of(crk_expectation other) {
+    return (crk_expectation){
+        .elements = other.elements, .zones_known = other.zones_known, .zones = other.zones};
+}
+
 /* mask.c: a pass over the zones of a stage's weights or of `region`, and one that also adds up the
  * background there. */
 crk_expectation crk_over_region(const crk_stage *stage, const crk_region *region);
@@ -101,9 +107,9 @@ crk_expectation crk_over_background(const crk_stage *stage, const crk_region *re
 /* dust.c: the stage before a normalisation that has dust thresholds. */
 crk_status crk_add_dust(crk_plan *plan, int index);
 
-/* Tracing each image's own zones, on top of the work in them. */
+/* Tracing each image's own zones, on top of the work in them. It takes about 40 ns for a row. */
 static inline double crk_cpu_geometry_seconds(const crk_stage *stage) {
-    return stage->per_image >= 0 ? 3e-9 : 0;
+    return stage->per_image >= 0 ? 40e-9 / (double)stage->input.nx : 0;
 }
 
 #endif
