@@ -18,8 +18,9 @@ struct crk_background {
         const uint32_t loaded = crk_read_first(a, fragment, read, mask.zones.kept, values);
         const float shift = crk_shift_of(a, fragment);
         crk_count_loads<crk_measure_counter>(a, fragment, mask.zones, loaded);
-        if (a.measure_reads_inside != 0) { crk_watch_all(watch, values); }
-if constexpr (columns == 3) { crk_take_spread(mask, values, shift, sums); } else { crk_take_mean(mask, values, shift, sums); }
+        if constexpr (columns == 2) { crk_take_mean(mask, values, shift, sums); }
+if (a.measure_reads_inside != 0) { crk_watch_all(watch, values); }
+if constexpr (columns == 3) { crk_take_spread(mask, values, shift, sums); /* last, as it uses up the values */ }
     }
 
     static __device__ crk_image_terms finish_sums(const crk_two_pass_arguments &a, unsigned image,
