@@ -105,7 +105,8 @@ static void expect_fused_transform(const crk_stage *stage, crk_expectation *pass
         passes[CRK_PASS_CROPPED_OUT] = crk_all_inside(band_slice * out.nz);
     }
     if (in.nz > 1) {
-        passes[CRK_PASS_FORWARD_Y] = passes[CRK_PASS_SLICES_IN] = crk_all_inside(band_slice * in.nz);
+        passes[CRK_PASS_FORWARD_Y] = passes[CRK_PASS_SLICES_IN] =
+            crk_all_inside(band_slice * in.nz);
         passes[CRK_PASS_INVERSE_Y] = passes[CRK_PASS_SLICES_OUT] =
             crk_all_inside(band_slice * out.nz);
     }
@@ -159,8 +160,8 @@ const crk_op crk_op_fourier = {.name = "Fourier steps",
                                           [CRK_PASS_FORWARD_Y] = "transforming along y",
                                           [CRK_PASS_INVERSE_Y] = "transforming back along y",
                                           [CRK_PASS_CROPPED_OUT] = "storing the cropped spectrum",
-[CRK_PASS_SLICES_IN] = "loading the columns along z",
-[CRK_PASS_SLICES_OUT] = "storing the columns along z"},
+                                          [CRK_PASS_SLICES_IN] = "loading the columns along z",
+                                          [CRK_PASS_SLICES_OUT] = "storing the columns along z"},
                                .expect = expect,
                                .cpu_seconds = cpu_seconds,
                                .close = close_stage,

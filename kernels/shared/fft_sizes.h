@@ -13,25 +13,25 @@
 /* The sides that have a kernel of their own on the H100. Each has its two factors, the lines in one
  * task, the threads in a block, and the launch bound, which sets the registers. */
 #define CRK_FOR_EACH_FIXED_SIDE(X)                                                                 \
-    X(64, 8, 8, 32, 192, 768)                                                                 \
-    X(96, 8, 12, 16, 128, 768)                                                                \
-    X(100, 10, 10, 32, 160, 768)                                                              \
-    X(128, 8, 16, 16, 128, 768)                                                               \
-    X(160, 10, 16, 16, 160, 768)                                                              \
-    X(180, 10, 18, 16, 160, 768)                                                              \
-    X(192, 12, 16, 16, 192, 768)                                                              \
-    X(200, 10, 20, 16, 160, 768)                                                              \
-    X(220, 11, 20, 16, 192, 640)                                                              \
-    X(240, 12, 20, 16, 192, 768)                                                              \
-    X(255, 17, 15, 16, 256, 768)                                                              \
-    X(256, 16, 16, 16, 256, 768)                                                              \
-    X(300, 20, 15, 16, 256, 768)                                                              \
-    X(320, 16, 20, 16, 256, 768)                                                              \
-    X(360, 18, 20, 8, 160, 640)                                                               \
-    X(384, 16, 24, 16, 320, 640)                                                              \
-    X(400, 20, 20, 8, 160, 640)                                                               \
-    X(440, 22, 20, 16, 320, 640)                                                              \
-    X(480, 24, 20, 8, 192, 640)                                                               \
+    X(64, 8, 8, 32, 192, 768)                                                                      \
+    X(96, 8, 12, 16, 128, 768)                                                                     \
+    X(100, 10, 10, 32, 160, 768)                                                                   \
+    X(128, 8, 16, 16, 128, 768)                                                                    \
+    X(160, 10, 16, 16, 160, 768)                                                                   \
+    X(180, 10, 18, 16, 160, 768)                                                                   \
+    X(192, 12, 16, 16, 192, 768)                                                                   \
+    X(200, 10, 20, 16, 160, 768)                                                                   \
+    X(220, 11, 20, 16, 192, 640)                                                                   \
+    X(240, 12, 20, 16, 192, 768)                                                                   \
+    X(255, 17, 15, 16, 256, 768)                                                                   \
+    X(256, 16, 16, 16, 256, 768)                                                                   \
+    X(300, 20, 15, 16, 256, 768)                                                                   \
+    X(320, 16, 20, 16, 256, 768)                                                                   \
+    X(360, 18, 20, 8, 160, 640)                                                                    \
+    X(384, 16, 24, 16, 320, 640)                                                                   \
+    X(400, 20, 20, 8, 160, 640)                                                                    \
+    X(440, 22, 20, 16, 320, 640)                                                                   \
+    X(480, 24, 20, 8, 192, 640)                                                                    \
     X(512, 16, 32, 16, 256, 512)
 
 enum { CRK_LARGEST_FACTOR = 32 };
@@ -78,7 +78,8 @@ static inline int64_t crk_fft_pairs(int64_t side) {
 
 /* The frequencies along y that are kept between two launches: for a crop all of the new side's. */
 static inline int64_t crk_band_rows(const crk_stage *stage) {
-    return stage->resizes ? stage->output.ny : crk_min(crk_max(2 * stage->columns - 1, 2), stage->input.ny);
+    return stage->resizes ? stage->output.ny
+                          : crk_min(crk_max(2 * stage->columns - 1, 2), stage->input.ny);
 }
 
 /* ---- cuFFT (kernels/cuda/plain/fourier.cu) --------------------------------------------------- */

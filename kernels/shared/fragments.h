@@ -16,6 +16,9 @@ enum {
     CRK_LANES = 32,
     CRK_FRAGMENT_PIXELS = 32,
     CRK_SPAN_PIXELS = CRK_LANES * CRK_FRAGMENT_PIXELS,
+    /* Tiles' sums meet in this many slots of shared memory. An image with no more spans than that,
+     * up to 512 x 512 pixels, has a tile for each and can be done by one block. */
+    CRK_SLOTS = 256,
     /* Enough to fill a large GPU. Not a power of two, or in most volumes each tile would meet the
      * same rows of every slice, and some tiles would have twice the work of others. */
     CRK_MOST_TILES = 4000
@@ -29,7 +32,11 @@ typedef struct crk_tiling {
 
 CRK_INLINE crk_tiling crk_tiling_of(crk_shape shape) {
     const int64_t spans = crk_ceil_div(crk_pixels(shape), CRK_SPAN_PIXELS);
-    const crk_tiling tiling = {crk_pixels(shape), spans, (int)crk_min(spans, CRK_MOST_TILES),
+    /* Blocks that share an image each wait for an atomic at their end, which a few spans make up
+ * for. The largest images come one at a time, and need all their tiles to fill the GPU. */
+const bool batched = spans > CRK_SLOTS && spans <= CRK_MOST_TILES;
+const int64_t tiles = batched ? spans / 6 | 1 : crk_min(spans, CRK_MOST_TILES);
+const crk_tiling tiling = {crk_pixels(shape), spans, (int)tiles,
                                shape.nx % 4 == 0 ? 4 : 1};
     return tiling;
 }

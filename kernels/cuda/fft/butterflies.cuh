@@ -76,21 +76,19 @@ static __host__ __device__ constexpr int crk_first_factor(int n) {
     return power < n ? power : (n > 4 && prime == 2 ? 4 : prime);
 }
 
-/* An odd prime length. Points j and n - j share their cosines and sines. */
-template <int n, class Keep>
-CRK_UNROLLED void crk_prime_dft(const float2 (&v)[n], Keep keep) {
+/* An odd prime length. Points k and n - k share their cosines and sines. */
+template <int n>
+CRK_UNROLLED void crk_prime_dft(float2 (&v)[n]) {
     constexpr crk_roots<n> roots;
     float2 sums[n / 2 + 1];
     float2 differences[n / 2 + 1];
     const float2 first = v[0];
-    float2 total = first;
 #pragma unroll
     for (int j = 1; j <= n / 2; j++) {
         sums[j] = v[j] + v[n - j];
         differences[j] = v[j] - v[n - j];
-        total = total + sums[j];
+        v[0] = v[0] + sums[j];
     }
-    keep(0, total);
 #pragma unroll
     for (int k = 1; k <= n / 2; k++) {
         float2 even = first + sums[1] * roots.cosine[k];
@@ -100,8 +98,8 @@ CRK_UNROLLED void crk_prime_dft(const float2 (&v)[n], Keep keep) {
             even = even + sums[j] * roots.cosine[j * k % n];
             odd = odd + differences[j] * roots.sine[j * k % n];
         }
-        keep(k, even + crk_times_minus_i(odd));
-        keep(n - k, even - crk_times_minus_i(odd));
+        v[k] = even + crk_times_minus_i(odd);
+        v[n - k] = even - crk_times_minus_i(odd);
     }
 }
 
@@ -117,7 +115,7 @@ CRK_UNROLLED void crk_dft(float2 (&v)[n]) {
         v[0] = v[0] + v[1];
         v[1] = difference;
     } else if constexpr (b == 1) {
-        crk_prime_dft(v, [&](int k, float2 value) { v[k] = value; });
+        crk_prime_dft(v);
     } else {
         constexpr bool coprime = a % 2 == 0 ? b % 2 != 0 : b % a != 0;
         float2 middle[a][b];

@@ -21,9 +21,11 @@
 
 #include "kernels/cuda/runtime/divide.cuh"
 #include "kernels/cuda/runtime/operation.cuh"
+#include "kernels/cuda/two_pass/launch.cuh"
 #include "kernels/shared/fft_sizes.h"
 
-enum crk_role { CRK_ROWS, CRK_COLUMNS, CRK_INVERSE_ROWS, CRK_ROLES };
+/* For the last two see finish.cuh. */
+enum crk_role { CRK_ROWS, CRK_COLUMNS, CRK_INVERSE_ROWS, CRK_MEASURE, CRK_APPLY, CRK_ROLES };
 
 /* Columns are transformed in bundles of this many. */
 enum { CRK_BUNDLE = 8 };
@@ -52,11 +54,11 @@ enum crk_leg { CRK_FROM_SPACE, CRK_IN_FREQUENCY, CRK_TO_SPACE, CRK_LEGS };
 struct crk_leg_plan {
     crk_points_place from, to;
     bool applies_gain;
-    int pass;            /* that counts its loads or stores, if it has either */
-    int factor;          /* the points of a thread */
+    int pass;                  /* that counts its loads or stores, if it has either */
+    int factor;                /* the points of a thread */
     crk_small_divisor threads; /* of a line */
-    int bundle_log2;     /* of the lines that neighbouring threads take */
-    int first, step;     /* thread i has point j at first i + step j of a line's exchange */
+    int bundle_log2;           /* of the lines that neighbouring threads take */
+    int first, step;           /* thread i has point j at first i + step j of a line's exchange */
 };
 
 /* The bit that stands for a thread's point j of r: see points.cuh. */
@@ -92,7 +94,6 @@ struct crk_fft_band {
     int slice_length;
     int64_t image_length;
     int kept; /* frequencies that this launch's columns store or load */
-    
 };
 
 /* What a launch does. */
@@ -117,13 +118,19 @@ crk_plan_leg(crk_fft_work work, crk_factors factors, int role, int leg) {
                          columns ? 3 : 0,
                          in_space ? 1 : pitch,
                          in_space ? pitch : 1};
-    const crk_points_place space = !columns ? CRK_IN_PIXELS : work.along_z ? CRK_IN_SLICES : CRK_IN_COLUMN_OF_SLOT;
+    const crk_points_place space = !columns       ? CRK_IN_PIXELS
+                                   : work.along_z ? CRK_IN_SLICES
+                                                  : CRK_IN_COLUMN_OF_SLOT;
     if (leg == CRK_FROM_SPACE) {
         plan.from = space;
-        plan.pass = !columns ? CRK_PASS_PIXELS_IN : work.along_z ? CRK_PASS_SLICES_IN : CRK_PASS_COLUMNS_IN;
+        plan.pass = !columns       ? CRK_PASS_PIXELS_IN
+                    : work.along_z ? CRK_PASS_SLICES_IN
+                                   : CRK_PASS_COLUMNS_IN;
     } else if (leg == CRK_TO_SPACE) {
         plan.to = space;
-        plan.pass = !columns ? CRK_PASS_PIXELS_OUT : work.along_z ? CRK_PASS_SLICES_OUT : CRK_PASS_COLUMNS_OUT;
+        plan.pass = !columns       ? CRK_PASS_PIXELS_OUT
+                    : work.along_z ? CRK_PASS_SLICES_OUT
+                                   : CRK_PASS_COLUMNS_OUT;
     } else if (columns) {
         plan.from = work.forward ? CRK_IN_EXCHANGE : CRK_IN_BAND;
         plan.to = work.inverse ? CRK_IN_EXCHANGE : CRK_IN_BAND;
@@ -139,12 +146,14 @@ crk_plan_leg(crk_fft_work work, crk_factors factors, int role, int leg) {
 
 /* One of a launch's steps. */
 struct crk_fft_step {
-    int lines;          /* in a plane: pairs of rows, or columns in whole bundles */
+    int lines; /* in a plane: pairs of rows, or columns in whole bundles */
     int lines_per_task;
-    int tasks;
-    int delay;
+    int tasks;   /* of a plane */
+ crk_divisor per_plane; /* the same, but at least 1 */
+ int earlier; /* a plane's tasks in the steps before */
+ int first_place; /* in a round */
+ int delay;
     int first_leg;
-    crk_leg_plan legs[CRK_LEGS];
 };
 
 struct crk_fft_arguments : crk_fft_work {
@@ -158,11 +167,11 @@ struct crk_fft_arguments : crk_fft_work {
     double half_per_pixel;                 /* 0.5 over the image's pixels */
 
     /* The schedule. A plane is an image or, if it has `slices`, one of those. Tasks are handed out
-     * in the order of their tickets. Each round of tickets has every step's tasks, for the plane
-     * that is its delay behind the round's number. */
+     * in the order of their tickets. A round of tickets has each step's tasks in turn, for the next few planes less the step's delay. */
     crk_fft_step steps[CRK_ROLES];
-    crk_divisor slices, tasks_per_plane;
-    unsigned planes;
+ crk_leg_plan legs[CRK_MEASURE * CRK_LEGS];
+    crk_divisor slices, round_length;
+ unsigned planes, planes_per_round;
     unsigned tickets;
     unsigned *counters; /* the next ticket, then the finished tasks of each slot, a sector apart */
 
@@ -170,13 +179,14 @@ struct crk_fft_arguments : crk_fft_work {
     float2 *ring;
     crk_divisor slots;
     int slot_length;
-    int columns; /* the kx that are not all stop band or cropped away */
+    int columns;     /* the kx that are not all stop band or cropped away */
     int last_bundle; /* its first line, from where on some may be none of those */
 
     int zoned_pass;   /* that counts the half spectrum, or -1 */
     int cropped_side; /* a column within it that is left out must be all stop band */
     crk_fft_gains filter;
     crk_fft_band band;
+ crk_two_pass_arguments next; /* the stage after this one, if the launch does it too */
 };
 
 enum { CRK_COUNTER_STRIDE = 8 };
@@ -194,7 +204,7 @@ struct crk_fft_form {
 };
 
 /* fixed.cu: for 2D images on the H100. It has no function if the side is not in its list. */
-crk_fft_form crk_fixed_fft_form(crk_factors factors);
+crk_fft_form crk_fixed_fft_form(crk_factors factors, bool finishes);
 
 /* general.cu: for any factors. */
 crk_fft_form crk_general_fft_form(crk_factors factors);

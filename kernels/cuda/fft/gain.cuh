@@ -10,7 +10,9 @@ struct crk_taken {
     uint32_t bits = 0;
     crk_accesses row = {};
 
-    __device__ __forceinline__ void note(int m, uint32_t bit) { bits |= bit; row.note(m);
+    __device__ __forceinline__ void note(int m, uint32_t bit) {
+        bits |= bit;
+        row.note(m);
     }
 };
 
@@ -29,7 +31,8 @@ struct crk_coefficients : crk_task<Factors> {
         return {words.x, words.y};
     }
 
-    /* gain_at(m, bit) is where coefficient m has its gain, which is read only if its zone does not tell.
+    /* gain_at(m, bit) is where coefficient m has its gain, which is read only if its zone does not
+     * tell.
      */
     template <class GainAt>
     __device__ __forceinline__ crk_taken multiply(points &z, crk_column_zones zones,
@@ -48,10 +51,13 @@ struct crk_coefficients : crk_task<Factors> {
     __device__ __forceinline__ crk_taken apply_gain(points &z, crk_column_zones zones) const {
         if (along_z) {
             const float *gains = a.filter.gains + (kx * kx + ky * ky);
-            return multiply(z, zones, [&](int m, uint32_t) { const int kz = min(k + r1 * m, n - k - r1 * m); return gains + (unsigned)(kz * kz);
+            return multiply(z, zones, [&](int m, uint32_t) {
+                const int kz = min(k + r1 * m, n - k - r1 * m);
+                return gains + (unsigned)(kz * kz);
             });
         }
-        auto gains = task::walk_inwards(a.filter.gains + (k * stored_columns + kx), r1 * stored_columns, r2);
+        auto gains =
+            task::walk_inwards(a.filter.gains + (k * stored_columns + kx), r1 * stored_columns, r2);
         return multiply(z, zones, [&](int, uint32_t bit) { return gains.next(bit); });
     }
 
@@ -83,10 +89,10 @@ static __device__ __forceinline__ void crk_skip_columns(const crk_task<Factors> 
     const unsigned first = task.along_z ? 0 : a.columns;
     const unsigned end = (task.along_z ? task.n : 1) * task.stored_columns;
 #pragma unroll 1
-    for (unsigned i = first * task.r1 + task.ticket.index * blockDim.x + threadIdx.x; i < end * task.r1;
-         i += a.steps[CRK_COLUMNS].tasks * blockDim.x) {
+    for (unsigned i = first * task.r1 + task.ticket.index * blockDim.x + threadIdx.x;
+         i < end * task.r1; i += a.steps[CRK_COLUMNS].tasks * blockDim.x) {
         const unsigned column = task.fixed ? i / task.r1 : a.r1.divide(i);
- const int y = task.along_z ? a.stored_columns.divide(column) : 0;
+        const int y = task.along_z ? a.stored_columns.divide(column) : 0;
         const int kx = column - y * task.stored_columns;
         const int ky = 2 * y <= task.n ? y : y - task.n;
         if (kx >= a.columns || 2 * ky > a.band.rows.value || -2 * ky >= a.band.rows.value) {

@@ -12,13 +12,10 @@ crk_fft_form crk_general_fft_form(crk_factors factors) {
     const int larger = max(factors.r1, factors.r2);
     const int lines = larger <= 10 ? 32 : larger <= 20 ? 16 : 8;
     const int block = (int)crk_round_up(lines * larger, 32);
-    if (larger <= 12) {
-        return {crk_general_fft_kernel<12, 1024>, "fft<up to 12>", lines, block};
-    }
     if (larger <= 16) {
         return {crk_general_fft_kernel<16, 768>, "fft<up to 16>", lines, block};
     }
-    if (larger <= 24) {
+    if (larger <= TUNE("T_MID", 24)) {
         return {crk_general_fft_kernel<24, 640>, "fft<up to 24>", lines, block};
     }
     return {crk_general_fft_kernel<32, 512>, "fft<up to 32>", lines, block};

@@ -11,8 +11,8 @@
 #ifndef CRK_KERNELS_CUDA_FFT_POINTS_CUH
 #define CRK_KERNELS_CUDA_FFT_POINTS_CUH
 
-#include "kernels/cuda/fft/butterflies.cuh"
 #include "kernels/cuda/fft/fft.cuh"
+#include "kernels/cuda/fft/long_prime.cuh"
 
 /* A thread's points in shared memory, `step` elements apart. */
 struct crk_shared_row {
@@ -21,14 +21,6 @@ struct crk_shared_row {
 
     __device__ __forceinline__ float2 &operator[](int j) const {
         return *(float2 *)((char *)first + j * (step * (int)sizeof(float2)));
-    }
-
-    template <int r>
-    __device__ __forceinline__ void read(float2 (&v)[r]) const {
-#pragma unroll
-        for (int j = 0; j < r; j++) {
-            v[j] = (*this)[j];
-        }
     }
 
     /* Keeps a general kernel from working out the places once, ahead of the code of all factors. */
@@ -47,11 +39,6 @@ template <int most, bool fixed>
 struct crk_points {
     static constexpr int most_pairs = most / 2;
     float2 low[(most + 1) / 2], high[most_pairs]; /* points j and r - 1 - j */
-
-    /* Its transform needs all the points to the end, which leaves no registers for the results. */
-    static __host__ __device__ constexpr bool is_long_prime(int r) {
-        return r > 17 && crk_first_factor(r) == r;
-    }
 
     /* Of an odd count, which leaves this place free. */
     __device__ __forceinline__ float2 &middle() {
@@ -75,7 +62,7 @@ struct crk_points {
     __device__ __forceinline__ void for_each(int r, Each each) {
         for_each_pair(r, [&](float2 &one, float2 &other, int j) {
             each(one, j, 1U << j);
- each(other, r - 1 - j, 1U << (31 - j));
+            each(other, r - 1 - j, 1U << (31 - j));
         });
         if (r % 2 == 1) {
             each(middle(), r / 2, 1U << CRK_MIDDLE_BIT);
@@ -85,7 +72,8 @@ struct crk_points {
     /* A compiler that saw these zeros would write them again before each way out of a loop. */
     __device__ __forceinline__ void clear() {
         const auto clear_one = [](float2 &point) {
-            asm volatile("mov.f32 %0, 0f00000000; mov.f32 %1, 0f00000000;" : "=f"(point.x), "=f"(point.y));
+            asm volatile("mov.f32 %0, 0f00000000; mov.f32 %1, 0f00000000;"
+                         : "=f"(point.x), "=f"(point.y));
         };
 #pragma unroll
         for (int j = 0; j < most; j++) {
@@ -98,52 +86,51 @@ struct crk_points {
         return 2 * j + 1 == r ? middle() : 2 * j < r ? low[j] : high[r - 1 - j];
     }
 
+    /* The first half of a transform takes the points from the registers to the exchange, and the
+     * second brings them back. A general kernel has one copy of the butterflies for both, as it is
+     * bound by the fetching of its instructions. */
     template <int r>
-    __device__ __forceinline__ void begin_transform(crk_shared_row to, crk_shared_row own_turns) {
- const crk_shared_row exchange = to.only_for<r, fixed>();
- const crk_shared_row turns = own_turns.only_for<r, fixed>();
+    __device__ __forceinline__ void transform(bool second_half, crk_shared_row own_exchange,
+                                              crk_shared_row own_turns) {
+        const crk_shared_row exchange = own_exchange.only_for<r, fixed>();
+        const crk_shared_row turns = own_turns.only_for<r, fixed>();
+        const auto read = [&] {
+#pragma unroll
+            for (int j = 0; j < r; j++) {
+                at<r>(j) = exchange[j];
+            }
+        };
+        if (second_half) {
+            read();
+        }
         float2 v[r];
 #pragma unroll
         for (int j = 0; j < r; j++) {
             v[j] = at<r>(j);
         }
-        if constexpr (is_long_prime(r)) {
-            crk_prime_dft(v, [&](int j, float2 value) {
-                exchange[j] = j == 0 ? value : value * turns[j];
-                at<r>(j) = {0, 0};
-            });
+        if constexpr (crk_is_long_prime(r)) {
+            crk_long_prime_dft(v, [&](int j, float2 value) { exchange[j] = value; });
+            read();
         } else {
             crk_dft(v);
-            /* No turn is loaded ahead of a store that comes first here, so the stores lag. */
-            constexpr int lag = fixed ? 0 : 8;
 #pragma unroll
-            for (int j = 0; j < r + lag; j++) {
-                if (j < r) {
-                    at<r>(j) = j == 0 ? v[0] : v[j] * turns[j];
-                }
-                if (j >= lag) {
-                    exchange[j - lag] = at<r>(j - lag);
-                }
+            for (int j = 0; j < r; j++) {
+                at<r>(j) = v[j];
             }
         }
-    }
-
-    template <int r>
-    __device__ __forceinline__ void finish_transform(crk_shared_row from) {
- const crk_shared_row exchange = from.only_for<r, fixed>();
-        float2 v[r];
-        exchange.read(v);
-        if constexpr (is_long_prime(r)) {
-            /* A long prime needs all its points to the end, so its results wait in their place. */
-            crk_prime_dft(v, [&](int j, float2 value) { exchange[j] = value; });
-            asm volatile("" : : : "memory");
-            exchange.read(v);
-        } else {
-            crk_dft(v);
+        if (second_half) {
+            return;
         }
+        /* No turn is loaded ahead of a store that comes first here, so the stores lag. */
+        constexpr int lag = fixed ? 0 : 3;
 #pragma unroll
-        for (int j = 0; j < r; j++) {
-            at<r>(j) = v[j];
+        for (int j = 0; j < r + lag; j++) {
+            if (j > 0 && j < r) {
+                at<r>(j) = at<r>(j) * turns[j];
+            }
+            if (j >= lag) {
+                exchange[j - lag] = at<r>(j - lag);
+            }
         }
     }
 };

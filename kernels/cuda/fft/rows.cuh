@@ -10,7 +10,7 @@ template <class Factors>
 struct crk_row : crk_task<Factors> {
     typedef crk_task<Factors> task;
     typedef typename task::points points;
-    using task::a,  task::n, task::pairs, task::r1, task::r2, task::counter;
+    using task::a, task::n, task::pairs, task::r1, task::r2, task::counter;
 
     int pair;
     int index; /* t in space, and k in frequency */
@@ -31,40 +31,52 @@ struct crk_row : crk_task<Factors> {
 
     __device__ __forceinline__ crk_tally tally_pixels(int pass, uint32_t notes) const {
         const int first = task::slice * n * n + first_pixel();
-        return counter(pass).tally({first, r2, notes}, {first + to_partner(), r2, has_partner() ? notes : 0});
+        return counter(pass).tally({first, r2, notes},
+                                   {first + to_partner(), r2, has_partner() ? notes : 0});
     }
 
     __device__ __forceinline__ crk_tally load_pixels(points &v) const {
         const float *pixels = (const float *)task::ticket.plane + first_pixel();
         auto own_row = task::walk_inwards(pixels, r2, r1);
-auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
+        auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
         crk_accesses own = {};
-        v.for_each(r1, [&](float2 &point, int j, uint32_t bit) { point = {__ldcs(own_row.next(bit)), __ldcs(partner.next(bit))}; own.note(j);
+        v.for_each(r1, [&](float2 &point, int j, uint32_t bit) {
+            point = {__ldcs(own_row.next(bit)), __ldcs(partner.next(bit))};
+            own.note(j);
         });
-        
+
         if (a.subtracts_level) {
             const float level = crk_level_of(crk_input_of(&a.job, task::ticket.image), n * n);
             v.for_each(r1, [&](float2 &point, int, uint32_t) {
-                point = {point.x - level, point.y - level}; }); }
- return tally_pixels(CRK_PASS_PIXELS_IN, own.notes);
+                point = {point.x - level, point.y - level};
+            });
+        }
+        return tally_pixels(CRK_PASS_PIXELS_IN, own.notes);
     }
 
-    __device__ __forceinline__ crk_tally store_pixels(points &v) const {
+    /* Unless they are `read_again`, they are marked as the first to leave the L2 cache. */
+template <bool read_again>
+__device__ __forceinline__ crk_tally store_pixels(points &v) const {
+const auto store = [](float *place, float value) { read_again ? __stcg(place, value) : __stcs(place, value); };
         float *pixels = (float *)task::ticket.plane + first_pixel();
         auto own_row = task::walk_inwards(pixels, r2, r1);
-auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
+        auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
         crk_accesses own = {};
         crk_finite_watch watch;
         v.for_each(r1, [&](const float2 &point, int j, uint32_t bit) {
             float *beside = partner.next(bit);
-__stcs(own_row.next(bit), point.x); if (has_partner()) { __stcs(beside, point.y);
+            store(own_row.next(bit), point.x);
+            if (has_partner()) {
+                store(beside, point.y);
             }
             own.note(j);
             watch.see(point.x);
             watch.see(point.y);
         });
-        if (watch.found()) { watch.report(crk_record_of(&a.job, task::ticket.image)); }
-return tally_pixels(CRK_PASS_PIXELS_OUT, own.notes);
+        if (watch.found()) {
+            watch.report(crk_record_of(&a.job, task::ticket.image));
+        }
+        return tally_pixels(CRK_PASS_PIXELS_OUT, own.notes);
     }
 
     /* Thread 0 takes its negative frequencies one place on, so that each store is of whole
@@ -73,18 +85,20 @@ return tally_pixels(CRK_PASS_PIXELS_OUT, own.notes);
         const int k = index;
         const int opposite = k == 0 ? 0 : r1 - k;
         auto up = task::walk_columns(pair, false, k);
-auto down = task::walk_columns(pair, true, opposite);
+        auto down = task::walk_columns(pair, true, opposite);
         crk_accesses positive = {task::element(2 * a.columns, k, pair), r1 * pairs};
         crk_accesses negative = {task::element(2 * a.columns, a.columns + opposite, pair),
                                  r1 * pairs};
         float2 before = z.low[0];
         const auto store = [&](float2 low, float2 high, int m) {
             float2 *low_place = up.next();
-float2 *high_place = down.next();
-if (r1 * m < a.columns - k) { __stcg(low_place, low);
+            float2 *high_place = down.next();
+            if (r1 * m < a.columns - k) {
+                __stcg(low_place, low);
                 positive.note(m);
             }
-            if (r1 * m < a.columns - opposite) { __stcg(high_place, k == 0 ? before : high);
+            if (r1 * m < a.columns - opposite) {
+                __stcg(high_place, k == 0 ? before : high);
                 negative.note(m);
             }
             before = high;
@@ -108,11 +122,13 @@ if (r1 * m < a.columns - k) { __stcg(low_place, low);
         const int k = index;
         const int positives = min(a.columns, (n + 1) / 2);
         const int lines = positives + a.columns - 1;
-        
+
         crk_accesses positive = {task::element(lines, k, pair), r1 * pairs};
         crk_accesses negative = {task::element(lines, positives + r1 - k - 1, pair), r1 * pairs};
         z.clear();
-        task::for_each_kept(z, k, positives, a.columns - 1, task::walk_columns(pair, false, k), task::walk_columns(pair, true, r1 - k), positive, negative, [](float2 &value, const float2 *place) { value = __ldcg(place); });
+        task::for_each_kept(z, k, positives, a.columns - 1, task::walk_columns(pair, false, k),
+                            task::walk_columns(pair, true, r1 - k), positive, negative,
+                            [](float2 &value, const float2 *place) { value = __ldcg(place); });
         return counter(CRK_PASS_INVERSE_ROWS_IN).tally(positive, negative);
     }
 };

@@ -27,7 +27,8 @@ struct crk_step_runner {
         return {a, counts, ticket};
     }
 
-    __device__ __forceinline__ crk_tally load(points &v, crk_points_place from, unsigned line, int index) const {
+    __device__ __forceinline__ crk_tally load(points &v, crk_points_place from, unsigned line,
+                                              int index) const {
         switch (from) {
         case CRK_IN_PIXELS:
             return crk_row<Factors>{task(), (int)line, index}.load_pixels(v);
@@ -42,10 +43,12 @@ struct crk_step_runner {
         }
     }
 
-    __device__ __forceinline__ crk_tally store(points &v, crk_points_place to, unsigned line, int index) const {
+    __device__ __forceinline__ crk_tally store(points &v, crk_points_place to, unsigned line,
+                                               int index) const {
         switch (to) {
         case CRK_IN_PIXELS:
-            return crk_row<Factors>{task(), (int)line, index}.store_pixels(v);
+            if (Factors::finishes && a.steps[CRK_MEASURE].tasks > 0) { return crk_row<Factors>{task(), (int)line, index}.template store_pixels<true>(v); }
+return crk_row<Factors>{task(), (int)line, index}.template store_pixels<false>(v);
         case CRK_IN_ROW_OF_SLOT:
             return crk_row<Factors>{task(), (int)line, index}.store_spectrum(v);
         case CRK_IN_COLUMN_OF_SLOT:
@@ -57,7 +60,8 @@ struct crk_step_runner {
         }
     }
 
-    __device__ __forceinline__ crk_coefficients<Factors> coefficients_of(unsigned line, int k) const {
+    __device__ __forceinline__ crk_coefficients<Factors> coefficients_of(unsigned line,
+                                                                         int k) const {
         const crk_column<Factors> column = {task(), line, k};
         return {column, column.kx, column.ky, k};
     }
@@ -74,105 +78,113 @@ struct crk_step_runner {
         crk_record_level(a.job, ticket.image, level + twice_the_sum() * a.half_per_pixel);
     }
 
-    
-    __device__ __forceinline__ void run_thread(const crk_leg_plan &leg, unsigned thread) const {
+    __device__ __forceinline__ crk_taken apply_gain(points &z, crk_column_zones zones, unsigned line, int k) const {
+        if (a.withholds_level && line == 0 && k == 0) {
+            twice_the_sum() = z.low[0].x;
+            z.low[0].x *= 0; /* which keeps a NaN */
+        }
+        return coefficients_of(line, k).apply_gain(z, zones);
+    }
+
+    template <class Plan>
+__device__ __forceinline__ void run_thread(Plan plan, unsigned thread) const {
+const crk_leg_plan &leg = plan();
         const unsigned rest = thread >> leg.bundle_log2;
         const unsigned within = thread - (rest << leg.bundle_log2);
         const unsigned group = fixed ? rest / leg.threads.value : leg.threads.divide(rest);
         const int index = rest - group * leg.threads.value;
         const unsigned line = ticket.first_line + (group << leg.bundle_log2) + within;
-        if (leg.bundle_log2 != 0 && line >= a.last_bundle && within > (a.columns - 1U) % CRK_BUNDLE) {
+        if (leg.bundle_log2 != 0 && line >= a.last_bundle &&
+            within > (a.columns - 1U) % CRK_BUNDLE) {
             return;
         }
         const int line_length = fixed ? Factors::r1 * crk_pitch_of(Factors::r2) : a.line_length;
-        const crk_shared_row own_turns = {turns + index * leg.first, leg.step};
-        const crk_shared_row own_exchange = {
-            exchange + ((group * line_length + index * leg.first) << leg.bundle_log2) + within,
-            leg.step << leg.bundle_log2};
-        /* A fixed kernel has the registers to ask for these early. */
-const crk_column_zones early = fixed && leg.applies_gain ? coefficients_of(line, index).zones() : crk_column_zones{};
-
+        float2 *first = exchange + ((group * line_length + index * leg.first) << leg.bundle_log2) + within;
         points own;
- points &v = fixed ? own : lasting;
- if (leg.from == CRK_IN_EXCHANGE) {
-            Factors::choose(leg.factor, [&](auto r) {
-                v.template finish_transform<r.value>(own_exchange);
-            });
-        } else {
+        points &v = fixed ? own : lasting;
+        const auto transform = [&](bool second_half) {
+            const crk_leg_plan &now = plan();
+            Factors::choose(now.factor, [&](auto r) { v.template transform<r.value>(second_half, {first, now.step << now.bundle_log2}, {turns + index * now.first, now.step}); });
+        };
+        const auto take = [&] {
             const crk_tally loaded = load(v, leg.from, line, index);
- task().counter(leg.pass).add(loaded);
-        }
-        crk_taken taken;
-        if (leg.applies_gain) {
-            if (a.withholds_level && line == 0 && index == 0) {
-                twice_the_sum() = v.low[0].x;
-                v.low[0].x *= 0; /* which keeps a NaN */
+            task().counter(plan().pass).add(loaded);
+        };
+        const auto leave = [&] {
+            const crk_tally stored = store(v, plan().to, line, index);
+            task().counter(plan().pass).add(stored);
+        };
+        if constexpr (fixed) {
+            /* There are registers to ask for the zones early, but only to count them late. */
+            const auto zones = leg.applies_gain ? coefficients_of(line, index).zones() : crk_column_zones{};
+            leg.from == CRK_IN_EXCHANGE ? transform(true) : take();
+            const crk_taken taken = leg.applies_gain ? apply_gain(v, zones, line, index) : crk_taken{};
+            leg.to == CRK_IN_EXCHANGE ? transform(false) : leave();
+            if (leg.applies_gain && a.zoned_pass >= 0) {
+                coefficients_of(line, index).count(taken, coefficients_of(line, index).zones());
             }
-            const auto coefficients = coefficients_of(line, index);
-            const crk_column_zones zones = fixed ? early : coefficients.zones();
-taken = coefficients.apply_gain(v, zones);
-            if (!fixed && a.zoned_pass >= 0) {
-                coefficients.count(taken, zones);
+            return;
+        }
+        /* The same, with one call of transform() for both halves. */
+        if (leg.from != CRK_IN_EXCHANGE) {
+            take();
+        }
+#pragma unroll 1
+        for (bool second_half = leg.from == CRK_IN_EXCHANGE;; second_half = false) {
+            transform(second_half);
+            if (!second_half) {
+                return; } if (plan().applies_gain) {
+                const auto zones = coefficients_of(line, index).zones();
+                const crk_taken taken = apply_gain(v, zones, line, index);
+                if (a.zoned_pass >= 0) {
+                    coefficients_of(line, index).count(taken, zones);
+                }
             }
-        }
-        if (leg.to == CRK_IN_EXCHANGE) {
-            Factors::choose(leg.factor, [&](auto r) {
-                v.template begin_transform<r.value>(own_exchange, own_turns);
-            });
-        } else {
-            const crk_tally stored = store(v, leg.to, line, index);
- task().counter(leg.pass).add(stored);
-        }
-        if (fixed && leg.applies_gain && a.zoned_pass >= 0) {
-            const auto coefficients = coefficients_of(line, index);
-            coefficients.count(taken, coefficients.zones());
+            if (plan().to != CRK_IN_EXCHANGE) { return leave();
+            }
         }
     }
 
-    __device__ __forceinline__ void run_leg(const crk_leg_plan &leg) const {
-        if (leg.from == CRK_IN_EXCHANGE) {
+    /* plan() gives the leg's crk_leg_plan, which a general kernel has no registers to hold. */
+    template <class Plan>
+    __device__ __forceinline__ void run_leg(Plan plan) const {
+        if (plan().from == CRK_IN_EXCHANGE) {
             __syncthreads();
         }
-        
-        CRK_FOR_EACH_THREAD(thread, (unsigned)(ticket.lines * leg.threads.value)) {
-            run_thread(leg, thread);
+        CRK_FOR_EACH_THREAD(thread, (unsigned)(ticket.lines * plan().threads.value)) {
+            run_thread(plan, thread);
         }
-        
     }
 
     /* A fixed kernel has a copy of this for each role, and in it one for each leg. A general kernel
-     * has one for all. `before_last` is called ahead of the last leg. */
-    template <class BeforeLast>
-    __device__ __forceinline__ void run(int role, BeforeLast before_last) const {
+     * has one for all.  */
+    __device__ __forceinline__ void run(int role) const {
         if (role == CRK_COLUMNS && a.zoned_pass >= 0) {
             crk_skip_columns(task());
         }
         if constexpr (fixed) {
             const crk_fft_work work = {a.forward, a.inverse, false, a.forward, a.band_pass};
-            const auto plan = [&](int leg) { return crk_plan_leg(work, {Factors::r1, Factors::r2}, role, leg); };
+            const auto plan = [&](int leg) {
+                return crk_plan_leg(work, {Factors::r1, Factors::r2}, role, leg);
+            };
             if (plan(CRK_IN_FREQUENCY).from == CRK_IN_EXCHANGE) {
-                run_leg(plan(CRK_FROM_SPACE));
+                run_leg([&] { return plan(CRK_FROM_SPACE); });
             }
-            run_leg(plan(CRK_IN_FREQUENCY));
+            run_leg([&] { return plan(CRK_IN_FREQUENCY); });
             if (plan(CRK_IN_FREQUENCY).to == CRK_IN_EXCHANGE) {
-                run_leg(plan(CRK_TO_SPACE));
+                run_leg([&] { return plan(CRK_TO_SPACE); });
             }
-            before_last();
-        } else {
+            } else {
 #pragma unroll 1
-            for (int number = a.steps[role].first_leg;; number++) {
-                const crk_leg_plan &leg = a.steps[role].legs[number];
-                const bool last = leg.to != CRK_IN_EXCHANGE;
-                if (last) {
-                    before_last();
-                }
-                run_leg(leg);
-                if (last) {
+            for (int leg = a.steps[role].first_leg;; leg++) {
+                const auto plan = [&]() -> const crk_leg_plan & { return a.legs[crk_unhoisted(leg)]; };
+                run_leg(plan);
+                if (plan().to != CRK_IN_EXCHANGE) {
                     break;
                 }
             }
         }
-        if (role == CRK_COLUMNS && a.withholds_level && ticket.index == 0 && threadIdx.x == 0) {
+        if ((fixed ? role : ticket.role) == CRK_COLUMNS && a.withholds_level && ticket.index == 0 && threadIdx.x == 0) {
             record_level();
         }
     }

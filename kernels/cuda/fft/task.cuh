@@ -9,8 +9,9 @@
 #include "kernels/cuda/fft/points.cuh"
 
 /* A kernel for the side first_factor second_factor. */
-template <int first_factor, int second_factor>
+template <int first_factor, int second_factor, bool with_finish>
 struct crk_fixed_factors {
+ static constexpr bool finishes = with_finish; /* has the steps of finish.cuh */
     static constexpr bool fixed = true;
     static constexpr int r1 = first_factor;
     static constexpr int r2 = second_factor;
@@ -26,20 +27,27 @@ struct crk_fixed_factors {
 /* A kernel for any two factors up to `largest`, which sets its registers. */
 template <int largest>
 struct crk_any_factors {
-    static constexpr bool fixed = false;
+    static constexpr bool finishes = true;
+static constexpr bool fixed = false;
     static constexpr int r1 = 0;
     static constexpr int r2 = 0;
     static constexpr int most = largest;
 
     template <class Use>
     static __device__ __forceinline__ void choose(int r, Use use) {
-#define CRK_CASE(factor) case factor: if constexpr ((factor) <= most) { use(std::integral_constant<int, factor>()); return; }
-#define CRK_FOUR_CASES(first) CRK_CASE(first) CRK_CASE((first) + 1) CRK_CASE((first) + 2) CRK_CASE((first) + 3)
+#define CRK_CASE(factor)                                                                           \
+    case factor:                                                                                   \
+        if constexpr ((factor) <= most) {                                                          \
+            use(std::integral_constant<int, factor>());                                            \
+            return;                                                                                \
+        }
+#define CRK_FOUR_CASES(first)                                                                      \
+    CRK_CASE(first) CRK_CASE((first) + 1) CRK_CASE((first) + 2) CRK_CASE((first) + 3)
         switch (r) {
-            CRK_CASE(2) CRK_CASE(3) CRK_CASE(4)
-            CRK_FOUR_CASES(5) CRK_FOUR_CASES(9) CRK_FOUR_CASES(13) CRK_FOUR_CASES(17) CRK_FOUR_CASES(21) CRK_FOUR_CASES(25) CRK_FOUR_CASES(29)
-        default:
-            __builtin_unreachable();
+            CRK_CASE(2)
+            CRK_CASE(3) CRK_CASE(4) CRK_FOUR_CASES(5) CRK_FOUR_CASES(9) CRK_FOUR_CASES(13)
+                CRK_FOUR_CASES(17) CRK_FOUR_CASES(21) CRK_FOUR_CASES(25) CRK_FOUR_CASES(29) default
+                : __builtin_unreachable();
         }
 #undef CRK_FOUR_CASES
 #undef CRK_CASE
@@ -119,7 +127,8 @@ struct crk_task {
     }
 
     template <class T>
-    static __device__ __forceinline__ crk_walk_inwards<T, fixed> walk_inwards(T *first, int stride, int r) {
+    static __device__ __forceinline__ crk_walk_inwards<T, fixed> walk_inwards(T *first, int stride,
+                                                                              int r) {
         return {{first, stride}, {first + (r - 1) * stride, -stride}};
     }
 
@@ -134,8 +143,8 @@ struct crk_task {
     }
 
     /* Calls access(coefficient, place) for those of thread k's that are among the frequencies from
-     * -negatives to positives - 1. It holds k + r1 m and -(r1 - k + r1 m), which lie `up` and `down`
-     * from the ends, and are noted in `positive` and `negative`. */
+     * -negatives to positives - 1. It holds k + r1 m and -(r1 - k + r1 m), which lie `up` and
+     * `down` from the ends, and are noted in `positive` and `negative`. */
     template <class Walk, class Access>
     __device__ __forceinline__ void for_each_kept(points &z, int k, int positives, int negatives,
                                                   Walk up, Walk down, crk_accesses &positive,

@@ -35,7 +35,16 @@ crk_status crk_chain::prepare(int index, bool *declined) {
         CRK_TRY(status);
     }
     *declined = ops[index].state == nullptr;
-    return CRK_OK;
+    if (*declined || index == 0 || ops[index - 1].join == nullptr) {
+        return CRK_OK;
+    }
+    crk_cuda_op joined = ops[index - 1];
+    const crk_status joining = joined.join(context, &joined, stage);
+    /* A kernel for both that cannot be launched here is just left out. */
+    if (joining == CRK_OK) {
+        ops[index - 1] = joined;
+    }
+    return joining == CRK_ERROR_LAUNCH ? CRK_OK : joining;
 }
 
 __global__ void crk_count_poison_kernel(const crk_poison_search a) {
@@ -69,31 +78,55 @@ void crk_chain::destroy() {
     }
 }
 
-static crk_status audit_launch(const crk_chain &chain, int index, const crk_job &job,
-                               cudaStream_t stream) {
-    const crk_cuda_op &op = chain.ops[index];
-    const int poison = crk_poison_of(job.audit);
+static bool writes_apart(const crk_job &job) {
+    return crk_has_operand(&job, CRK_OPERAND_OUTPUT) && !crk_is_shared(&job, CRK_OPERAND_OUTPUT);
+}
+
+/* Before a launch, in an audit. */
+static crk_status poison(const crk_chain &chain, int index, const crk_job &job, cudaStream_t stream) {
+    if (job.audit == CRK_NO_AUDIT) {
+        return CRK_OK;
+    }
+    const int byte = crk_poison_of(job.audit);
     const crk_array output = job.operands[CRK_OPERAND_OUTPUT];
-    const bool apart = output.first != nullptr && !crk_is_shared(&job, CRK_OPERAND_OUTPUT);
-    CRK_TRY(crk_poison_scratch(chain.context, index, poison, stream));
-    if (apart) {
-        CRK_CUDA(cudaMemsetAsync(output.first, poison, crk_array_bytes(output, job.count), stream),
+    if (writes_apart(job)) {
+        CRK_CUDA(cudaMemsetAsync(output.first, byte, crk_array_bytes(output, job.count), stream),
                  "poisoning an output");
     }
-    CRK_TRY(op.launch(op.state, job, stream));
-    const int64_t pixels = output.stride / (int64_t)sizeof(float);
-    return apart && job.audit == CRK_AUDIT_APART
-               ? chain.count_poison.launch_threads(job.count * pixels, {job, pixels}, stream)
-               : CRK_OK;
+    return crk_poison_scratch(chain.context, index, byte, stream);
 }
 
 static crk_status launch_stage(const crk_chain &chain, int index, const crk_job &job,
                                cudaStream_t stream) {
     const crk_cuda_op &op = chain.ops[index];
+    const int64_t pixels = job.operands[CRK_OPERAND_OUTPUT].stride / (int64_t)sizeof(float);
     for (int64_t first = 0; first < job.count; first += op.most_images) {
         const crk_job part = crk_job_part(&job, first, op.most_images);
-        CRK_TRY(job.audit == CRK_NO_AUDIT ? op.launch(op.state, part, stream)
-                                          : audit_launch(chain, index, part, stream));
+        CRK_TRY(poison(chain, index, part, stream));
+        CRK_TRY(op.launch(op.state, part, stream));
+        if (job.audit == CRK_AUDIT_APART && writes_apart(part)) {
+            CRK_TRY(chain.count_poison.launch_threads(part.count * pixels, {part, pixels}, stream));
+        }
+    }
+    return CRK_OK;
+}
+
+/* Stage `index` and the next, which works in place. */
+static crk_status launch_two_stages(const crk_chain &chain, int index, const crk_job &job, const crk_job &next_job, cudaStream_t stream) {
+    const crk_cuda_op &op = chain.ops[index];
+    const crk_cuda_op &next = chain.ops[index + 1];
+    const int64_t most = crk_min(op.most_images, next.most_images);
+    for (int64_t first = 0; first < job.count; first += most) {
+        const crk_job part = crk_job_part(&job, first, most);
+        const crk_job next_part = crk_job_part(&next_job, first, most);
+        bool launched = false;
+        CRK_TRY(poison(chain, index, part, stream));
+        CRK_TRY(poison(chain, index + 1, next_part, stream));
+        CRK_TRY(op.launch_joined(op.state, part, next.state, next_part, stream, &launched));
+        if (!launched) {
+            CRK_TRY(launch_stage(chain, index, part, stream));
+            CRK_TRY(launch_stage(chain, index + 1, next_part, stream));
+        }
     }
     return CRK_OK;
 }
@@ -104,8 +137,15 @@ static crk_status launch_stages(const crk_chain &chain, const crk_job &job, cuda
     for (int index = 0; index < program->stage_count; index++) {
         const crk_stage *stage = &program->stages[index];
         float *output = crk_output_of_stage(&job, stage, chain.scratch);
-        CRK_TRY(launch_stage(chain, index, crk_job_at_stage(&job, stage, images, output), stream));
+        const crk_job own = crk_job_at_stage(&job, stage, images, output);
         images = stage->writes ? output : images;
+        if (chain.ops[index].launch_joined != nullptr && job.audit != CRK_AUDIT_APART &&
+            crk_output_of_stage(&job, stage + 1, chain.scratch) == output) {
+            CRK_TRY(launch_two_stages(chain, index, own, crk_job_at_stage(&job, stage + 1, output, output), stream));
+            index++;
+        } else {
+            CRK_TRY(launch_stage(chain, index, own, stream));
+        }
     }
     const crk_array output = job.operands[CRK_OPERAND_OUTPUT];
     if (output.first != nullptr && images != (const float *)output.first) {

@@ -5,7 +5,8 @@
 #include <cuda_runtime.h>
 #include <stdint.h>
 
-/* From 2 on, and exact while its product with the dividend has 32 bits. It takes one instruction. */
+/* From 2 on, and exact while its product with the dividend has 32 bits. It takes one instruction.
+ */
 struct crk_small_divisor {
     int value;
     unsigned reciprocal;

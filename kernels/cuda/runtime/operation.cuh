@@ -12,6 +12,13 @@ struct crk_cuda_op {
     /* Only queues work, on a job at this stage whose operands are all in device memory. */
     crk_status (*launch)(const void *state, const crk_job &job, cudaStream_t stream);
     void (*destroy)(void *state); /* optional */
+
+    /* Optional. Is shown the next stage once that has tuned kernels, and sets `launch_joined` if it
+     * has a kernel for both. That is offered the jobs where the next stage works in place. It gives
+     * the same bits as the two launches, and may leave any job to them. */
+    crk_status (*join)(crk_context *context, crk_cuda_op *op, const crk_stage *next);
+    crk_status (*launch_joined)(const void *state, const crk_job &job, const void *next_state,
+                                const crk_job &next_job, cudaStream_t stream, bool *launched);
 };
 
 typedef crk_status crk_cuda_op_maker(crk_context *context, const crk_stage *stage, crk_cuda_op *op);

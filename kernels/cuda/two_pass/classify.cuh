@@ -34,28 +34,34 @@ struct crk_rough_region {
         const float y = (float)crk_coordinate(0, shape.ny, region.center[1]);
         const float z = (float)crk_coordinate(0, shape.nz, region.center[2]);
         /* No pixel is further than `half` from the middle, and 2e-6 is over 30 roundings. */
-        const float extent = fabsf(x) + fabsf(y) + fabsf(z) + (float)(shape.nx + shape.ny + shape.nz);
+        const float extent =
+            fabsf(x) + fabsf(y) + fabsf(z) + (float)(shape.nx + shape.ny + shape.nz);
         const float margin = half + 2e-6F * extent;
-        return {x, y, z,
+        return {x,
+                y,
+                z,
                 {(float)region.sin_psi, (float)region.cos_psi},
-                {(float)(region.cos_psi * region.cos_tilt), (float)(-region.sin_psi * region.cos_tilt), (float)region.sin_tilt},
+                {(float)(region.cos_psi * region.cos_tilt),
+                 (float)(-region.sin_psi * region.cos_tilt), (float)region.sin_tilt},
                 crk_sure_limits::of(region.radius, region.edge, margin),
                 crk_sure_limits::of(region.tube_radius, region.edge, margin),
                 crk_has_tube(&region),
-                extent < 1e6F && fmin(region.radius, region.tube_radius) >= 4 && (region.edge == 0 || region.edge >= 1)};
+                extent < 1e6F && fmin(region.radius, region.tube_radius) >= 4 &&
+                    (region.edge == 0 || region.edge >= 1)};
     }
 
     /* CRK_EDGE for a group that is in doubt, as it is if anything overflows to a NaN. */
-    __device__ crk_zone zone_of_group(crk_cursor at) const {
-        const float px = (float)at.x + x;
-        const float py = (float)at.y + y;
-        const float pz = (float)at.z + z;
-        const float from_center = px * px + py * py + pz * pz;
+    template <bool with_tube>
+    __device__ crk_zone zone_of_group(float3 at) const {
+        const float px = at.x + x;
+        const float py = at.y + y;
+        const float pz = at.z + z;
+        const float from_center = px * px + (py * py + pz * pz);
         bool inside = from_center < sphere.inside;
         bool outside = from_center > sphere.outside;
-        if (has_tube) {
+        if (with_tube) {
             const float across = px * u[0] + py * u[1];
-            const float above = px * v[0] + py * v[1] + pz * v[2];
+            const float above = px * v[0] + (py * v[1] + pz * v[2]);
             const float from_axis = across * across + above * above;
             inside &= from_axis < tube.inside;
             outside |= from_axis > tube.outside;
@@ -81,8 +87,9 @@ static inline __device__ void crk_deepen(float (&depths)[width], double radius, 
 
 /* The weights of a group in doubt. */
 template <int width>
-static inline __device__ void crk_weigh_group(const crk_region &region, const crk_rough_region &rough,
-                                              crk_shape shape, crk_cursor at, float (&weights)[width]) {
+static inline __device__ void crk_weigh_group(const crk_region &region,
+                                              const crk_rough_region &rough, crk_shape shape,
+                                              crk_cursor at, float (&weights)[width]) {
     const double x = crk_coordinate(at.x, shape.nx, region.center[0]);
     const double y = crk_coordinate(at.y, shape.ny, region.center[1]);
     const double z = crk_coordinate(at.z, shape.nz, region.center[2]);
@@ -97,8 +104,10 @@ static inline __device__ void crk_weigh_group(const crk_region &region, const cr
     }
     if (rough.tube.inside < 1e13F) {
         const double u = x * region.sin_psi + y * region.cos_psi;
-        const double v = (x * region.cos_psi - y * region.sin_psi) * region.cos_tilt + z * region.sin_tilt;
-        crk_deepen(depths, region.tube_radius, u * u + v * v, (float)u * rough.u[0] + (float)v * rough.v[0],
+        const double v =
+            (x * region.cos_psi - y * region.sin_psi) * region.cos_tilt + z * region.sin_tilt;
+        crk_deepen(depths, region.tube_radius, u * u + v * v,
+                   (float)u * rough.u[0] + (float)v * rough.v[0],
                    rough.u[0] * rough.u[0] + rough.v[0] * rough.v[0]);
     }
     const float edge = (float)region.edge;
@@ -108,13 +117,15 @@ static inline __device__ void crk_weigh_group(const crk_region &region, const cr
     for (int i = 0; i < width; i++) {
         const float depth = depths[i];
         weights[i] = depth <= 0 ? 0 : depth >= edge ? 1 : crk_edge_weight(__fdividef(depth, edge));
-        const bool settled = rough.suits_floats && fabsf(depth) > doubt && fabsf(depth - edge) > doubt;
+        const bool settled =
+            rough.suits_floats && fabsf(depth) > doubt && fabsf(depth - edge) > doubt;
         unsettled |= (unsigned)!settled << i;
     }
 #pragma unroll 1
     for (; unsettled != 0; unsettled &= unsettled - 1) {
         const int pixel = __ffs((int)unsettled) - 1;
-        const float exact = crk_weight(&region, crk_distances_at(&region, shape, at.x + pixel, at.y, at.z));
+        const float exact =
+            crk_weight(&region, crk_distances_at(&region, shape, at.x + pixel, at.y, at.z));
 #pragma unroll
         for (int i = 0; i < width; i++) {
             weights[i] = i == pixel ? exact : weights[i];

@@ -45,6 +45,18 @@ struct crk_shared_fragment : crk_fragment<4> {
         return taken;
     }
 
+    __device__ uint32_t write(uint32_t bits, const float (&values)[CRK_FRAGMENT_PIXELS]) const {
+        uint32_t taken = 0;
+#pragma unroll
+        for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += 4) {
+            if ((bits & crk_group_of<4>(bit)) != 0) {
+                *(float4 *)(crk_shared_span(warp) + offset() + crk_fragment_offset(bit, 4)) = {values[bit], values[bit + 1], values[bit + 2], values[bit + 3]};
+                taken |= crk_group_of<4>(bit);
+            }
+        }
+        return taken;
+    }
+
     /* Starts to bring in this fragment of the image that many further on, if there is one. */
     __device__ void fetch(const crk_two_pass_arguments &a, unsigned ahead) const {
         const bool exists = image + ahead < (unsigned)a.job.count;
@@ -90,39 +102,51 @@ static inline __device__ float crk_shift_of(const crk_two_pass_arguments &,
     return crk_shift_from(fragment.corner()->x);
 }
 
-/* A grid-stride loop of clusters over the images. Spans are dealt round to a cluster's blocks. */
-template <class Measure, class Apply>
-__global__ void __launch_bounds__(1024, 1) crk_cluster_kernel(const crk_two_pass_arguments a) {
+/* A warp of a cluster, with its span of one image after another. Spans are dealt round to the
+ * cluster's blocks. */
+struct crk_cluster_warp {
+    unsigned blocks, warp, span;
+    bool has_span;
+    unsigned image;
+
+    /* Starts to fetch the first image. */
+    __device__ explicit crk_cluster_warp(const crk_two_pass_arguments &a) {
 #if CRK_ON_HOPPER
-    constexpr int columns = Measure::columns;
-    __shared__ crk_image_terms terms[2];
-    const unsigned blocks = __clusterSizeInBlocks();
-    /* The shuffle shows the compiler that the lanes agree, which saves registers. */
-    const unsigned warp = __shfl_sync(crk_whole_warp, threadIdx.x / CRK_LANES, 0);
-    const unsigned span = warp * blocks + __clusterRelativeBlockRank();
-    const bool has_span = span < (unsigned)a.tiling.spans;
-    unsigned image = __clusterIdx().x;
-    const auto fragment = [&] {
-        return crk_shared_fragment{{image, span, crk_warp::rank()}, warp};
-    };
-    crk_exchange::open();
-    if (has_span) {
-        fragment().fetch(a, 0);
-        /* A few images are bound by latency, and would wait for each part of the table in turn. */
-        if (a.job.count <= a.clusters && image < (unsigned)a.job.count) {
-            const auto mask = crk_look_up(a.measured, fragment());
-            crk_prefetch_fragment<CRK_TABLE>(mask.weights(), mask.zones.edge());
+        blocks = __clusterSizeInBlocks();
+        /* The shuffle shows the compiler that the lanes agree, which saves registers. */
+        warp = __shfl_sync(crk_whole_warp, threadIdx.x / CRK_LANES, 0);
+        span = warp * blocks + __clusterRelativeBlockRank();
+        image = __clusterIdx().x;
+#endif
+        has_span = span < (unsigned)a.tiling.spans;
+        crk_exchange::open();
+        if (has_span) {
+            fragment().fetch(a, 0);
+            /* A few images are bound by latency, and would wait for each part of the table in turn. */
+            if (a.job.count <= a.clusters && image < (unsigned)a.job.count) {
+                const auto mask = crk_look_up(a.measured, fragment());
+                crk_prefetch_fragment<CRK_TABLE>(mask.weights(), mask.zones.edge());
+            }
         }
+        crk_exchange::wait_for_others();
     }
-    crk_exchange::wait_for_others();
-    for (unsigned turn = 0; image < (unsigned)a.job.count; turn++, image += a.clusters) {
+
+    __device__ crk_shared_fragment fragment() const {
+        return {{image, span, crk_warp::rank()}, warp};
+    }
+
+    /* Both passes over the image. Each call of the cluster's has the next `turn`. */
+    template <class Measure, class Apply>
+    __device__ void run(const crk_two_pass_arguments &a, unsigned turn) const {
+        constexpr int columns = Measure::columns;
+        __shared__ crk_image_terms terms[2];
         double *slots = (double *)(crk_thread_words() + crk_unhoisted(blockDim.x)) +
                         turn % 2 * a.tiling.tiles * columns;
         if (has_span) {
             crk_sums<columns> sums;
             crk_finite_watch watch;
             Measure::take(a, fragment(), watch, sums.of);
-sums = crk_warp_sums(sums);
+            sums = crk_warp_sums(sums);
             if (crk_warp::rank() < blocks) {
                 crk_exchange::send(turn, crk_warp::rank(), slots + span * columns, sums.of);
             }
@@ -141,6 +165,16 @@ sums = crk_warp_sums(sums);
             crk_apply_counter::count(a.job, fragment(), finished);
             watch.report(crk_record_of(&a.job, image));
         }
+    }
+};
+
+/* A grid-stride loop of clusters over the images. */
+template <class Measure, class Apply>
+__global__ void __launch_bounds__(1024, 1) crk_cluster_kernel(const crk_two_pass_arguments a) {
+#if CRK_ON_HOPPER
+    crk_cluster_warp own(a);
+    for (unsigned turn = 0; own.image < (unsigned)a.job.count; turn++, own.image += a.clusters) {
+        own.run<Measure, Apply>(a, turn);
     }
 #else
     (void)a;

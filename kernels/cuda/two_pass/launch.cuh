@@ -4,9 +4,8 @@
 
 #include "kernels/cuda/two_pass/fragment_mask.cuh"
 
-/* Tiles' sums meet in this many slots of shared memory. An image with no more tiles than that, up
- * to 512 x 512 pixels, can be done by one block. */
-enum { CRK_SLOTS = 256 };
+/* Scratch is for this many tiles, which is a gigabyte of small images. */
+enum { CRK_SCRATCH_TILES = 1 << 18 };
 
 /* What the first pass tells the second about one image. */
 struct crk_image_terms {
@@ -67,6 +66,16 @@ struct crk_two_pass_kernels {
     crk_by_width measure, apply, both;
     crk_cluster_form clustered;
 };
+
+/* For a kernel that joins such a stage to the one before it. */
+crk_two_pass_arguments crk_two_pass_arguments_for(const void *state, const crk_job &job);
+
+struct crk_two_stages {
+    crk_two_pass_arguments first, second;
+};
+
+/* Joins the next stage to `op` with this kernel of clusters, if the GPU and the shape suit it. */
+crk_status crk_join_clustered(crk_context *context, crk_cuda_op *op, void (*function)(crk_two_stages), const char *name);
 
 crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
                              const crk_two_pass_kernels &kernels, crk_cuda_op *op);

@@ -18,9 +18,15 @@ struct crk_background {
         const uint32_t loaded = crk_read_first(a, fragment, read, mask.zones.kept, values);
         const float shift = crk_shift_of(a, fragment);
         crk_count_loads<crk_measure_counter>(a, fragment, mask.zones, loaded);
-        if constexpr (columns == 2) { crk_take_mean(mask, values, shift, sums); }
-if (a.measure_reads_inside != 0) { crk_watch_all(watch, values); }
-if constexpr (columns == 3) { crk_take_spread(mask, values, shift, sums); /* last, as it uses up the values */ }
+        if constexpr (columns == 2) {
+            crk_take_mean(mask, values, shift, sums);
+        }
+        if (a.measure_reads_inside != 0) {
+            crk_watch_all(watch, values);
+        }
+        if constexpr (columns == 3) {
+            crk_take_spread(mask, values, shift, sums); /* last, as it uses up the values */
+        }
     }
 
     static __device__ crk_image_terms finish_sums(const crk_two_pass_arguments &a, unsigned image,
@@ -50,8 +56,6 @@ if constexpr (columns == 3) { crk_take_spread(mask, values, shift, sums); /* las
         return terms;
     }
 };
-
-
 
 /* The second pass over one fragment. The inside is neither read nor written in place, and the
  * outside is not read, so each pixel crosses the memory bus at most once each way. */
@@ -162,10 +166,11 @@ struct crk_blend_to_pixels {
                                                  crk_finite_watch &watch) {
         crk_blending<width> blending(a, fragment, terms);
         if constexpr (width == 4) {
- /* Otherwise each turn of the loop would wait for memory. */
- crk_prefetch_fragment<CRK_USED_AGAIN>(crk_input_of(&a.job, fragment.image) + fragment.first(), blending.read);
-}
-uint32_t finished = 0;
+            /* Otherwise each turn of the loop would wait for memory. */
+            crk_prefetch_fragment<CRK_USED_AGAIN>(
+                crk_input_of(&a.job, fragment.image) + fragment.first(), blending.read);
+        }
+        uint32_t finished = 0;
 #pragma unroll 1
         for (int start = 0; start < CRK_FRAGMENT_PIXELS; start += 4, blending.skip(4)) {
             const uint32_t wanted = blending.mask.zones.weighted;
@@ -205,8 +210,10 @@ crk_status crk_tuned_mask(crk_context *context, const crk_stage *stage, crk_cuda
         {crk_cluster_kernel<mean, crk_blend_to_value>, "soft_mask<cluster>", 0, 128}};
     const crk_two_pass_kernels to_pixels = {
         spread::columns,
-        16, 16, CRK_BY_WIDTH("background_spread", crk_measure_kernel, spread),
-        CRK_BY_WIDTH("blend_to_pixels", crk_apply_kernel, crk_blend_to_pixels), {{nullptr, crk_both_passes_kernel<spread, crk_blend_to_pixels, 4>}, {nullptr, "soft_mask_to_pixels<4>"}},
+        8, 8, CRK_BY_WIDTH("background_spread", crk_measure_kernel, spread),
+        CRK_BY_WIDTH("blend_to_pixels", crk_apply_kernel, crk_blend_to_pixels),
+        {{nullptr, crk_both_passes_kernel<spread, crk_blend_to_pixels, 4>},
+         {nullptr, "soft_mask_to_pixels<4>"}},
         {}};
     const bool varies = stage->fill == CRK_FILL_IMAGES || stage->fill == CRK_FILL_NOISE;
     return crk_make_two_pass(context, stage, varies ? to_pixels : to_value, op);

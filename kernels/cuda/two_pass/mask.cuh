@@ -41,9 +41,9 @@ struct crk_weighted_sums {
 
 /* With d = difference(v). Within a fragment floats are precise enough for a mean. */
 template <bool by_halves = false, int width, class Difference>
-static inline __device__ crk_weighted_sums crk_take_weighted(const crk_fragment_mask<width> &mask,
-                                                const float (&values)[CRK_FRAGMENT_PIXELS],
-                                                Difference difference) {
+static inline __device__ crk_weighted_sums
+crk_take_weighted(const crk_fragment_mask<width> &mask, const float (&values)[CRK_FRAGMENT_PIXELS],
+                  Difference difference) {
     crk_weighted_sums sums = {};
     const auto add = [&](int i, float w) {
         const float d = difference(values[i]);
@@ -69,8 +69,10 @@ static inline __device__ crk_weighted_sums crk_take_weighted(const crk_fragment_
 /* The sums of w and w d, where d = v - shift. */
 template <bool by_halves = false, int width>
 static inline __device__ void crk_take_mean(const crk_fragment_mask<width> &mask,
-                                            const float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
-    const auto taken = crk_take_weighted<by_halves>(mask, values, [=](float v) { return v - shift; });
+                                            const float (&values)[CRK_FRAGMENT_PIXELS], float shift,
+                                            double *sums) {
+    const auto taken =
+        crk_take_weighted<by_halves>(mask, values, [=](float v) { return v - shift; });
     sums[0] = taken.weights;
     sums[1] = taken.first;
 }
@@ -79,7 +81,8 @@ static inline __device__ void crk_take_mean(const crk_fragment_mask<width> &mask
  * are taken about the fragment's own middle, from where doubles move them to the shift. */
 template <int width>
 static inline __device__ void crk_take_spread(const crk_fragment_mask<width> &mask,
-                                              float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
+                                              float (&values)[CRK_FRAGMENT_PIXELS], float shift,
+                                              double *sums) {
     const crk_units units = crk_to_units(values, mask.zones.weighted, shift);
     float total = 0;
 #pragma unroll
@@ -87,7 +90,8 @@ static inline __device__ void crk_take_spread(const crk_fragment_mask<width> &ma
         total = fmaf(value, units.scale, total);
     }
     const float middle = __fdividef(total, (float)max(__popc(mask.zones.weighted), 1));
-    const auto taken = crk_take_weighted<true>(mask, values, [=](float value) { return fmaf(value, units.scale, -middle); });
+    const auto taken = crk_take_weighted<true>(
+        mask, values, [=](float value) { return fmaf(value, units.scale, -middle); });
     const double unit = units.unit();
     const double first = fma((double)middle, (double)taken.weights, (double)taken.first);
     sums[0] = taken.weights;

@@ -1,25 +1,6 @@
 /* Normalisation: v becomes (v - plane) / residual, with both taken from the background. */
 #include "kernels/cuda/two_pass/normalize.cuh"
 
-struct crk_normalize {
-    template <class Fragment>
-    static __device__ crk_fragment_zones rewrite(const crk_two_pass_arguments &a,
-                                                 const Fragment &fragment,
-                                                 const crk_image_terms &terms,
-                                                 crk_finite_watch &watch) {
-        const auto particle = crk_look_up(a.applied, fragment);
-        const uint32_t all = crk_unhoisted(particle.zones.all());
-        float values[CRK_FRAGMENT_PIXELS] = {};
-        const uint32_t loaded = crk_read_last(a, fragment, all, values);
-        const uint32_t made =
-            crk_normalize_fragment<Fragment::width>(a.rows, fragment.first(), terms, values);
-        crk_watch_all(watch, values);
-        const uint32_t stored = crk_write_output(a, fragment, all, values);
-        const uint32_t finished = loaded & made & stored;
-        return {particle.zones.weighted & finished, ~particle.zones.weighted & finished};
-    }
-};
-
 crk_by_width crk_statistics_kernel() {
     return CRK_BY_WIDTH("statistics", crk_measure_kernel, crk_statistics);
 }

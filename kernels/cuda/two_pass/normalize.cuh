@@ -9,11 +9,12 @@ enum { CRK_MOMENT_COLUMNS = 5 };
 
 /* The sums of crk_moments for the pixels in `background`; it uses up `values`.
  *
- * The deviation about a steep ramp is a small difference of two large sums, which floats would lose,
- * and most GPUs are slow in double precision. So the differences are rounded once, to whole units
- * about as fine as their own last bits, and the sums of those are exact. */
+ * The deviation about a steep ramp is a small difference of two large sums, which floats would
+ * lose, and most GPUs are slow in double precision. So the differences are rounded once, to whole
+ * units about as fine as their own last bits, and the sums of those are exact. */
 template <int width>
-static inline __device__ void crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
+static inline __device__ void
+crk_take_moments(const crk_rows &rows, int64_t first, uint32_t background,
                  float (&values)[CRK_FRAGMENT_PIXELS], float shift, double *sums) {
     const crk_units units = crk_to_units(values, background, shift);
     crk_position<int> at(rows, first);
@@ -81,8 +82,8 @@ static inline __device__ crk_image_terms crk_image_terms_of(const crk_normalizer
 
 /* Each operation is spelt out, so that no two kernels can round it differently. */
 template <int width>
-static inline __device__ void crk_normalize_group(crk_position<float> at, const crk_image_terms &terms,
-                                                  float *values) {
+static inline __device__ void crk_normalize_group(crk_position<float> at,
+                                                  const crk_image_terms &terms, float *values) {
     const float plane = fmaf(at.x, terms.slope_x, fmaf(at.y, terms.slope_y, terms.offset_rest));
 #pragma unroll
     for (int i = 0; i < width; i++) {
@@ -146,6 +147,26 @@ struct crk_statistics {
         terms.fill = (float)mean;
         terms.fill_deviation = (float)fitted.deviation;
         return terms;
+    }
+};
+
+/* The writing pass of a normalisation. */
+struct crk_normalize {
+    template <class Fragment>
+    static __device__ crk_fragment_zones rewrite(const crk_two_pass_arguments &a,
+                                                 const Fragment &fragment,
+                                                 const crk_image_terms &terms,
+                                                 crk_finite_watch &watch) {
+        const auto particle = crk_look_up(a.applied, fragment);
+        const uint32_t all = crk_unhoisted(particle.zones.all());
+        float values[CRK_FRAGMENT_PIXELS] = {};
+        const uint32_t loaded = crk_read_last(a, fragment, all, values);
+        const uint32_t made =
+            crk_normalize_fragment<Fragment::width>(a.rows, fragment.first(), terms, values);
+        crk_watch_all(watch, values);
+        const uint32_t stored = crk_write_output(a, fragment, all, values);
+        const uint32_t finished = loaded & made & stored;
+        return {particle.zones.weighted & finished, ~particle.zones.weighted & finished};
     }
 };
 

@@ -36,7 +36,8 @@ static inline __device__ double crk_own_column_sum(const double (&of)[columns], 
         for (int i = 0; i < kept; i++) {
             const double even = of[2 * i];
             const double odd = of[min(2 * i + 1, columns - 1)];
-            halves[i] = (upper ? odd : even) + __shfl_xor_sync(crk_whole_warp, upper ? even : odd, distance);
+            halves[i] = (upper ? odd : even) +
+                        __shfl_xor_sync(crk_whole_warp, upper ? even : odd, distance);
         }
         return crk_own_column_sum<distance / 2>(halves, lane);
     }
@@ -50,12 +51,15 @@ static inline __device__ crk_sums<columns> crk_warp_sums(crk_sums<columns> sums)
         for (double &sum : sums.of) {
             sum = crk_warp_sum(sum);
         }
-        } else { const double own = crk_own_column_sum(sums.of, crk_unhoisted(threadIdx.x));
+    } else {
+        const double own = crk_own_column_sum(sums.of, crk_unhoisted(threadIdx.x));
 #pragma unroll
-    for (int column = 0; column < columns; column++) {
-        /* The lane's bits, from the top, are those of its column. */
-        const int lane = (column & 1) << 4 | (column & 2) << 2 | (column & 4);
-        sums.of[column] = __shfl_sync(crk_whole_warp, own, lane); } }
+        for (int column = 0; column < columns; column++) {
+            /* The lane's bits, from the top, are those of its column. */
+            const int lane = (column & 1) << 4 | (column & 2) << 2 | (column & 4);
+            sums.of[column] = __shfl_sync(crk_whole_warp, own, lane);
+        }
+    }
     return sums;
 }
 
@@ -98,7 +102,7 @@ struct crk_warp {
             lane += size();
         } while (lane < CRK_LANES);
         if (size() == CRK_LANES) {
-return crk_warp_sums(sums);
+            return crk_warp_sums(sums);
         }
         __syncthreads();
         if (rank() == 0) {

@@ -20,7 +20,7 @@ struct crk_piece {
 
 static __device__ crk_cursor cursor_at(const crk_classify_arguments &a, int64_t pixel) {
     const int64_t row = a.nx.divide((uint64_t)pixel);
-    const int z = (int)a.ny.divide((uint64_t)row);
+const int z = a.shape.nz > 1 ? (int)a.ny.divide((uint64_t)row) : 0;
     return {(int)(pixel - row * a.nx.value), (int)row - z * (int)a.ny.value, z};
 }
 
@@ -29,23 +29,39 @@ static __device__ void note_weight(crk_fragment_zones &zones, int bit, float w) 
     zones.kept |= (uint32_t)(w < 1) << bit;
 }
 
+/* Of the groups that floats settle. It follows the cursor in floats too, which hold it exactly. */
+template <int width, bool map, bool with_tube>
+static __device__ crk_fragment_zones sure_zones(const crk_classify_arguments &a, const crk_rough_region &rough, crk_cursor first) {
+    crk_fragment_zones zones = {0, 0};
+    float3 at = {(float)first.x, (float)first.y, (float)first.z};
+#pragma unroll 8
+    for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {
+        const crk_zone zone = rough.zone_of_group<with_tube>(at);
+        if (zone == CRK_INSIDE) { zones.kept |= crk_low_bits(width) << bit; }
+        if (zone == CRK_OUTSIDE) { zones.weighted |= crk_low_bits(width) << bit; }
+        const bool next_row = at.x >= a.last.x;
+        at.x += next_row ? -a.last.x : a.step.x;
+        at.y += next_row ? a.step.y + 1 : a.step.y;
+        if (map) {
+            const bool next_slice = at.y >= a.last.y;
+            at.y -= next_slice ? a.last.y : 0;
+            at.z += next_slice ? a.step.z + 1 : a.step.z;
+        }
+    }
+    return zones;
+}
+
 /* `first` is the fragment's pixel 0. */
 template <int width>
 static __device__ void sort_groups(const crk_classify_arguments &a, const crk_rough_region &rough,
                                    crk_piece<width> &piece, unsigned fragment, int64_t first) {
-    uint32_t inside = 0;
-    uint32_t outside = 0;
-    crk_cursor at = cursor_at(a, first);
-#pragma unroll 8
-    for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {
-        const crk_zone zone = rough.zone_of_group(at);
-        inside |= zone == CRK_INSIDE ? crk_low_bits(width) << bit : 0;
-        outside |= zone == CRK_OUTSIDE ? crk_low_bits(width) << bit : 0;
-        at = crk_cursor_after(at, a.step, a.shape);
-    }
+    const crk_cursor at = cursor_at(a, first);
+    const crk_fragment_zones sure =
+        a.shape.nz > 1 ? sure_zones<width, true, true>(a, rough, at)
+        : rough.has_tube ? sure_zones<width, false, true>(a, rough, at) : sure_zones<width, false, false>(a, rough, at);
     const uint32_t all = crk_low_bits(crk_fragment_length(first, a.tiling.pixels, width));
-    uint32_t doubtful = all & ~inside & ~outside & (width == 4 ? 0x11111111U : ~0U);
-    piece.zones[fragment] = {outside & all, inside & all};
+    uint32_t doubtful = all & ~sure.all() & (width == 4 ? 0x11111111U : ~0U);
+    piece.zones[fragment] = sure.only(all);
     piece.doubtful[fragment] = doubtful;
     unsigned place = doubtful != 0 ? atomicAdd(&piece.listed, __popc(doubtful)) : 0;
     for (; doubtful != 0; doubtful &= doubtful - 1) {
@@ -99,7 +115,8 @@ __global__ void __launch_bounds__(768, 1) crk_classify_kernel(const crk_classify
         const int64_t first_span = (item - image * a.pieces.value) * PIECE_SPANS;
         const unsigned fragments = crk_min(a.tiling.spans - first_span, PIECE_SPANS) * CRK_LANES;
         const auto first_of = [&](unsigned fragment) {
-            return crk_fragment_first(first_span + fragment / CRK_LANES, fragment % CRK_LANES, width);
+            return crk_fragment_first(first_span + fragment / CRK_LANES, fragment % CRK_LANES,
+                                      width);
         };
         float *weights = a.table.weights != nullptr
                              ? a.table.weights + image * a.tiling.spans * CRK_SPAN_PIXELS
@@ -118,7 +135,8 @@ __global__ void __launch_bounds__(768, 1) crk_classify_kernel(const crk_classify
         CRK_FOR_EACH_THREAD(fragment, fragments) {
             const int64_t first = first_of(fragment);
             if (a.weights_given) {
-                piece.zones[fragment] = zones_of_weights<width>(weights + first, crk_fragment_length(first, a.tiling.pixels, width));
+                piece.zones[fragment] = zones_of_weights<width>(
+                    weights + first, crk_fragment_length(first, a.tiling.pixels, width));
             } else {
                 sort_groups(a, rough, piece, fragment, first);
             }
@@ -154,7 +172,11 @@ crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
     crk_classify_arguments &a = arguments;
     a.shape = stage->input;
     a.tiling = crk_tiling_of(a.shape);
-    a.step = crk_cursor_at(CRK_LANES * a.tiling.width, a.shape);
+    const int64_t stride = CRK_LANES * a.tiling.width;
+/* In an image, y runs on past the last row. */
+const crk_cursor step = crk_cursor_at(stride, {a.shape.nx, a.shape.nz > 1 ? a.shape.ny : INT32_MAX, INT32_MAX});
+a.step = {(float)step.x, (float)step.y, (float)step.z};
+a.last = {(float)(a.shape.nx - step.x), (float)a.shape.ny};
     a.job.count = 1;
     a.region = region;
     a.measured_part = use == CRK_TABLE_MEASURED;
@@ -162,8 +184,9 @@ crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
     a.pieces = crk_divisor::of(crk_ceil_div(a.tiling.spans, PIECE_SPANS));
     a.nx = crk_divisor::of(a.shape.nx);
     a.ny = crk_divisor::of(a.shape.ny);
-    CRK_TRY(a.tiling.width == 4 ? kernel.prepare(context, crk_classify_kernel<4>, "classify<4>", 128)
-    : kernel.prepare(context, crk_classify_kernel<1>, "classify<1>", 128));
+    CRK_TRY(a.tiling.width == 4
+                ? kernel.prepare(context, crk_classify_kernel<4>, "classify<4>", 128)
+                : kernel.prepare(context, crk_classify_kernel<1>, "classify<1>", 128));
 
     const bool own = stage->per_image >= 0;
     const crk_place place = own ? CRK_SCRATCH : CRK_ON_DEVICE;

@@ -44,9 +44,10 @@ struct crk_classify_arguments {
     crk_zone_table table;
     crk_shape shape;
     crk_tiling tiling;
- crk_divisor nx, ny;
- crk_divisor pieces; /* of an image, each the work of one block */
-    crk_cursor step;    /* from one group of a fragment to the next */
+    crk_divisor nx, ny;
+    crk_divisor pieces; /* of an image, each the work of one block */
+    float3 step; /* from one group of a fragment to the next */
+ float2 last; /* from this x on a step reaches the next row, and from this y the next slice */
     crk_job job;        /* with the images' own regions, if they have any */
     crk_region region;  /* otherwise */
     bool weights_given; /* the table's weights are a mask from the caller */
