@@ -33,11 +33,10 @@ typedef struct crk_tiling {
 CRK_INLINE crk_tiling crk_tiling_of(crk_shape shape) {
     const int64_t spans = crk_ceil_div(crk_pixels(shape), CRK_SPAN_PIXELS);
     /* Blocks that share an image each wait for an atomic at their end, which a few spans make up
- * for. The largest images come one at a time, and need all their tiles to fill the GPU. */
-const bool batched = spans > CRK_SLOTS && spans <= CRK_MOST_TILES;
-const int64_t tiles = batched ? spans / 6 | 1 : crk_min(spans, CRK_MOST_TILES);
-const crk_tiling tiling = {crk_pixels(shape), spans, (int)tiles,
-                               shape.nx % 4 == 0 ? 4 : 1};
+     * for. The largest images come one at a time, and need all their tiles to fill the GPU. */
+    const bool batched = spans > CRK_SLOTS && spans <= CRK_MOST_TILES;
+    const int64_t tiles = batched ? spans / 6 | 1 : crk_min(spans, CRK_MOST_TILES);
+    const crk_tiling tiling = {crk_pixels(shape), spans, (int)tiles, shape.nx % 4 == 0 ? 4 : 1};
     return tiling;
 }
 

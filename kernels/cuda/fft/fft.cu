@@ -1,30 +1,22 @@
 /* The launches that make a Fourier stage of the kernel of fft.cuh, and their schedules. */
-#include "kernels/cuda/fft/fft.cuh"
+#include "kernels/cuda/fft/task_shape.cuh"
 
 #include "kernels/shared/gain.h"
 
 struct crk_fft_launch {
-    /* `next` is for the steps of finish.cuh, if it has them. */
-    crk_status launch(const crk_job &job, cudaStream_t stream, const crk_two_pass_arguments &next = {}) const {
+    crk_status launch(const crk_job &job, cudaStream_t stream) const {
         crk_fft_arguments a = arguments;
         a.job = job;
-        a.next = next;
         a.planes = (unsigned)job.count * a.slices.value;
-        a.planes_per_round = min(a.planes_per_round, a.planes);
-        int tasks = 0;
-        int delay = 0;
-        for (crk_fft_step &step : a.steps) {
-            delay += tasks > 0 && step.tasks > 0 ? (int)crk_min(lag, a.planes) : 0;
-            step.delay = delay;
-            step.earlier = tasks;
-            step.first_place = tasks * (int)a.planes_per_round;
-            step.per_plane = crk_divisor::of(max(step.tasks, 1));
-            tasks += step.tasks;
-        }
-        a.round_length = crk_divisor::of(tasks * a.planes_per_round);
-        a.tickets = (unsigned)crk_ceil_div(a.planes + delay, a.planes_per_round) * a.round_length.value;
+        const int behind = (int)crk_min(lag, a.planes);
+        const int columns_delay = a.steps[CRK_ROWS].tasks > 0 ? behind : 0;
+        const int last_delay = columns_delay + (a.steps[CRK_INVERSE_ROWS].tasks > 0 ? behind : 0);
+        a.steps[CRK_COLUMNS].delay = columns_delay;
+        a.steps[CRK_INVERSE_ROWS].delay = last_delay;
+        a.tickets = (a.planes + last_delay) * a.tasks_per_plane.value;
         CRK_CUDA(cudaMemsetAsync(a.counters, 0, counter_bytes(), stream), "clearing counters");
-        return kernel.launch(crk_min((int64_t)a.planes * tasks, kernel.launcher.resident), a, stream);
+        const int64_t tasks = (int64_t)a.planes * a.tasks_per_plane.value;
+        return kernel.launch(crk_min(tasks, kernel.launcher.resident), a, stream);
     }
 
     size_t counter_bytes() const {
@@ -49,36 +41,7 @@ struct crk_fft_state {
 
     int count;
     crk_fft_launch launches[MOST_LAUNCHES];
- crk_fft_launch finishing; /* instead of the last, with the next stage */
 };
-
-static int bundled(int64_t columns) {
-    return (int)crk_round_up(columns, CRK_BUNDLE);
-}
-
-static size_t shared_bytes_of(crk_factors factors, int lines) {
-    const int line_length = factors.r1 * crk_pitch_of(factors.r2);
-    return (size_t)(crk_exchange_start(line_length) + lines * line_length) * sizeof(float2);
-}
-
-/* Long tasks are faster, but only if a multiprocessor has room for several. */
-static crk_fft_form form_for(const crk_context *context, crk_shape shape, bool finishes) {
-    const crk_factors factors = crk_factors_of(shape.nx);
-    crk_fft_form form = crk_fixed_fft_form(factors, finishes);
-    if (form.function == nullptr || shape.nz > 1 || !context->on_hopper || TUNE("T_GENERAL", 0)) {
-        form = crk_general_fft_form(factors);
-    }
-    while (form.lines % (2 * CRK_BUNDLE) == 0 &&
-           3 * shared_bytes_of(factors, form.lines) > (size_t)context->most_shared_bytes) {
-        form.lines /= 2;
-        form.block = (int)crk_round_up(form.block / 2, 32);
-    }
-    if (TUNE("T_SIDE", 0) == shape.nx) {
-        form.lines = TUNE("T_LINES", form.lines);
-        form.block = TUNE("T_BLOCK", form.block);
-    }
-    return form;
-}
 
 /* A step should be finished by the time that the next is handed out, so it runs ahead by more than
  * the tasks that the GPU holds at once: twice as many if the ring then stays within half of the L2
@@ -86,23 +49,27 @@ static crk_fft_form form_for(const crk_context *context, crk_shape shape, bool f
 static int lag_of(const crk_context *context, const crk_fft_launch &fft) {
     const crk_fft_arguments &a = fft.arguments;
     const int resident = fft.kernel.launcher.resident;
- int tasks = 0; for (const crk_fft_step &step : a.steps) { tasks += step.tasks; }
-    const int least = TUNE("T_LEAST", 6) * resident / 4 / tasks + 1;
-    const int most = TUNE("T_MOST", 8) * resident / 4 / tasks + 1;
+    const int least = TUNE("T_LEAST", 6) * resident / 4 / (int)a.tasks_per_plane.value + 1;
+    const int most = TUNE("T_MOST", 8) * resident / 4 / (int)a.tasks_per_plane.value + 1;
     if (a.band.spectra != nullptr) {
         return least;
     }
-    const int64_t fits = context->l2_bytes / 2 / (3 * a.slot_length * (int)sizeof(float2));
+    const int64_t fits = context->l2_bytes / 2 / (CRK_ROLES * a.slot_length * (int)sizeof(float2));
     return (int)crk_max(least, crk_min(most, fits));
 }
 
-/* For images of this shape. The `arguments` say what it is to do, and `spans` is not 0 if that includes the steps of finish.cuh. */
-static crk_status prepare_launch(crk_context *context, crk_fft_launch *fft, crk_shape shape, const crk_fft_arguments &arguments, int spans = 0) {
+/* Adds a launch for images of this shape, whose `arguments` say what it is to do. */
+static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_shape shape,
+                             const crk_fft_arguments &arguments) {
+    crk_fft_launch *fft = &state->launches[state->count++];
     crk_fft_arguments &a = fft->arguments = arguments;
     const crk_factors factors = crk_factors_of(shape.nx);
-    const crk_fft_form form = form_for(context, shape, spans > 0);
-    CRK_TRY(fft->kernel.prepare(context, form.function, form.name, form.block,
-                                shared_bytes_of(factors, max(form.lines, TUNE("T_ROWS", 0)))));
+    const int pairs = a.along_z ? 0 : CRK_PAIRS_OF(factors.r1, factors.r2);
+    const int columns = a.along_z ? a.band.slice_length : crk_bundled(a.columns);
+    const crk_plane_lines lines = {{a.forward ? pairs : 0, columns, a.inverse ? pairs : 0}};
+    const crk_task_shape tasks_of = crk_shape_tasks(context, shape, a, lines);
+    CRK_TRY(fft->kernel.prepare(context, tasks_of.form.function, tasks_of.form.name, tasks_of.block,
+                                tasks_of.shared_bytes));
     CRK_TRY(crk_make_turns(context, factors, &a.turns));
     a.r1 = crk_small_divisor::of(factors.r1);
     a.r2 = crk_small_divisor::of(factors.r2);
@@ -111,32 +78,24 @@ static crk_status prepare_launch(crk_context *context, crk_fft_launch *fft, crk_
     a.line_length = factors.r1 * crk_pitch_of(factors.r2);
     a.slices = crk_divisor::of(a.along_z ? 1 : (int)shape.nz);
 
-    const int pairs = a.along_z ? 0 : a.pairs;
-    const int columns = a.along_z ? a.band.slice_length : bundled(a.columns);
     a.last_bundle = columns - CRK_BUNDLE * (a.along_z ? a.band.rows.value : 1);
-    const int lines[CRK_MEASURE] = {a.forward ? pairs : 0, columns, a.inverse ? pairs : 0};
-    for (int role = 0; role < CRK_MEASURE; role++) {
+    int tasks = 0;
+    for (int role = 0; role < CRK_ROLES; role++) {
         crk_fft_step &step = a.steps[role];
-        step.lines = lines[role];
-        step.lines_per_task = role == CRK_COLUMNS ? form.lines : TUNE("T_ROWS", form.lines);
+        step.lines = lines.of[role];
+        step.lines_per_task = tasks_of.lines.of[role];
         step.tasks = (int)crk_ceil_div(step.lines, step.lines_per_task);
         for (int leg = 0; leg < CRK_LEGS; leg++) {
             a.legs[role * CRK_LEGS + leg] = crk_plan_leg(a, factors, role, leg);
         }
-const bool from_space = a.legs[role * CRK_LEGS + CRK_IN_FREQUENCY].from == CRK_IN_EXCHANGE;
-step.first_leg = role * CRK_LEGS + (from_space ? CRK_FROM_SPACE : CRK_IN_FREQUENCY);
-        }
-a.steps[CRK_MEASURE].tasks = (int)crk_ceil_div(spans, TUNE("T_MS", 2) * max(fft->kernel.launcher.block / CRK_LANES, 1));
-a.steps[CRK_APPLY].tasks = (int)crk_ceil_div(spans, TUNE("T_AS", 2) * max(fft->kernel.launcher.block / CRK_LANES, 1));
-    a.slot_length = bundled(a.columns) * 2 * pairs;
+        const bool from_space = a.legs[role * CRK_LEGS + CRK_IN_FREQUENCY].from == CRK_IN_EXCHANGE;
+        step.first_leg = role * CRK_LEGS + (from_space ? CRK_FROM_SPACE : CRK_IN_FREQUENCY);
+        tasks += step.tasks;
+    }
+    a.tasks_per_plane = crk_divisor::of(tasks);
+    a.slot_length = crk_bundled(a.columns) * 2 * pairs;
     fft->lag = lag_of(context, *fft);
-    a.planes_per_round = 1;
-if (TUNE("T_WAVES", 0) > 0) {
- const int fewest = a.along_z ? a.steps[CRK_COLUMNS].tasks : min(a.steps[CRK_COLUMNS].tasks, max(a.steps[CRK_ROWS].tasks, a.steps[CRK_INVERSE_ROWS].tasks));
- a.planes_per_round = TUNE("T_WAVES", 0) * fft->kernel.launcher.resident / 4 / fewest + 1;
- fft->lag = TUNE("T_LAG", 0) * fft->kernel.launcher.resident / 4 / fewest;
-}
-a.slots = crk_divisor::of((1 + a.forward + a.inverse) * fft->lag + (a.planes_per_round > 1 || fft->lag == 0 ? a.planes_per_round + a.along_z : 0));
+    a.slots = crk_divisor::of((1 + a.forward + a.inverse) * fft->lag);
     if (!a.along_z) {
         CRK_TRY(crk_own(context, CRK_SCRATCH, &a.ring, (int64_t)a.slots.value * a.slot_length,
                         "spectra"));
@@ -145,15 +104,11 @@ a.slots = crk_divisor::of((1 + a.forward + a.inverse) * fft->lag + (a.planes_per
                          "counters");
 }
 
-static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_shape shape, const crk_fft_arguments &arguments) {
-    return prepare_launch(context, &state->launches[state->count++], shape, arguments);
-}
-
 static crk_status make_band(crk_context *context, const crk_stage *stage, crk_cuda_op *op,
                             crk_fft_band *band) {
     band->kept = (int)crk_band_rows(stage);
     band->rows = crk_small_divisor::of(band->kept);
-    band->slice_length = bundled(stage->columns) * band->kept;
+    band->slice_length = crk_bundled(stage->columns) * band->kept;
     band->image_length = stage->input.nz * band->slice_length;
     const int64_t fit = crk_images_within((int64_t)TUNE("T_BAND", 128) << 20,
                                           band->image_length * (int64_t)sizeof(float2));
@@ -190,30 +145,6 @@ static crk_status add_slices(crk_context *context, const crk_stage *stage, crk_f
     return add_launch(context, state, forward ? stage->input : stage->output, a);
 }
 
-static crk_status launch_with_finish(const void *self, const crk_job &job, const void *next, const crk_job &next_job, cudaStream_t stream, bool *launched) {
-    const auto *state = (const crk_fft_state *)self;
-    *launched = true;
-    for (int i = 0; i + 1 < state->count; i++) {
-        CRK_TRY(state->launches[i].launch(job, stream));
-    }
-    crk_two_pass_arguments arguments = crk_two_pass_arguments_for(next, next_job);
-    arguments.crowds_cache = false;
-    return state->finishing.launch(job, stream, arguments);
-}
-
-/* The images in progress have to fit in the L2 cache. */
-static crk_status join_finish(crk_context *context, crk_cuda_op *op, const crk_stage *next) {
-    auto *state = (crk_fft_state *)op->state;
-    const crk_tiling tiling = crk_tiling_of(next->input);
-    if (next->kind != CRK_OP_NORMALIZE || !next->fused || next->input.nz > 1 || tiling.width != 4 ||
-        tiling.spans > CRK_SLOTS || context->program->options.block_threads % CRK_LANES != 0 || !TUNE("T_JOIN", 1)) {
-        return CRK_OK;
-    }
-    op->launch_joined = launch_with_finish;
-    op->most_images = crk_min(op->most_images, crk_images_within(CRK_SCRATCH_TILES, tiling.tiles));
-    return prepare_launch(context, &state->finishing, next->input, state->launches[state->count - 1].arguments, (int)tiling.spans);
-}
-
 static bool serves(const crk_stage *stage) {
     const int64_t from = stage->input.nx;
     const int64_t to = stage->output.nx;
@@ -229,8 +160,8 @@ crk_status crk_tuned_fourier(crk_context *context, const crk_stage *stage, crk_c
     crk_fft_state *state = nullptr;
     CRK_TRY(
         crk_begin_op(context, op, "our own transforms, of only the columns that are kept", &state));
-    op->join = join_finish;
-const bool map = stage->input.nz > 1; crk_fft_arguments a = {};
+    const bool map = stage->input.nz > 1;
+    crk_fft_arguments a = {};
     a.columns = (int)stage->columns;
     a.cropped_side = (int)stage->output.nx;
     a.subtracts_level = crk_subtracts_level(stage);

@@ -21,11 +21,9 @@
 
 #include "kernels/cuda/runtime/divide.cuh"
 #include "kernels/cuda/runtime/operation.cuh"
-#include "kernels/cuda/two_pass/launch.cuh"
 #include "kernels/shared/fft_sizes.h"
 
-/* For the last two see finish.cuh. */
-enum crk_role { CRK_ROWS, CRK_COLUMNS, CRK_INVERSE_ROWS, CRK_MEASURE, CRK_APPLY, CRK_ROLES };
+enum crk_role { CRK_ROWS, CRK_COLUMNS, CRK_INVERSE_ROWS, CRK_ROLES };
 
 /* Columns are transformed in bundles of this many. */
 enum { CRK_BUNDLE = 8 };
@@ -148,12 +146,9 @@ crk_plan_leg(crk_fft_work work, crk_factors factors, int role, int leg) {
 struct crk_fft_step {
     int lines; /* in a plane: pairs of rows, or columns in whole bundles */
     int lines_per_task;
-    int tasks;   /* of a plane */
- crk_divisor per_plane; /* the same, but at least 1 */
- int earlier; /* a plane's tasks in the steps before */
- int first_place; /* in a round */
- int delay;
-    int first_leg;
+    int tasks;
+    int delay;
+    int first_leg; /* among the launch's */
 };
 
 struct crk_fft_arguments : crk_fft_work {
@@ -167,11 +162,12 @@ struct crk_fft_arguments : crk_fft_work {
     double half_per_pixel;                 /* 0.5 over the image's pixels */
 
     /* The schedule. A plane is an image or, if it has `slices`, one of those. Tasks are handed out
-     * in the order of their tickets. A round of tickets has each step's tasks in turn, for the next few planes less the step's delay. */
+     * in the order of their tickets. Each round of tickets has every step's tasks, for the plane
+     * that is its delay behind the round's number. */
     crk_fft_step steps[CRK_ROLES];
- crk_leg_plan legs[CRK_MEASURE * CRK_LEGS];
-    crk_divisor slices, round_length;
- unsigned planes, planes_per_round;
+    crk_leg_plan legs[CRK_ROLES * CRK_LEGS];
+    crk_divisor slices, tasks_per_plane;
+    unsigned planes;
     unsigned tickets;
     unsigned *counters; /* the next ticket, then the finished tasks of each slot, a sector apart */
 
@@ -186,7 +182,6 @@ struct crk_fft_arguments : crk_fft_work {
     int cropped_side; /* a column within it that is left out must be all stop band */
     crk_fft_gains filter;
     crk_fft_band band;
- crk_two_pass_arguments next; /* the stage after this one, if the launch does it too */
 };
 
 enum { CRK_COUNTER_STRIDE = 8 };
@@ -200,11 +195,12 @@ static inline __host__ __device__ constexpr int crk_exchange_start(int line_leng
 struct crk_fft_form {
     void (*function)(crk_fft_arguments);
     const char *name;
-    int lines, block;
+    int most_threads; /* that a multiprocessor has the registers for */
+    int lines, block; /* the lines in a task; 0 if these two are to be worked out */
 };
 
 /* fixed.cu: for 2D images on the H100. It has no function if the side is not in its list. */
-crk_fft_form crk_fixed_fft_form(crk_factors factors, bool finishes);
+crk_fft_form crk_fixed_fft_form(crk_factors factors);
 
 /* general.cu: for any factors. */
 crk_fft_form crk_general_fft_form(crk_factors factors);

@@ -70,14 +70,15 @@ struct crk_points {
     }
 
     /* A compiler that saw these zeros would write them again before each way out of a loop. */
+    template <int r = most>
     __device__ __forceinline__ void clear() {
         const auto clear_one = [](float2 &point) {
             asm volatile("mov.f32 %0, 0f00000000; mov.f32 %1, 0f00000000;"
                          : "=f"(point.x), "=f"(point.y));
         };
 #pragma unroll
-        for (int j = 0; j < most; j++) {
-            clear_one(at<most>(j));
+        for (int j = 0; j < r; j++) {
+            clear_one(at<r>(j));
         }
     }
 
@@ -109,8 +110,15 @@ struct crk_points {
             v[j] = at<r>(j);
         }
         if constexpr (crk_is_long_prime(r)) {
-            crk_long_prime_dft(v, [&](int j, float2 value) { exchange[j] = value; });
-            read();
+            /* It needs all its points to the end, so its results wait in the exchange. */
+            crk_long_prime_dft(v, [&](int j, float2 value) {
+                exchange[j] = second_half ? value : value * turns[j];
+            });
+            if (second_half) {
+                read();
+            } else {
+                clear<r>();
+            }
         } else {
             crk_dft(v);
 #pragma unroll
@@ -118,7 +126,7 @@ struct crk_points {
                 at<r>(j) = v[j];
             }
         }
-        if (second_half) {
+        if (second_half || crk_is_long_prime(r)) {
             return;
         }
         /* No turn is loaded ahead of a store that comes first here, so the stores lag. */

@@ -54,10 +54,7 @@ struct crk_row : crk_task<Factors> {
         return tally_pixels(CRK_PASS_PIXELS_IN, own.notes);
     }
 
-    /* Unless they are `read_again`, they are marked as the first to leave the L2 cache. */
-template <bool read_again>
-__device__ __forceinline__ crk_tally store_pixels(points &v) const {
-const auto store = [](float *place, float value) { read_again ? __stcg(place, value) : __stcs(place, value); };
+    __device__ __forceinline__ crk_tally store_pixels(points &v) const {
         float *pixels = (float *)task::ticket.plane + first_pixel();
         auto own_row = task::walk_inwards(pixels, r2, r1);
         auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
@@ -65,9 +62,9 @@ const auto store = [](float *place, float value) { read_again ? __stcg(place, va
         crk_finite_watch watch;
         v.for_each(r1, [&](const float2 &point, int j, uint32_t bit) {
             float *beside = partner.next(bit);
-            store(own_row.next(bit), point.x);
+            __stcs(own_row.next(bit), point.x);
             if (has_partner()) {
-                store(beside, point.y);
+                __stcs(beside, point.y);
             }
             own.note(j);
             watch.see(point.x);

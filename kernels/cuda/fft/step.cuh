@@ -10,6 +10,9 @@
 #include "kernels/cuda/fft/gain.cuh"
 #include "kernels/cuda/fft/rows.cuh"
 
+#ifndef ONE_SITE_ABOVE
+#define ONE_SITE_ABOVE 32
+#endif
 template <class Factors>
 struct crk_step_runner {
     static constexpr bool fixed = Factors::fixed;
@@ -47,8 +50,7 @@ struct crk_step_runner {
                                                int index) const {
         switch (to) {
         case CRK_IN_PIXELS:
-            if (Factors::finishes && a.steps[CRK_MEASURE].tasks > 0) { return crk_row<Factors>{task(), (int)line, index}.template store_pixels<true>(v); }
-return crk_row<Factors>{task(), (int)line, index}.template store_pixels<false>(v);
+            return crk_row<Factors>{task(), (int)line, index}.store_pixels(v);
         case CRK_IN_ROW_OF_SLOT:
             return crk_row<Factors>{task(), (int)line, index}.store_spectrum(v);
         case CRK_IN_COLUMN_OF_SLOT:
@@ -78,7 +80,8 @@ return crk_row<Factors>{task(), (int)line, index}.template store_pixels<false>(v
         crk_record_level(a.job, ticket.image, level + twice_the_sum() * a.half_per_pixel);
     }
 
-    __device__ __forceinline__ crk_taken apply_gain(points &z, crk_column_zones zones, unsigned line, int k) const {
+    __device__ __forceinline__ crk_taken apply_gain(points &z, crk_column_zones zones,
+                                                    unsigned line, int k) const {
         if (a.withholds_level && line == 0 && k == 0) {
             twice_the_sum() = z.low[0].x;
             z.low[0].x *= 0; /* which keeps a NaN */
@@ -87,8 +90,8 @@ return crk_row<Factors>{task(), (int)line, index}.template store_pixels<false>(v
     }
 
     template <class Plan>
-__device__ __forceinline__ void run_thread(Plan plan, unsigned thread) const {
-const crk_leg_plan &leg = plan();
+    __device__ __forceinline__ void run_thread(Plan plan, unsigned thread) const {
+        const crk_leg_plan &leg = plan();
         const unsigned rest = thread >> leg.bundle_log2;
         const unsigned within = thread - (rest << leg.bundle_log2);
         const unsigned group = fixed ? rest / leg.threads.value : leg.threads.divide(rest);
@@ -99,12 +102,16 @@ const crk_leg_plan &leg = plan();
             return;
         }
         const int line_length = fixed ? Factors::r1 * crk_pitch_of(Factors::r2) : a.line_length;
-        float2 *first = exchange + ((group * line_length + index * leg.first) << leg.bundle_log2) + within;
+        float2 *first =
+            exchange + ((group * line_length + index * leg.first) << leg.bundle_log2) + within;
         points own;
         points &v = fixed ? own : lasting;
         const auto transform = [&](bool second_half) {
             const crk_leg_plan &now = plan();
-            Factors::choose(now.factor, [&](auto r) { v.template transform<r.value>(second_half, {first, now.step << now.bundle_log2}, {turns + index * now.first, now.step}); });
+            Factors::choose(now.factor, [&](auto r) {
+                v.template transform<r.value>(second_half, {first, now.step << now.bundle_log2},
+                                              {turns + index * now.first, now.step});
+            });
         };
         const auto take = [&] {
             const crk_tally loaded = load(v, leg.from, line, index);
@@ -114,14 +121,31 @@ const crk_leg_plan &leg = plan();
             const crk_tally stored = store(v, plan().to, line, index);
             task().counter(plan().pass).add(stored);
         };
-        if constexpr (fixed) {
-            /* There are registers to ask for the zones early, but only to count them late. */
-            const auto zones = leg.applies_gain ? coefficients_of(line, index).zones() : crk_column_zones{};
+        if constexpr (fixed || Factors::most <= ONE_SITE_ABOVE) {
+            /* A fixed kernel has the registers to ask for the zones early, but only to count them
+             * late. */
+            const auto zones = [&] {
+                return plan().applies_gain ? coefficients_of(line, index).zones()
+                                           : crk_column_zones{};
+            };
+            const crk_column_zones early = fixed ? zones() : crk_column_zones{};
             leg.from == CRK_IN_EXCHANGE ? transform(true) : take();
-            const crk_taken taken = leg.applies_gain ? apply_gain(v, zones, line, index) : crk_taken{};
-            leg.to == CRK_IN_EXCHANGE ? transform(false) : leave();
-            if (leg.applies_gain && a.zoned_pass >= 0) {
-                coefficients_of(line, index).count(taken, coefficients_of(line, index).zones());
+            crk_taken taken;
+            const auto count = [&](crk_column_zones of) {
+                if (a.zoned_pass >= 0) {
+                    coefficients_of(line, index).count(taken, of);
+                }
+            };
+            if (plan().applies_gain) {
+                const crk_column_zones now = fixed ? early : coefficients_of(line, index).zones();
+                taken = apply_gain(v, now, line, index);
+                if (!fixed) {
+                    count(now);
+                }
+            }
+            plan().to == CRK_IN_EXCHANGE ? transform(false) : leave();
+            if (fixed && leg.applies_gain) {
+                count(zones());
             }
             return;
         }
@@ -133,14 +157,17 @@ const crk_leg_plan &leg = plan();
         for (bool second_half = leg.from == CRK_IN_EXCHANGE;; second_half = false) {
             transform(second_half);
             if (!second_half) {
-                return; } if (plan().applies_gain) {
+                return;
+            }
+            if (plan().applies_gain) {
                 const auto zones = coefficients_of(line, index).zones();
                 const crk_taken taken = apply_gain(v, zones, line, index);
                 if (a.zoned_pass >= 0) {
                     coefficients_of(line, index).count(taken, zones);
                 }
             }
-            if (plan().to != CRK_IN_EXCHANGE) { return leave();
+            if (plan().to != CRK_IN_EXCHANGE) {
+                return leave();
             }
         }
     }
@@ -156,12 +183,18 @@ const crk_leg_plan &leg = plan();
         }
     }
 
-    /* A fixed kernel has a copy of this for each role, and in it one for each leg. A general kernel
-     * has one for all.  */
-    __device__ __forceinline__ void run(int role) const {
+    /* This fills the wait for the first exchange. */
+    __device__ __forceinline__ void count_skipped(int role) const {
         if (role == CRK_COLUMNS && a.zoned_pass >= 0) {
             crk_skip_columns(task());
         }
+    }
+
+    /* A fixed kernel has a copy of this for each role, and in it one for each leg. A general kernel
+     * has one for all. draw_ticket() is called as early as there is a register for its answer.  */
+    template <class Draw>
+    __device__ __forceinline__ void run(int role, Draw draw_ticket) const {
+
         if constexpr (fixed) {
             const crk_fft_work work = {a.forward, a.inverse, false, a.forward, a.band_pass};
             const auto plan = [&](int leg) {
@@ -170,21 +203,32 @@ const crk_leg_plan &leg = plan();
             if (plan(CRK_IN_FREQUENCY).from == CRK_IN_EXCHANGE) {
                 run_leg([&] { return plan(CRK_FROM_SPACE); });
             }
+            count_skipped(role);
             run_leg([&] { return plan(CRK_IN_FREQUENCY); });
             if (plan(CRK_IN_FREQUENCY).to == CRK_IN_EXCHANGE) {
                 run_leg([&] { return plan(CRK_TO_SPACE); });
             }
-            } else {
+            draw_ticket();
+        } else {
 #pragma unroll 1
             for (int leg = a.steps[role].first_leg;; leg++) {
-                const auto plan = [&]() -> const crk_leg_plan & { return a.legs[crk_unhoisted(leg)]; };
+                const auto plan = [&]() -> const crk_leg_plan & {
+                    return a.legs[crk_unhoisted(leg)];
+                };
+                if (leg == CRK_COLUMNS * CRK_LEGS + CRK_IN_FREQUENCY) {
+                    count_skipped(CRK_COLUMNS);
+                }
+                if (plan().to != CRK_IN_EXCHANGE) {
+                    draw_ticket();
+                }
                 run_leg(plan);
                 if (plan().to != CRK_IN_EXCHANGE) {
                     break;
                 }
             }
         }
-        if ((fixed ? role : ticket.role) == CRK_COLUMNS && a.withholds_level && ticket.index == 0 && threadIdx.x == 0) {
+        if ((fixed ? role : ticket.role) == CRK_COLUMNS && a.withholds_level && ticket.index == 0 &&
+            threadIdx.x == 0) {
             record_level();
         }
     }

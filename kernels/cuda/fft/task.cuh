@@ -9,9 +9,9 @@
 #include "kernels/cuda/fft/points.cuh"
 
 /* A kernel for the side first_factor second_factor. */
-template <int first_factor, int second_factor, bool with_finish>
+template <int first_factor, int second_factor>
 struct crk_fixed_factors {
- static constexpr bool finishes = with_finish; /* has the steps of finish.cuh */
+
     static constexpr bool fixed = true;
     static constexpr int r1 = first_factor;
     static constexpr int r2 = second_factor;
@@ -27,8 +27,8 @@ struct crk_fixed_factors {
 /* A kernel for any two factors up to `largest`, which sets its registers. */
 template <int largest>
 struct crk_any_factors {
-    static constexpr bool finishes = true;
-static constexpr bool fixed = false;
+
+    static constexpr bool fixed = false;
     static constexpr int r1 = 0;
     static constexpr int r2 = 0;
     static constexpr int most = largest;
@@ -45,9 +45,11 @@ static constexpr bool fixed = false;
     CRK_CASE(first) CRK_CASE((first) + 1) CRK_CASE((first) + 2) CRK_CASE((first) + 3)
         switch (r) {
             CRK_CASE(2)
-            CRK_CASE(3) CRK_CASE(4) CRK_FOUR_CASES(5) CRK_FOUR_CASES(9) CRK_FOUR_CASES(13)
-                CRK_FOUR_CASES(17) CRK_FOUR_CASES(21) CRK_FOUR_CASES(25) CRK_FOUR_CASES(29) default
-                : __builtin_unreachable();
+            CRK_CASE(3)
+            CRK_CASE(4)
+            CRK_FOUR_CASES(5)
+            CRK_FOUR_CASES(9) CRK_FOUR_CASES(13) CRK_FOUR_CASES(17) CRK_FOUR_CASES(21)
+                CRK_FOUR_CASES(25) CRK_FOUR_CASES(29) default : __builtin_unreachable();
         }
 #undef CRK_FOUR_CASES
 #undef CRK_CASE

@@ -41,8 +41,9 @@ struct crk_transform {
 typedef crk_kernel<crk_fourier_arguments> fourier_kernel;
 
 static crk_status launch_over(const fourier_kernel &kernel, crk_shape shape,
-                              const crk_fourier_arguments &a, cudaStream_t stream) {
-    const dim3 grid = crk_plain_grid(kernel.launcher, a.job.count, crk_pixels(shape));
+                              const crk_fourier_arguments &a, cudaStream_t stream,
+                              int64_t per_thread = CRK_ELEMENTS_PER_THREAD) {
+    const dim3 grid = crk_plain_grid(kernel.launcher, a.job.count, crk_pixels(shape), per_thread);
     return crk_launch_grid(kernel.launcher, grid, &a, stream);
 }
 
@@ -68,7 +69,9 @@ struct crk_cufft_state {
             CRK_TRY(withhold_level.launch_threads(job.count, a, stream));
         }
         if (a.stage.filters) {
-            CRK_TRY(launch_over(filter, crk_half_spectrum(a.stage.input), a, stream));
+            /* Each warp ends with atomics on its image's record, so there are no more than the GPU
+             * holds. */
+            CRK_TRY(launch_over(filter, crk_half_spectrum(a.stage.input), a, stream, INT32_MAX));
         }
         if (a.stage.resizes) {
             CRK_TRY(launch_over(resize, crk_half_spectrum(a.stage.output), a, stream));
@@ -138,16 +141,13 @@ static crk_status plan_transforms(crk_context *context, crk_cufft_state *state) 
     return check_cufft(cufftSetWorkArea(state->inverse.handle, work_area), "planning");
 }
 
-static crk_status upload_shells(crk_context *context, const double **table, int64_t length,
-                                double side) {
-    double *shells = nullptr;
-    CRK_TRY(crk_own(context, CRK_ON_HOST, &shells, length, "a filter's table"));
-    for (int64_t i = 0; i < length; i++) {
-        shells[i] = crk_squared_shell_along(i, length, side);
-    }
-    CRK_TRY(crk_upload(context, table, shells, length, "a filter's table"));
-    crk_release(context, shells);
-    return CRK_OK;
+static crk_status tabulate_gains(crk_context *context, crk_fourier_arguments *a) {
+    const crk_shape half = crk_half_spectrum(a->stage.input);
+    fourier_kernel kernel;
+    a->half_row = crk_divisor::of(half.nx);
+    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &a->gains, crk_pixels(half), "a filter's table"));
+    CRK_TRY(kernel.prepare(context, crk_plain_tabulate_gains, "plain_tabulate_gains"));
+    return kernel.launch_threads(crk_pixels(half), *a, context->stream);
 }
 
 static crk_status allocate(crk_context *context, crk_fourier_arguments *a) {
@@ -163,12 +163,7 @@ static crk_status allocate(crk_context *context, crk_fourier_arguments *a) {
         CRK_TRY(crk_own(context, CRK_SCRATCH, &a->resized,
                         batch * crk_pixels(crk_half_spectrum(out)), "resized spectra"));
     }
-    if (a->stage.filters) {
-        CRK_TRY(upload_shells(context, &a->along_x, in.nx, crk_longest_side(in)));
-        CRK_TRY(upload_shells(context, &a->along_y, in.ny, crk_longest_side(in)));
-        CRK_TRY(upload_shells(context, &a->along_z, in.nz, crk_longest_side(in)));
-    }
-    return CRK_OK;
+    return a->stage.filters ? tabulate_gains(context, a) : CRK_OK;
 }
 
 static crk_status prepare_kernels(crk_context *context, crk_cufft_state *state) {

@@ -3,17 +3,19 @@
 #define CRK_KERNELS_CUDA_PLAIN_FOURIER_CUH
 
 #include "kernels/cuda/plain/plain.cuh"
+#include "kernels/cuda/runtime/divide.cuh"
 #include "kernels/shared/fft_sizes.h"
 #include "kernels/shared/gain.h"
 
 struct crk_fourier_arguments : crk_plain_arguments {
     crk_cufft_route route;
-    float *staging;   /* [image][pixel]: where cuFFT's real transforms find or leave images */
-    float2 *spectra;  /* [image], each of the shape `stored` */
-    crk_shape stored; /* the half spectrum, or after a complex transform the whole */
-    float2 *resized;  /* [image]: half spectra of the output */
-    const double *along_x, *along_y, *along_z; /* each axis's part of the squared shell */
-    float scale;                               /* cuFFT does not divide by the number of pixels */
+    float *staging;       /* [image][pixel]: where cuFFT's real transforms find or leave images */
+    float2 *spectra;      /* [image], each of the shape `stored` */
+    crk_shape stored;     /* the half spectrum, or after a complex transform the whole */
+    float2 *resized;      /* [image]: half spectra of the output */
+    float *gains;         /* of the half spectrum: see filter.cu */
+    crk_divisor half_row; /* its length */
+    float scale;          /* cuFFT does not divide by the number of pixels */
 
     __device__ float2 *spectrum() const {
         return spectra + blockIdx.y * crk_pixels(stored);
@@ -31,6 +33,7 @@ static inline __device__ float2 crk_scaled(const crk_fourier_arguments &a, float
 
 __global__ void crk_plain_load_pixels(crk_fourier_arguments a);
 __global__ void crk_plain_withhold_level(crk_fourier_arguments a);
+__global__ void crk_plain_tabulate_gains(crk_fourier_arguments a);
 __global__ void crk_plain_filter(crk_fourier_arguments a);
 __global__ void crk_plain_resize(crk_fourier_arguments a);
 __global__ void crk_plain_real_part(crk_fourier_arguments a);

@@ -110,6 +110,9 @@ static inline __device__ uint32_t crk_read_shared_four(uint32_t bits, uint32_t g
                                                        unsigned place, float *values) {
     asm volatile(CRK_WHEN("%4", "%5", "ld.shared.v4.f32 {%0, %1, %2, %3}, [%6]")
                  : "+f"(values[0]), "+f"(values[1]), "+f"(values[2]), "+f"(values[3])
-                 : "r"(bits), "r"(group), "r"(place) : "memory"); return bits & group; }
+                 : "r"(bits), "r"(group), "r"(place)
+                 : "memory");
+    return bits & group;
+}
 
 #endif

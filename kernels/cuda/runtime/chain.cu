@@ -83,7 +83,8 @@ static bool writes_apart(const crk_job &job) {
 }
 
 /* Before a launch, in an audit. */
-static crk_status poison(const crk_chain &chain, int index, const crk_job &job, cudaStream_t stream) {
+static crk_status poison(const crk_chain &chain, int index, const crk_job &job,
+                         cudaStream_t stream) {
     if (job.audit == CRK_NO_AUDIT) {
         return CRK_OK;
     }
@@ -112,7 +113,8 @@ static crk_status launch_stage(const crk_chain &chain, int index, const crk_job 
 }
 
 /* Stage `index` and the next, which works in place. */
-static crk_status launch_two_stages(const crk_chain &chain, int index, const crk_job &job, const crk_job &next_job, cudaStream_t stream) {
+static crk_status launch_two_stages(const crk_chain &chain, int index, const crk_job &job,
+                                    const crk_job &next_job, cudaStream_t stream) {
     const crk_cuda_op &op = chain.ops[index];
     const crk_cuda_op &next = chain.ops[index + 1];
     const int64_t most = crk_min(op.most_images, next.most_images);
@@ -141,7 +143,8 @@ static crk_status launch_stages(const crk_chain &chain, const crk_job &job, cuda
         images = stage->writes ? output : images;
         if (chain.ops[index].launch_joined != nullptr && job.audit != CRK_AUDIT_APART &&
             crk_output_of_stage(&job, stage + 1, chain.scratch) == output) {
-            CRK_TRY(launch_two_stages(chain, index, own, crk_job_at_stage(&job, stage + 1, output, output), stream));
+            CRK_TRY(launch_two_stages(chain, index, own,
+                                      crk_job_at_stage(&job, stage + 1, output, output), stream));
             index++;
         } else {
             CRK_TRY(launch_stage(chain, index, own, stream));

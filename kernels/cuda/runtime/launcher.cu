@@ -84,10 +84,13 @@ crk_status crk_prepare_launcher(crk_context *context, crk_launcher *launcher, co
     }
     const int block =
         options.block_threads > 0 ? options.block_threads : (int)crk_min(wanted_block, most);
-    CRK_TRY(raise_limits(context, function, compiled, shared_bytes, cluster));
     int blocks = 0;
-    CRK_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, block, shared_bytes),
-             "asking for a kernel's occupancy");
+    if (compiled.sharedSizeBytes + shared_bytes <= (size_t)context->most_shared_bytes) {
+        CRK_TRY(raise_limits(context, function, compiled, shared_bytes, cluster));
+        CRK_CUDA(
+            cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, block, shared_bytes),
+            "asking for a kernel's occupancy");
+    }
     if (blocks == 0) {
         return CRK_FAIL(CRK_ERROR_LAUNCH,
                         "the kernel %s, with %d threads and %zu bytes of shared memory, is beyond "

@@ -50,7 +50,8 @@ struct crk_shared_fragment : crk_fragment<4> {
 #pragma unroll
         for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += 4) {
             if ((bits & crk_group_of<4>(bit)) != 0) {
-                *(float4 *)(crk_shared_span(warp) + offset() + crk_fragment_offset(bit, 4)) = {values[bit], values[bit + 1], values[bit + 2], values[bit + 3]};
+                *(float4 *)(crk_shared_span(warp) + offset() + crk_fragment_offset(bit, 4)) = {
+                    values[bit], values[bit + 1], values[bit + 2], values[bit + 3]};
                 taken |= crk_group_of<4>(bit);
             }
         }
@@ -122,7 +123,8 @@ struct crk_cluster_warp {
         crk_exchange::open();
         if (has_span) {
             fragment().fetch(a, 0);
-            /* A few images are bound by latency, and would wait for each part of the table in turn. */
+            /* A few images are bound by latency, and would wait for each part of the table in turn.
+             */
             if (a.job.count <= a.clusters && image < (unsigned)a.job.count) {
                 const auto mask = crk_look_up(a.measured, fragment());
                 crk_prefetch_fragment<CRK_TABLE>(mask.weights(), mask.zones.edge());

@@ -18,7 +18,8 @@ static __device__ float redraw(const crk_two_pass_arguments &a, int64_t image, i
     return value;
 }
 
-static __device__ void take_off_level(float (&values)[CRK_FRAGMENT_PIXELS], const crk_image_terms &terms, crk_finite_watch &watch) {
+static __device__ void take_off_level(float (&values)[CRK_FRAGMENT_PIXELS],
+                                      const crk_image_terms &terms, crk_finite_watch &watch) {
 #pragma unroll
     for (float &value : values) {
         value -= terms.level;
@@ -29,9 +30,11 @@ static __device__ void take_off_level(float (&values)[CRK_FRAGMENT_PIXELS], cons
 /* Redraws the outliers among `values`, of which `pixels` has a copy from the fragment's pixel 0 on.
  * Returns the pixels that it judged. */
 template <int width>
-static __device__ uint32_t redraw_outliers(const crk_two_pass_arguments &a, const crk_fragment<width> &fragment, uint32_t all,
-                                           const float (&values)[CRK_FRAGMENT_PIXELS], float *pixels,
-                                           const crk_image_terms &terms, crk_finite_watch &watch) {
+static __device__ uint32_t redraw_outliers(const crk_two_pass_arguments &a,
+                                           const crk_fragment<width> &fragment, uint32_t all,
+                                           const float (&values)[CRK_FRAGMENT_PIXELS],
+                                           float *pixels, const crk_image_terms &terms,
+                                           crk_finite_watch &watch) {
     uint32_t outliers = 0;
     uint32_t judged = 0;
 #pragma unroll
@@ -41,7 +44,8 @@ static __device__ uint32_t redraw_outliers(const crk_two_pass_arguments &a, cons
     }
     for (outliers &= all; outliers != 0; outliers &= outliers - 1) {
         const int offset = crk_fragment_offset(__ffs((int)outliers) - 1, width);
-        pixels[offset] = redraw(a, fragment.image, fragment.first() + offset, terms, pixels[offset]);
+        pixels[offset] =
+            redraw(a, fragment.image, fragment.first() + offset, terms, pixels[offset]);
         watch.see(pixels[offset]);
     }
     return judged;
@@ -109,7 +113,9 @@ __global__ void __launch_bounds__(1024, 1) crk_cluster_dust_kernel(const crk_two
 }
 
 static crk_status join_normalization(crk_context *context, crk_cuda_op *op, const crk_stage *next) {
-    return next->fused ? CRK_OK : crk_join_clustered(context, op, crk_cluster_dust_kernel, "dust_normalize<cluster>");
+    return next->fused ? CRK_OK
+                       : crk_join_clustered(context, op, crk_cluster_dust_kernel,
+                                            "dust_normalize<cluster>");
 }
 
 crk_status crk_tuned_dust(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
@@ -123,5 +129,5 @@ crk_status crk_tuned_dust(crk_context *context, const crk_stage *stage, crk_cuda
          {nullptr, "dust_removal<4>"}},
         {}};
     op->join = join_normalization;
-return crk_make_two_pass(context, stage, kernels, op);
+    return crk_make_two_pass(context, stage, kernels, op);
 }

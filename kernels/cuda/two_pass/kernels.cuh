@@ -101,7 +101,8 @@ static inline __device__ unsigned crk_apply_spans(const crk_two_pass_arguments &
  * first one's pixels is still in the cache. A few images would leave the GPU idle, so then several
  * blocks share each, in a cooperative launch with one step for each block. */
 template <class Measure, class Apply, int width>
-__global__ void CRK_BOUNDS(1024, 512) crk_both_passes_kernel(const crk_two_pass_arguments a) {
+__global__ void CRK_BOUNDS(crk_needs_registers<Measure> ? 768 : 1024, 512)
+    crk_both_passes_kernel(const crk_two_pass_arguments a) {
     constexpr int columns = Measure::columns;
     extern __shared__ double own_slots[];
     __shared__ crk_image_terms terms;

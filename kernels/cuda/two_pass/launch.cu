@@ -8,7 +8,7 @@ typedef crk_kernel<crk_two_pass_arguments> two_pass_kernel;
 struct crk_two_pass_state {
     crk_status launch(const crk_job &job, cudaStream_t stream) const;
     crk_status launch_both(crk_two_pass_arguments a, cudaStream_t stream) const;
-    
+
     bool prefers_clusters(const crk_two_pass_arguments &a) const;
 
     crk_two_pass_arguments arguments;
@@ -18,8 +18,8 @@ struct crk_two_pass_state {
         both_shared; /* one kernel, in blocks of three sizes */
     two_pass_kernel clustered;
     crk_cluster_form cluster_form;
- crk_kernel<crk_two_stages> joined;
- int columns;
+    crk_kernel<crk_two_stages> joined;
+    int columns;
     int64_t most_images;
     bool scan_all, per_image, has_both;
 };
@@ -68,8 +68,8 @@ static crk_status launch_tiles(const two_pass_kernel &kernel, const crk_two_pass
     return kernel.launch(a.job.count * crk_ceil_div(tiles, warps_of(kernel)), a, stream);
 }
 
-crk_two_pass_arguments crk_two_pass_arguments_for(const void *state, const crk_job &job) {
- crk_two_pass_arguments a = ((const crk_two_pass_state *)state)->arguments;
+static crk_two_pass_arguments arguments_for(const void *state, const crk_job &job) {
+    crk_two_pass_arguments a = ((const crk_two_pass_state *)state)->arguments;
     const char *input = job.operands[CRK_OPERAND_INPUT].first;
     const char *output = job.operands[CRK_OPERAND_OUTPUT].first;
     a.job = job;
@@ -77,17 +77,17 @@ crk_two_pass_arguments crk_two_pass_arguments_for(const void *state, const crk_j
     a.apply_reads_inside |= a.writes_inside;
     a.aligned = ((uintptr_t)input | (uintptr_t)output) % 16 == 0;
     a.crowds_cache &= a.aligned;
-return a;
+    return a;
 }
 
 crk_status crk_two_pass_state::launch(const crk_job &job, cudaStream_t stream) const {
-crk_two_pass_arguments a = crk_two_pass_arguments_for(this, job);
+    crk_two_pass_arguments a = arguments_for(this, job);
     for (const crk_zones &table : tables) {
         CRK_TRY(table.update(job, stream));
     }
     if (prefers_clusters(a) && crk_has_whole_device(stream)) {
         a.clusters = clusters_for(clustered.launcher, a);
- return clustered.launch(a.clusters * clustered.launcher.cluster, a, stream);
+        return clustered.launch(a.clusters * clustered.launcher.cluster, a, stream);
     }
     if (has_both) {
         return launch_both(a, stream);
@@ -99,9 +99,10 @@ crk_two_pass_arguments a = crk_two_pass_arguments_for(this, job);
     return a.writes ? launch_tiles(apply, a, a.apply_tiles, stream) : CRK_OK;
 }
 
-static crk_status launch_joined(const void *self, const crk_job &job, const void *next, const crk_job &next_job, cudaStream_t stream, bool *launched) {
+static crk_status launch_joined(const void *self, const crk_job &job, const void *next,
+                                const crk_job &next_job, cudaStream_t stream, bool *launched) {
     const auto *state = (const crk_two_pass_state *)self;
-    crk_two_stages both = {crk_two_pass_arguments_for(self, job), crk_two_pass_arguments_for(next, next_job)};
+    crk_two_stages both = {arguments_for(self, job), arguments_for(next, next_job)};
     *launched = both.first.aligned && crk_has_whole_device(stream);
     if (!*launched) {
         return CRK_OK;
@@ -117,10 +118,17 @@ static crk_status launch_joined(const void *self, const crk_job &job, const void
 
 static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
     a->tiling = crk_tiling_of(stage->input);
-    a->tiling.tiles = TUNE("T_TILES", a->tiling.tiles);
+    /* So much of a small map is edge that one block would spend its time waiting for the weights.
+     */
+    if (stage->kind == CRK_OP_MASK && stage->input.nz > 1 && a->tiling.spans > CRK_SLOTS / 2 &&
+        a->tiling.spans <= CRK_SLOTS) {
+        a->tiling.tiles = a->tiling.tiles / 4 | 1;
+    }
     a->rows = crk_rows::of(stage->input);
     /* Short tasks even out the load. An odd count keeps a tile off the same rows of each slice. */
-    a->apply_tiles = (unsigned)(a->tiling.spans <= CRK_MOST_TILES ? a->tiling.spans : crk_max(a->tiling.tiles, a->tiling.spans / 2 | 1));
+    a->apply_tiles = (unsigned)(a->tiling.spans <= CRK_MOST_TILES
+                                    ? a->tiling.spans
+                                    : crk_max(a->tiling.tiles, a->tiling.spans / 2 | 1));
     a->measures = stage->measures;
     a->writes = stage->writes;
     a->ramp = stage->ramp;
@@ -171,14 +179,16 @@ static crk_status prepare_tables(crk_context *context, const crk_stage *stage,
 
 /* Leaves the kernel out if the GPU, the shape or a forced launch does not suit it. */
 template <class Arguments>
-static crk_status prepare_clustered(crk_context *context, const crk_two_pass_state *state, crk_kernel<Arguments> *kernel, void (*function)(Arguments), const char *name) {
+static crk_status prepare_clustered(crk_context *context, const crk_two_pass_state *state,
+                                    crk_kernel<Arguments> *kernel, void (*function)(Arguments),
+                                    const char *name) {
     const crk_options &options = context->program->options;
     const crk_tiling &tiling = state->arguments.tiling;
     const int wanted = tiling.tiles <= 16 ? min(tiling.tiles, 4) : tiling.tiles <= 64 ? 8 : 16;
     const int block = options.block_threads > 0 ? options.block_threads : wanted * CRK_LANES;
     const int cluster = (int)crk_ceil_div(tiling.spans * CRK_LANES, block);
-    if (!TUNE("T_CLUSTER", 1) || function == nullptr || !context->on_hopper || !state->has_both || tiling.width != 4 ||
-        block % CRK_LANES != 0 || cluster > CRK_LARGEST_CLUSTER ||
+    if (!TUNE("T_CLUSTER", 1) || function == nullptr || !context->on_hopper || !state->has_both ||
+        tiling.width != 4 || block % CRK_LANES != 0 || cluster > CRK_LARGEST_CLUSTER ||
         options.grid_blocks % cluster != 0) {
         return CRK_OK;
     }
@@ -187,7 +197,8 @@ static crk_status prepare_clustered(crk_context *context, const crk_two_pass_sta
     return kernel->prepare(context, function, name, block, bytes, cluster);
 }
 
-crk_status crk_join_clustered(crk_context *context, crk_cuda_op *op, void (*function)(crk_two_stages), const char *name) {
+crk_status crk_join_clustered(crk_context *context, crk_cuda_op *op,
+                              void (*function)(crk_two_stages), const char *name) {
     auto *state = (crk_two_pass_state *)op->state;
     CRK_TRY(prepare_clustered(context, state, &state->joined, function, name));
     op->launch_joined = state->joined.launcher.resident > 0 ? launch_joined : nullptr;
@@ -205,7 +216,8 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
         return kernel->prepare(context, forms.function[form], forms.name[form], warps * CRK_LANES,
                                bytes);
     };
-    state->has_both = a.measures && a.writes && kernels.both.function[form] != nullptr && a.tiling.spans <= CRK_SLOTS && tiles == a.tiling.spans && TUNE("T_BOTH", 1);
+    state->has_both = a.measures && a.writes && kernels.both.function[form] != nullptr &&
+                      a.tiling.spans <= CRK_SLOTS && tiles == a.tiling.spans && TUNE("T_BOTH", 1);
     if (state->has_both) {
         /* Larger blocks keep fewer images in the cache at once, but a warp needs two spans to make
          * up for its waiting between the passes. */
@@ -222,7 +234,8 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
         CRK_TRY(prepare(&state->both_in_place, kernels.both, min(useful, kernels.warps_in_place),
                         slot_bytes));
         state->cluster_form = kernels.clustered;
-return prepare_clustered(context, state, &state->clustered, kernels.clustered.function, kernels.clustered.name);
+        return prepare_clustered(context, state, &state->clustered, kernels.clustered.function,
+                                 kernels.clustered.name);
     }
     if (a.measures) {
         CRK_TRY(prepare(&state->measure, kernels.measure, TUNE("T_MW", min(tiles, 8)), slot_bytes));
@@ -245,9 +258,10 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
     a.measure_reads_inside = state->scan_all && !stage->writes ? ~0U : 0;
     a.crowds_cache = context->on_hopper && a.tiling.spans >= 64;
     state->columns = kernels.columns;
-state->per_image = stage->per_image >= 0;
+    state->per_image = stage->per_image >= 0;
     /* An image's own table of weights is as large as the image. */
-    const int64_t own_spans = CRK_SCRATCH_TILES / (stage->kind == CRK_OP_MASK ? TUNE("T_OWN", 4) : 1);
+    const int64_t own_spans =
+        CRK_SCRATCH_TILES / (stage->kind == CRK_OP_MASK ? TUNE("T_OWN", 4) : 1);
     state->most_images = state->per_image ? crk_images_within(own_spans, a.tiling.spans)
                                           : crk_images_within(CRK_SCRATCH_TILES, a.tiling.tiles);
     CRK_TRY(prepare_kernels(context, kernels, state));

@@ -67,15 +67,13 @@ struct crk_two_pass_kernels {
     crk_cluster_form clustered;
 };
 
-/* For a kernel that joins such a stage to the one before it. */
-crk_two_pass_arguments crk_two_pass_arguments_for(const void *state, const crk_job &job);
-
 struct crk_two_stages {
     crk_two_pass_arguments first, second;
 };
 
 /* Joins the next stage to `op` with this kernel of clusters, if the GPU and the shape suit it. */
-crk_status crk_join_clustered(crk_context *context, crk_cuda_op *op, void (*function)(crk_two_stages), const char *name);
+crk_status crk_join_clustered(crk_context *context, crk_cuda_op *op,
+                              void (*function)(crk_two_stages), const char *name);
 
 crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
                              const crk_two_pass_kernels &kernels, crk_cuda_op *op);

@@ -57,6 +57,9 @@ struct crk_background {
     }
 };
 
+template <>
+inline constexpr bool crk_needs_registers<crk_background<3>> = true;
+
 /* The second pass over one fragment. The inside is neither read nor written in place, and the
  * outside is not read, so each pixel crosses the memory bus at most once each way. */
 template <int width>
@@ -210,7 +213,9 @@ crk_status crk_tuned_mask(crk_context *context, const crk_stage *stage, crk_cuda
         {crk_cluster_kernel<mean, crk_blend_to_value>, "soft_mask<cluster>", 0, 128}};
     const crk_two_pass_kernels to_pixels = {
         spread::columns,
-        8, 8, CRK_BY_WIDTH("background_spread", crk_measure_kernel, spread),
+        8,
+        8,
+        CRK_BY_WIDTH("background_spread", crk_measure_kernel, spread),
         CRK_BY_WIDTH("blend_to_pixels", crk_apply_kernel, crk_blend_to_pixels),
         {{nullptr, crk_both_passes_kernel<spread, crk_blend_to_pixels, 4>},
          {nullptr, "soft_mask_to_pixels<4>"}},

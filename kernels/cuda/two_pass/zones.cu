@@ -20,7 +20,7 @@ struct crk_piece {
 
 static __device__ crk_cursor cursor_at(const crk_classify_arguments &a, int64_t pixel) {
     const int64_t row = a.nx.divide((uint64_t)pixel);
-const int z = a.shape.nz > 1 ? (int)a.ny.divide((uint64_t)row) : 0;
+    const int z = a.shape.nz > 1 ? (int)a.ny.divide((uint64_t)row) : 0;
     return {(int)(pixel - row * a.nx.value), (int)row - z * (int)a.ny.value, z};
 }
 
@@ -31,14 +31,19 @@ static __device__ void note_weight(crk_fragment_zones &zones, int bit, float w) 
 
 /* Of the groups that floats settle. It follows the cursor in floats too, which hold it exactly. */
 template <int width, bool map, bool with_tube>
-static __device__ crk_fragment_zones sure_zones(const crk_classify_arguments &a, const crk_rough_region &rough, crk_cursor first) {
+static __device__ crk_fragment_zones sure_zones(const crk_classify_arguments &a,
+                                                const crk_rough_region &rough, crk_cursor first) {
     crk_fragment_zones zones = {0, 0};
     float3 at = {(float)first.x, (float)first.y, (float)first.z};
 #pragma unroll 8
     for (int bit = 0; bit < CRK_FRAGMENT_PIXELS; bit += width) {
         const crk_zone zone = rough.zone_of_group<with_tube>(at);
-        if (zone == CRK_INSIDE) { zones.kept |= crk_low_bits(width) << bit; }
-        if (zone == CRK_OUTSIDE) { zones.weighted |= crk_low_bits(width) << bit; }
+        if (zone == CRK_INSIDE) {
+            zones.kept |= crk_low_bits(width) << bit;
+        }
+        if (zone == CRK_OUTSIDE) {
+            zones.weighted |= crk_low_bits(width) << bit;
+        }
         const bool next_row = at.x >= a.last.x;
         at.x += next_row ? -a.last.x : a.step.x;
         at.y += next_row ? a.step.y + 1 : a.step.y;
@@ -56,9 +61,10 @@ template <int width>
 static __device__ void sort_groups(const crk_classify_arguments &a, const crk_rough_region &rough,
                                    crk_piece<width> &piece, unsigned fragment, int64_t first) {
     const crk_cursor at = cursor_at(a, first);
-    const crk_fragment_zones sure =
-        a.shape.nz > 1 ? sure_zones<width, true, true>(a, rough, at)
-        : rough.has_tube ? sure_zones<width, false, true>(a, rough, at) : sure_zones<width, false, false>(a, rough, at);
+    const crk_fragment_zones sure = a.shape.nz > 1 ? sure_zones<width, true, true>(a, rough, at)
+                                    : rough.has_tube
+                                        ? sure_zones<width, false, true>(a, rough, at)
+                                        : sure_zones<width, false, false>(a, rough, at);
     const uint32_t all = crk_low_bits(crk_fragment_length(first, a.tiling.pixels, width));
     uint32_t doubtful = all & ~sure.all() & (width == 4 ? 0x11111111U : ~0U);
     piece.zones[fragment] = sure.only(all);
@@ -173,10 +179,11 @@ crk_status crk_zones::prepare(crk_context *context, const crk_stage *stage,
     a.shape = stage->input;
     a.tiling = crk_tiling_of(a.shape);
     const int64_t stride = CRK_LANES * a.tiling.width;
-/* In an image, y runs on past the last row. */
-const crk_cursor step = crk_cursor_at(stride, {a.shape.nx, a.shape.nz > 1 ? a.shape.ny : INT32_MAX, INT32_MAX});
-a.step = {(float)step.x, (float)step.y, (float)step.z};
-a.last = {(float)(a.shape.nx - step.x), (float)a.shape.ny};
+    /* In an image, y runs on past the last row. */
+    const crk_cursor step =
+        crk_cursor_at(stride, {a.shape.nx, a.shape.nz > 1 ? a.shape.ny : INT32_MAX, INT32_MAX});
+    a.step = {(float)step.x, (float)step.y, (float)step.z};
+    a.last = {(float)(a.shape.nx - step.x), (float)a.shape.ny};
     a.job.count = 1;
     a.region = region;
     a.measured_part = use == CRK_TABLE_MEASURED;

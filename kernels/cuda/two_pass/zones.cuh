@@ -46,9 +46,9 @@ struct crk_classify_arguments {
     crk_tiling tiling;
     crk_divisor nx, ny;
     crk_divisor pieces; /* of an image, each the work of one block */
-    float3 step; /* from one group of a fragment to the next */
- float2 last; /* from this x on a step reaches the next row, and from this y the next slice */
-    crk_job job;        /* with the images' own regions, if they have any */
+    float3 step;        /* from one group of a fragment to the next */
+    float2 last; /* from this x on a step reaches the next row, and from this y the next slice */
+    crk_job job; /* with the images' own regions, if they have any */
     crk_region region;  /* otherwise */
     bool weights_given; /* the table's weights are a mask from the caller */
     bool measured_part;

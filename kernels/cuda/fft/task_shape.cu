@@ -1,0 +1,86 @@
+#include "kernels/cuda/fft/task_shape.cuh"
+
+enum { MOST_LINES = 64 };
+
+/* What the driver and the kernel itself add to a block's shared memory. */
+enum { SHARED_OVERHEAD = 1536 };
+
+static crk_task_shape shape_of(crk_fft_form form, crk_factors factors, int block, int rows,
+                               int columns) {
+    const int line_length = factors.r1 * crk_pitch_of(factors.r2);
+    const int points = crk_exchange_start(line_length) + max(rows, columns) * line_length;
+    return {form, block, {{rows, columns, rows}}, points * sizeof(float2)};
+}
+
+static int blocks_at_once(const crk_context *context, const crk_task_shape &shape) {
+    const int room =
+        (context->most_shared_bytes + 1024) / ((int)shape.shared_bytes + SHARED_OVERHEAD);
+    return min(room, min(shape.form.most_threads, context->most_threads) / shape.block);
+}
+
+/* The time for a plane, in no particular unit. A leg takes whole turns of the block, each as long
+ * as a thread's points and four more. The powers say what more blocks and more threads on a
+ * multiprocessor gain; they are fitted to timings of all sides. */
+static double cost_of(const crk_task_shape &shape, int blocks, crk_factors factors,
+                      crk_fft_work work, crk_plane_lines lines) {
+    const auto task = [&](int count) {
+        return crk_ceil_div(count * factors.r2, shape.block) * (factors.r1 + 4) +
+               crk_ceil_div(count * factors.r1, shape.block) * (factors.r2 + 4);
+    };
+    int64_t turns = 0;
+    for (int role = 0; role < CRK_ROLES; role++) {
+        const int transforms = role == CRK_COLUMNS ? work.forward + work.inverse : 1;
+        const int length = shape.lines.of[role];
+        turns +=
+            transforms * (lines.of[role] / length * task(length) + task(lines.of[role] % length));
+    }
+    return (double)turns * pow(shape.block, TUNE("T_PB", 41) / 100.0) /
+           pow(blocks, TUNE("T_PN", 26) / 100.0);
+}
+
+/* A block that is alone on its multiprocessor would leave it idle at each barrier, so that is the
+ * last resort. */
+static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form form,
+                                     crk_factors factors, crk_fft_work work,
+                                     crk_plane_lines lines) {
+    const int pairs = CRK_PAIRS_OF(factors.r1, factors.r2);
+    crk_task_shape best =
+        shape_of(form, factors, CRK_BUNDLE * CRK_LARGEST_FACTOR, CRK_BUNDLE, CRK_BUNDLE);
+    double least = INFINITY;
+    for (int columns = CRK_BUNDLE; columns <= MOST_LINES; columns += CRK_BUNDLE) {
+        for (int rows = 4; rows <= min(pairs, MOST_LINES); rows++) {
+            for (int block = 64; block <= form.most_threads / 2; block += 32) {
+                const crk_task_shape shape = shape_of(form, factors, block, rows, columns);
+                const int blocks = blocks_at_once(context, shape);
+                /* Of equals, the longest tasks are the fewest. */
+                const double cost =
+                    blocks >= 2 ? cost_of(shape, blocks, factors, work, lines) : NAN;
+                if (cost <= least) {
+                    least = cost;
+                    best = shape;
+                }
+            }
+        }
+    }
+    return best;
+}
+
+crk_task_shape crk_shape_tasks(const crk_context *context, crk_shape shape, crk_fft_work work,
+                               crk_plane_lines lines) {
+    const crk_factors factors = crk_factors_of(shape.nx);
+    crk_fft_form fixed = crk_fixed_fft_form(factors);
+    const bool use_fixed =
+        fixed.function != nullptr && shape.nz == 1 && context->on_hopper && !TUNE("T_GENERAL", 0);
+    if (TUNE("T_LINES", 0)) {
+        return shape_of(use_fixed ? fixed : crk_general_fft_form(factors), factors,
+                        TUNE("T_BLOCK", 0), TUNE("T_ROWS", 0), TUNE("T_LINES", 0));
+    }
+    if (use_fixed) {
+        const crk_task_shape tuned =
+            shape_of(fixed, factors, fixed.block, fixed.lines, fixed.lines);
+        if (blocks_at_once(context, tuned) >= 2) {
+            return tuned;
+        }
+    }
+    return cheapest_shape(context, crk_general_fft_form(factors), factors, work, lines);
+}
