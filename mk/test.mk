@@ -24,8 +24,9 @@ $(foreach name,$(SUITES),$(eval $(call suite,$(name))))
 
 check-cli: $(BUILD)/cryokern
 
-# So that a test can show a plan a GPU with no room for a kernel.
-$(BUILD)/tests/compute: private WRAP := -Wl,--wrap=cudaOccupancyMaxActiveBlocksPerMultiprocessor
+# So that a test can show a plan a lesser GPU: see tests/compute/views.h.
+$(BUILD)/tests/compute: private WRAP := $(addprefix -Xlinker --wrap=cuda,DeviceGetAttribute \
+    FuncGetAttributes Malloc OccupancyMaxActiveBlocksPerMultiprocessor)
 
 # FFTW's OpenMP libraries have no lock of their own, so there only our threads may plan.
 PLANNERS := $(BUILD)/tests/planners

@@ -93,6 +93,13 @@ static const selftest_case cases[] = {
     LOWPASS_OF(440),
     LOWPASS_OF(480),
     LOWPASS_OF(512),
+    /* A side for each of the general transform's kernels. */
+    LOWPASS_OF(77),
+    LOWPASS_OF(104),
+    LOWPASS_OF(138),
+    LOWPASS_OF(186),
+    {"low-pass, cube of 45", {45, 45, 45}, 2, {STEP(LOWPASS, .radius = 12, .edge = 2)}},
+    {"resize, cube of 48 to 24", {48, 48, 48}, 2, {STEP(RESIZE, .box = {.nx = 24})}},
     {"make mask", MAPS, {STEP(MAKE_MASK, .threshold = 10.5, .extend = 2, .edge = 4)}},
 };
 

@@ -94,6 +94,14 @@ ON_REFERENCE(repeats, check_core(options, (crk_shape){21, 21, 1}, 3))
 
 /* The host hands a back end at most 4096 images at a time. */
 ON_FAST(more_images_than_a_job, check_core(options, (crk_shape){8, 8, 1}, 4100))
+/* Every kind of step, and raw counts, through the GPU's general transform and its maps. */
+static void check_general_transforms(case_family *family, crk_options options) {
+    const crk_shape general[] = {{69, 69, 1}, {104, 104, 1}, {36, 36, 36}, {35, 35, 35}};
+    walk_shapes((case_walk){check_case, options, .count = 3}, family, general, COUNT_OF(general));
+}
+
+ON_CUDA(general_fourier, check_general_transforms(fourier_cases, options))
+ON_CUDA(general_chains, check_general_transforms(chain_cases, options))
 ON_FAST(one_volume, check_core(options, (crk_shape){50, 50, 50}, 1))
 ON_FAST(one_micrograph, check_core(options, (crk_shape){601, 420, 1}, 1))
 

@@ -332,3 +332,42 @@ static void background_feeds_a_mask(crk_options options, crk_memory memory) {
 
 ON_ALL(background_feeds_a_mask, background_feeds_a_mask(options, CRK_MEMORY_HOST))
 ON_CUDA(background_feeds_a_mask_on_the_device, background_feeds_a_mask(options, CRK_MEMORY_DEVICE))
+
+/* The squares of such pixels are far beyond a float. */
+static void any_magnitude_will_do(crk_options options, crk_shape shape) {
+    const crk_step steps[] = {NORMALIZE(6), MASK(6, .edge = 2, .fill = CRK_FILL_NOISE)};
+    const int powers[] = {-115, -70, 70, 115};
+    for (size_t n = 0; n < COUNT_OF(steps) * COUNT_OF(powers); n++) {
+        const int power = powers[n / COUNT_OF(steps)];
+        fixture f = fixture_with("magnitude", shape, 1, steps[n % COUNT_OF(steps)]);
+        outcome usual = run_native(&f, options);
+        for (int64_t i = 0; i < pixels_of(shape); i++) {
+            f.pixels[i] = ldexpf(f.pixels[i], power);
+        }
+        outcome o = run_native(&f, options);
+        const int back = f.spec.steps[0].kind == CRK_STEP_MASK ? -power : 0;
+        EVERYWHERE(o, pixels_of(shape), near(ldexpf(o.pixels[i], back), usual.pixels[i]));
+        outcome_free(&usual);
+        finish(&o, &f);
+    }
+}
+
+ON_FAST(any_magnitude_will_do,
+        (any_magnitude_will_do(options, shapes[0]), any_magnitude_will_do(options, shapes[1])))
+
+/* Sums are taken about the first pixel, which here is hot and no part of the background. */
+static void a_hot_first_pixel_does_no_harm(crk_options options) {
+    const crk_step steps[] = {NORMALIZE(20, .center = {-28, -28}),
+                              MASK(20, .center = {-28, -28}, .fill = CRK_FILL_NOISE)};
+    for (size_t s = 0; s < COUNT_OF(steps); s++) {
+        fixture f = fixture_with("hot", shapes[0], 1, steps[s]);
+        outcome usual = run_native(&f, options);
+        f.pixels[0] = 100;
+        outcome o = run_native(&f, options);
+        EVERYWHERE(o, pixels_of(shapes[0]), i == 0 || near(o.pixels[i], usual.pixels[i]));
+        outcome_free(&usual);
+        finish(&o, &f);
+    }
+}
+
+ON_FAST(a_hot_first_pixel_does_no_harm, a_hot_first_pixel_does_no_harm(options))

@@ -3,26 +3,12 @@
 
 #include "tests/compute/gpu.h"
 #include "tests/compute/suite.h"
+#include "tests/compute/views.h"
 
 #ifdef CRK_WITH_CUDA
 #include <cuda.h>
 
 /* ---- No room for a kernel's shared memory ---- */
-
-static bool has_no_room;
-
-/* mk/test.mk has the linker send the library's question here. */
-cudaError_t __real_cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel,
-                                                                 int threads, size_t shared_bytes);
-cudaError_t __wrap_cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel,
-                                                                 int threads, size_t shared_bytes);
-cudaError_t __wrap_cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel,
-                                                                 int threads, size_t shared_bytes) {
-    const cudaError_t error =
-        __real_cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes);
-    *blocks = has_no_room && shared_bytes > 0 ? 0 : *blocks;
-    return error;
-}
 
 static void check_only_plain_kernels(const fixture *f, crk_options options) {
     crk_plan *plan = must_plan(f, options);
@@ -59,6 +45,71 @@ static void plain_kernels_stand_in(crk_options options) {
 static void plain_means_plain(crk_options options) {
     options.plain_kernels = 1;
     all_cases(&(case_walk){check_only_plain_kernels, options, {64, 64, 1}, 1, true});
+}
+
+/* ---- The cards that laboratories own ---- */
+
+static void check_within_view(const fixture *f, crk_options options) {
+    options.audit = 1;
+    crk_plan *plan = must_plan(f, options);
+    for (size_t i = 0; i < crk_plan_kernel_count(plan); i++) {
+        crk_kernel_info info = {.size = sizeof info};
+        SUCCEEDS(crk_plan_kernel(plan, i, &info));
+        check(info.shared_bytes <= current_view()->shared_bytes &&
+                  strstr(info.name, "cluster") == NULL &&
+                  (strncmp(info.name, "fft", 3) != 0 || strstr(info.name, "up to") != NULL),
+              f->name, "the plan has the kernel %s, with %d bytes of shared memory", info.name,
+              info.shared_bytes);
+    }
+    outcome reference = run_reference(f);
+    outcome found = run_plan(plan, f, native_mode(options.backend));
+    check_close(&found, &reference);
+    outcome_free(&found);
+    outcome_free(&reference);
+    crk_plan_destroy(plan);
+}
+
+static void check_view(crk_options options, const gpu_view *view) {
+    set_view(view);
+    const crk_shape shapes[] = {{64, 64, 1}, {255, 255, 1}, {520, 520, 1}, {64, 64, 64}};
+    walk_shapes((case_walk){check_within_view, options, .count = 3, .core_only = true}, all_cases,
+                shapes, COUNT_OF(shapes));
+    const crk_shape large[] = {{512, 512, 1}, {768, 768, 1}, {1024, 1024, 1}};
+    walk_shapes((case_walk){check_within_view, options, .count = 2, .core_only = true},
+                fourier_cases, large, COUNT_OF(large));
+    all_cases(&(case_walk){check_within_view, options, {96, 96, 1}, 150, .core_only = true});
+}
+
+static void shared_memory_of_64k(crk_options options) {
+    check_view(options, &view_64k);
+}
+
+static void shared_memory_of_99k(crk_options options) {
+    check_view(options, &view_99k);
+}
+
+/* The ring between a filter's steps is the largest thing that its plan allocates. */
+static size_t ring_bytes(crk_options options, int64_t side, int l2_bytes) {
+    gpu_view view = view_99k;
+    view.l2_bytes = l2_bytes;
+    set_view(&view);
+    const test_case spec = {"ring", {side, side, 1}, 1, .steps = {HIGHPASS(3)}};
+    fixture f = fixture_of(&spec);
+    largest_allocation = 0;
+    crk_plan_destroy(must_plan(&f, options));
+    fixture_free(&f);
+    set_view(NULL);
+    return largest_allocation;
+}
+
+static void the_ring_fits_the_cache(crk_options options) {
+    const int64_t sides[] = {64, 128, 200, 256};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        const size_t small = ring_bytes(options, sides[i], 4 << 20);
+        const size_t large = ring_bytes(options, sides[i], 48 << 20);
+        check(small <= 4 << 20 && small < large, "ring", "%zu and %zu bytes at %lld px", small,
+              large, (long long)sides[i]);
+    }
 }
 
 /* ---- A stream with 8 multiprocessors ---- */
@@ -121,4 +172,7 @@ static void green_contexts(crk_options options) {
 
 ON_CUDA_RUNTIME(plain_kernels_stand_in)
 ON_CUDA_RUNTIME(plain_means_plain)
+ON_CUDA_RUNTIME(shared_memory_of_64k)
+ON_CUDA_RUNTIME(shared_memory_of_99k)
+ON_CUDA_RUNTIME(the_ring_fits_the_cache)
 ON_CUDA_RUNTIME(green_contexts)

@@ -4,6 +4,7 @@
 
 #include "tests/compute/gpu.h"
 #include "tests/compute/suite.h"
+#include "tests/compute/views.h"
 
 typedef struct launch {
     int32_t blocks, threads;
@@ -159,6 +160,9 @@ static void sweep_grids(crk_options options) {
     const crk_shape shapes[] = {{33, 31, 1}, {64, 64, 1}, {11, 11, 11}};
     walk_shapes((case_walk){check_grids, options, .count = 3, .core_only = true}, all_cases, shapes,
                 COUNT_OF(shapes));
+    const crk_shape general[] = {{69, 69, 1}, {35, 35, 35}};
+    walk_shapes((case_walk){check_grids, options, .count = 2, .core_only = true}, fourier_cases,
+                general, COUNT_OF(general));
     crop_cases(&(case_walk){check_grids, options, {200, 200, 1}, 2, .core_only = true});
 }
 
@@ -192,7 +196,7 @@ static bool has_clusters(void) {
 #if defined CUDART_VERSION && CUDART_VERSION >= 12080
     crk_device_info info = {.size = sizeof info};
     SUCCEEDS(crk_device_query(0, &info));
-    return info.major == 9 && strstr(crk_built_for(), "_90") != NULL;
+    return current_view() == NULL && info.major == 9 && strstr(crk_built_for(), "_90") != NULL;
 #else
     return false;
 #endif
@@ -238,6 +242,8 @@ static void sweep_clusters(crk_options options) {
     visit_case(&walk, (test_case){"normalize/own",
                                   .steps = {NORMALIZE(60, .per_image = CRK_PER_IMAGE_CENTER |
                                                                        CRK_PER_IMAGE_RADIUS)}});
+    visit_case(&walk, (test_case){"normalize/dust", .data = DATA_DETECTOR,
+                                  .steps = {NORMALIZE(60, .white_dust = 0.5, .black_dust = 0.5)}});
 }
 
 ON_GPU(sweep_grids, sweep_grids(options))

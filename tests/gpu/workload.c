@@ -57,6 +57,18 @@ static void run_fast_boxes(crk_options options, int step) {
     show_progress("fused transforms");
 }
 
+/* Each size of the general kernel, and a map's four launches. */
+static void run_other_sides(crk_options options) {
+    const crk_shape shapes[] = {
+        {77, 77, 1}, {104, 104, 1}, {69, 69, 1}, {124, 124, 1}, {35, 35, 35}};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        const case_walk walk = {run, options, shapes[i], 2, false};
+        visit_case(&walk, (test_case){"lowpass", .steps = {LOWPASS(9, .edge = 2), NORMALIZE(12)}});
+        visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3), RESIZE(18)}});
+    }
+    show_progress("general transforms");
+}
+
 static void run_large_boxes(crk_options options) {
     const crk_shape large[] = {{520, 520, 1}, {521, 520, 1}};
     for (size_t i = 0; i < COUNT_OF(large); i++) {
@@ -84,6 +96,8 @@ static void run_clusters(crk_options options) {
         const case_walk walk = {run, options, {140, 140, 1}, 25, false};
         visit_case(&walk, (test_case){"clusters/mask", .steps = {MASK(50, .edge = 5)}});
         visit_case(&walk, (test_case){"clusters/normalize", .steps = {NORMALIZE(50)}});
+        visit_case(&walk, (test_case){"clusters/dust", .data = DATA_DETECTOR,
+                                      .steps = {NORMALIZE(50, .white_dust = 2)}});
     }
     options.grid_blocks = 1;
     visit_case(&(case_walk){run, options, {260, 260, 1}, 2, false},
@@ -113,6 +127,7 @@ int main(int argc, char **argv) {
     }
     if (strcmp(argv[1], "tuned") == 0) {
         run_fast_boxes(options, 1);
+        run_other_sides(options);
         run_clusters(options);
     }
     return checks_failed() == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -43,14 +43,13 @@ struct crk_fft_state {
     crk_fft_launch launches[MOST_LAUNCHES];
 };
 
-/* A step should be finished by the time that the next is handed out, so it runs ahead by more than
- * the tasks that the GPU holds at once: twice as many if the ring then stays within half of the L2
- * cache, and otherwise down to one and a half times. A band needs the cache too. */
+/* Twice the tasks that the GPU holds at once, if the ring then stays within half of the L2 cache. A
+ * band needs the cache too. */
 static int lag_of(const crk_context *context, const crk_fft_launch &fft) {
     const crk_fft_arguments &a = fft.arguments;
     const int resident = fft.kernel.launcher.resident;
-    const int least = TUNE("T_LEAST", 6) * resident / 4 / (int)a.tasks_per_plane.value + 1;
-    const int most = TUNE("T_MOST", 8) * resident / 4 / (int)a.tasks_per_plane.value + 1;
+    const int least = crk_least_lag(resident, (int)a.tasks_per_plane.value);
+    const int most = 2 * resident / (int)a.tasks_per_plane.value + 1;
     if (a.band.spectra != nullptr) {
         return least;
     }
@@ -93,7 +92,7 @@ static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_sha
         tasks += step.tasks;
     }
     a.tasks_per_plane = crk_divisor::of(tasks);
-    a.slot_length = crk_bundled(a.columns) * 2 * pairs;
+    a.slot_length = crk_slot_length(lines);
     fft->lag = lag_of(context, *fft);
     a.slots = crk_divisor::of((1 + a.forward + a.inverse) * fft->lag);
     if (!a.along_z) {

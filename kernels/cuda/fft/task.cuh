@@ -48,8 +48,10 @@ struct crk_any_factors {
             CRK_CASE(3)
             CRK_CASE(4)
             CRK_FOUR_CASES(5)
-            CRK_FOUR_CASES(9) CRK_FOUR_CASES(13) CRK_FOUR_CASES(17) CRK_FOUR_CASES(21)
-                CRK_FOUR_CASES(25) CRK_FOUR_CASES(29) default : __builtin_unreachable();
+            CRK_FOUR_CASES(9)
+            CRK_FOUR_CASES(13)
+            CRK_FOUR_CASES(17) CRK_FOUR_CASES(21) CRK_FOUR_CASES(25) CRK_FOUR_CASES(29) default
+                : __builtin_unreachable();
         }
 #undef CRK_FOUR_CASES
 #undef CRK_CASE

@@ -38,6 +38,20 @@ static double cost_of(const crk_task_shape &shape, int blocks, crk_factors facto
            pow(blocks, TUNE("T_PN", 26) / 100.0);
 }
 
+/* Whether the planes that the steps have between them fit in the L2 cache, or by how many times
+ * they do not. */
+static double overflow_of(const crk_context *context, const crk_task_shape &shape, int blocks,
+                          crk_plane_lines lines) {
+    int64_t tasks = 0;
+    int steps = 0;
+    for (int role = 0; role < CRK_ROLES; role++) {
+        tasks += crk_ceil_div(lines.of[role], shape.lines.of[role]);
+        steps += lines.of[role] > 0;
+    }
+    const int64_t slots = steps * crk_least_lag(blocks * context->multiprocessors, (int)tasks);
+    return fmax(1, (double)slots * crk_slot_length(lines) * sizeof(float2) / context->l2_bytes);
+}
+
 /* A block that is alone on its multiprocessor would leave it idle at each barrier, so that is the
  * last resort. */
 static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form form,
@@ -53,8 +67,10 @@ static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form fo
                 const crk_task_shape shape = shape_of(form, factors, block, rows, columns);
                 const int blocks = blocks_at_once(context, shape);
                 /* Of equals, the longest tasks are the fewest. */
-                const double cost =
-                    blocks >= 2 ? cost_of(shape, blocks, factors, work, lines) : NAN;
+                const double cost = blocks >= 2
+                                        ? cost_of(shape, blocks, factors, work, lines) *
+                                              pow(overflow_of(context, shape, blocks, lines), 4)
+                                        : NAN;
                 if (cost <= least) {
                     least = cost;
                     best = shape;
