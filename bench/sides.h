@@ -2,7 +2,8 @@
 #ifndef BENCH_SIDES_H
 #define BENCH_SIDES_H
 
-#include "bench/support.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 enum { LEAST_SIDE = 64, MOST_SIDE = 1024, MOST_CUBE_SIDE = 512, MOST_FACTOR = 32 };
 
