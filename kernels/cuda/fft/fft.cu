@@ -147,7 +147,7 @@ static crk_status add_slices(crk_context *context, const crk_stage *stage, crk_f
 static bool serves(const crk_stage *stage) {
     const int64_t from = stage->input.nx;
     const int64_t to = stage->output.nx;
-    return !crk_is_oblong(stage->input) && from >= TUNE("T_SMALLEST", 32) &&
+    return !crk_is_oblong(stage->input) && from >= TUNE("T_SMALLEST", 33) &&
            crk_factors_of(from).r1 != 0 && crk_factors_of(to).r1 != 0 &&
            (!stage->resizes || to < from);
 }

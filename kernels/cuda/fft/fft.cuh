@@ -186,15 +186,11 @@ struct crk_fft_arguments : crk_fft_work {
 
 enum { CRK_COUNTER_STRIDE = 8 };
 
-/* Shared memory holds the turns, as long as one line, and from here on the exchange. */
-static inline __host__ __device__ constexpr int crk_exchange_start(int line_length) {
-    return (line_length + 15) & -16;
-}
-
 /* A kernel for one side, and the shape of its tasks. */
 struct crk_fft_form {
     void (*function)(crk_fft_arguments);
     const char *name;
+    int longest_line; /* for which it has room for turns */
     int most_threads; /* that a multiprocessor has the registers for */
     int lines, block; /* the lines in a task; 0 if these two are to be worked out */
 };

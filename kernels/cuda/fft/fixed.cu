@@ -13,7 +13,11 @@ __global__ void __launch_bounds__(most_threads, 1) crk_fixed_fft_kernel(const cr
 
 #define FORM(side, r1, r2, lines, block, most_threads)                                             \
     case side:                                                                                     \
-        return {crk_fixed_fft_kernel<r1, r2, most_threads>, "fft<" #side ">", most_threads, lines, \
+        return {crk_fixed_fft_kernel<r1, r2, most_threads>,                                        \
+                "fft<" #side ">",                                                                  \
+                crk_fixed_factors<r1, r2>::longest_line,                                           \
+                most_threads,                                                                      \
+                lines,                                                                             \
                 block};
 
 crk_fft_form crk_fixed_fft_form(crk_factors factors) {

@@ -9,7 +9,10 @@ __global__ void __launch_bounds__(most_threads, 1)
 }
 
 #define FORM(largest, most_threads)                                                                \
-    { crk_general_fft_kernel<largest, most_threads>, "fft<up to " #largest ">", most_threads, 0, 0 }
+    {                                                                                              \
+        crk_general_fft_kernel<largest, most_threads>, "fft<up to " #largest ">",                  \
+            crk_any_factors<largest>::longest_line, most_threads, 0, 0                             \
+    }
 
 crk_fft_form crk_general_fft_form(crk_factors factors) {
     const int larger = max(factors.r1, factors.r2);

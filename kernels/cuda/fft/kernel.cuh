@@ -21,6 +21,7 @@ static __device__ unsigned draw_ticket(const crk_fft_arguments &a) {
  * are finished: the plane's earlier steps, and all steps of the plane that had its slot before.
  * They have earlier tickets, so blocks that are running hold them, and on no grid can this wait for
  * ever. */
+template <bool has_slices>
 static __device__ void wait_for_turn(const crk_fft_arguments &a, unsigned ticket,
                                      crk_ticket *turn) {
     for (; ticket < a.tickets; ticket = draw_ticket(a)) {
@@ -39,8 +40,8 @@ static __device__ void wait_for_turn(const crk_fft_arguments &a, unsigned ticket
         const int slot = plane - lap * a.slots.value;
         const auto finished = finished_tasks(a, slot);
 
-        const int image = a.slices.divide(plane);
-        const int slice = plane - image * a.slices.value;
+        const int image = has_slices ? a.slices.divide(plane) : plane;
+        const int slice = has_slices ? plane - image * a.slices.value : 0;
         const int side = a.r1.value * a.r2.value;
         const int first_line = (place - earlier) * step.lines_per_task;
         void *start = a.band.spectra + image * a.band.image_length + slice * a.band.slice_length;
@@ -67,16 +68,15 @@ struct crk_finished_task {
     int role, image, slot;
 };
 
-/* The block's dynamic shared memory holds the turns and then the exchange. */
 template <class Factors>
 static __device__ __forceinline__ void crk_run_tasks(const crk_fft_arguments &a) {
-    extern __shared__ __align__(128) float2 turns[];
+    extern __shared__ __align__(128) float2 exchange[];
+    __shared__ float2 turns[Factors::longest_line];
     __shared__ crk_task_counts counts;
     __shared__ crk_ticket ticket;
     __shared__ crk_finished_task done;
-    const int line_length =
-        Factors::fixed ? Factors::r1 * crk_pitch_of(Factors::r2) : a.line_length;
-    CRK_FOR_EACH_THREAD(i, (unsigned)line_length) {
+    __shared__ float twice_the_sum;
+    CRK_FOR_EACH_THREAD(i, (unsigned)a.line_length) {
         turns[i] = a.turns[i];
     }
     CRK_FOR_EACH_THREAD(i, crk_task_counts::WORDS) {
@@ -87,7 +87,7 @@ static __device__ __forceinline__ void crk_run_tasks(const crk_fft_arguments &a)
     for (;;) {
         /* The last thread fetches the next task while the first one hands in the last. */
         if (threadIdx.x == blockDim.x - 1) {
-            wait_for_turn(a, drawn, &ticket);
+            wait_for_turn<!Factors::fixed>(a, drawn, &ticket);
         }
         __syncthreads();
         const int role = ticket.role;
@@ -97,17 +97,19 @@ static __device__ __forceinline__ void crk_run_tasks(const crk_fft_arguments &a)
         if (threadIdx.x == 0) {
             done = {role, ticket.image, ticket.slot_number};
         }
-        const crk_step_runner<Factors> step = {
-            a, counts, ticket, turns, turns + crk_exchange_start(line_length), points};
-        const auto draw = [&] { drawn = draw_ticket(a); };
-        if constexpr (!Factors::fixed) {
-            step.run(role, draw);
-        } else if (role == CRK_ROWS) {
-            step.run(CRK_ROWS, draw);
-        } else if (role == CRK_COLUMNS) {
-            step.run(CRK_COLUMNS, draw);
+        const crk_step_runner<Factors> step = {{a, counts, ticket, turns, exchange, twice_the_sum},
+                                               points};
+        if constexpr (Factors::fixed) {
+            if (role == CRK_ROWS) {
+                step.template run_fixed<CRK_ROWS>();
+            } else if (role == CRK_COLUMNS) {
+                step.template run_fixed<CRK_COLUMNS>();
+            } else {
+                step.template run_fixed<CRK_INVERSE_ROWS>();
+            }
+            drawn = draw_ticket(a);
         } else {
-            step.run(CRK_INVERSE_ROWS, draw);
+            step.run_general([&] { drawn = draw_ticket(a); });
         }
         __syncthreads();
         if (threadIdx.x == 0) {

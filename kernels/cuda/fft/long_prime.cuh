@@ -36,10 +36,6 @@ struct crk_powers {
 template <int n>
 static __constant__ const crk_powers<n> crk_powers_of;
 
-#ifndef PRIME_TURNS
-#define PRIME_TURNS 1
-#endif
-constexpr int PRIME_UNROLL = PRIME_TURNS;
 /* Calls keep(k, result k), for some k twice. */
 template <int n, class Keep>
 CRK_UNROLLED void crk_long_prime_dft(const float2 (&v)[n], Keep keep) {
@@ -56,9 +52,9 @@ CRK_UNROLLED void crk_long_prime_dft(const float2 (&v)[n], Keep keep) {
         total = total + sums[b];
     }
     keep(0, total);
-#pragma unroll(PRIME_UNROLL)
+#pragma unroll 1
     for (int first = 0; first < half; first += together) {
-        const float2 *roots = (PRIME_UNROLL > 1 ? known.roots : crk_powers_of<n>.roots) + first;
+        const float2 *roots = crk_powers_of<n>.roots + first;
         float2 even[together];
         float2 odd[together];
 #pragma unroll
@@ -72,7 +68,7 @@ CRK_UNROLLED void crk_long_prime_dft(const float2 (&v)[n], Keep keep) {
         }
 #pragma unroll
         for (int a = 0; a < together; a++) {
-            const int k = (PRIME_UNROLL > 1 ? known.powers : crk_powers_of<n>.powers)[first + a];
+            const int k = crk_powers_of<n>.powers[first + a];
             keep(k, even[a] + crk_times_minus_i(odd[a]));
             keep(n - k, even[a] - crk_times_minus_i(odd[a]));
         }

@@ -88,8 +88,7 @@ struct crk_points {
     }
 
     /* The first half of a transform takes the points from the registers to the exchange, and the
-     * second brings them back. A general kernel has one copy of the butterflies for both, as it is
-     * bound by the fetching of its instructions. */
+     * second brings them back.  */
     template <int r>
     __device__ __forceinline__ void transform(bool second_half, crk_shared_row own_exchange,
                                               crk_shared_row own_turns) {
@@ -129,7 +128,7 @@ struct crk_points {
         if (second_half || crk_is_long_prime(r)) {
             return;
         }
-        /* No turn is loaded ahead of a store that comes first here, so the stores lag. */
+        /* With places that it learns at run time, the compiler loads no turn ahead of a store. */
         constexpr int lag = fixed ? 0 : 3;
 #pragma unroll
         for (int j = 0; j < r + lag; j++) {

@@ -16,6 +16,7 @@ struct crk_fixed_factors {
     static constexpr int r1 = first_factor;
     static constexpr int r2 = second_factor;
     static constexpr int most = r1 > r2 ? r1 : r2;
+    static constexpr int longest_line = r1 * crk_pitch_of(r2);
 
     /* Calls use(r), with r1 or r2 as a constant. */
     template <class Use>
@@ -32,6 +33,7 @@ struct crk_any_factors {
     static constexpr int r1 = 0;
     static constexpr int r2 = 0;
     static constexpr int most = largest;
+    static constexpr int longest_line = largest * crk_pitch_of(largest);
 
     template <class Use>
     static __device__ __forceinline__ void choose(int r, Use use) {
@@ -50,8 +52,9 @@ struct crk_any_factors {
             CRK_FOUR_CASES(5)
             CRK_FOUR_CASES(9)
             CRK_FOUR_CASES(13)
-            CRK_FOUR_CASES(17) CRK_FOUR_CASES(21) CRK_FOUR_CASES(25) CRK_FOUR_CASES(29) default
-                : __builtin_unreachable();
+            CRK_FOUR_CASES(17)
+            CRK_FOUR_CASES(21)
+            CRK_FOUR_CASES(25) CRK_FOUR_CASES(29) default : __builtin_unreachable();
         }
 #undef CRK_FOUR_CASES
 #undef CRK_CASE

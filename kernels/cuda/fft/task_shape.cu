@@ -8,13 +8,14 @@ enum { SHARED_OVERHEAD = 1536 };
 static crk_task_shape shape_of(crk_fft_form form, crk_factors factors, int block, int rows,
                                int columns) {
     const int line_length = factors.r1 * crk_pitch_of(factors.r2);
-    const int points = crk_exchange_start(line_length) + max(rows, columns) * line_length;
+    const int points = max(rows, columns) * line_length;
     return {form, block, {{rows, columns, rows}}, points * sizeof(float2)};
 }
 
 static int blocks_at_once(const crk_context *context, const crk_task_shape &shape) {
-    const int room =
-        (context->most_shared_bytes + 1024) / ((int)shape.shared_bytes + SHARED_OVERHEAD);
+    const size_t bytes =
+        shape.shared_bytes + shape.form.longest_line * sizeof(float2) + SHARED_OVERHEAD;
+    const int room = (context->most_shared_bytes + SHARED_OVERHEAD) / (int)bytes;
     return min(room, min(shape.form.most_threads, context->most_threads) / shape.block);
 }
 
@@ -38,8 +39,7 @@ static double cost_of(const crk_task_shape &shape, int blocks, crk_factors facto
            pow(blocks, TUNE("T_PN", 26) / 100.0);
 }
 
-/* Whether the planes that the steps have between them fit in the L2 cache, or by how many times
- * they do not. */
+/* What the cost is multiplied by if the ring does not fit in the L2 cache. */
 static double overflow_of(const crk_context *context, const crk_task_shape &shape, int blocks,
                           crk_plane_lines lines) {
     int64_t tasks = 0;
@@ -49,7 +49,9 @@ static double overflow_of(const crk_context *context, const crk_task_shape &shap
         steps += lines.of[role] > 0;
     }
     const int64_t slots = steps * crk_least_lag(blocks * context->multiprocessors, (int)tasks);
-    return fmax(1, (double)slots * crk_slot_length(lines) * sizeof(float2) / context->l2_bytes);
+    const double filled =
+        (double)slots * crk_slot_length(lines) * sizeof(float2) / context->l2_bytes;
+    return filled > 1 ? 2 * filled : 1;
 }
 
 /* A block that is alone on its multiprocessor would leave it idle at each barrier, so that is the
@@ -67,10 +69,9 @@ static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form fo
                 const crk_task_shape shape = shape_of(form, factors, block, rows, columns);
                 const int blocks = blocks_at_once(context, shape);
                 /* Of equals, the longest tasks are the fewest. */
-                const double cost = blocks >= 2
-                                        ? cost_of(shape, blocks, factors, work, lines) *
-                                              pow(overflow_of(context, shape, blocks, lines), 4)
-                                        : NAN;
+                const double cost = blocks >= 2 ? cost_of(shape, blocks, factors, work, lines) *
+                                                      overflow_of(context, shape, blocks, lines)
+                                                : NAN;
                 if (cost <= least) {
                     least = cost;
                     best = shape;

@@ -2,6 +2,7 @@
 #include <cufft.h>
 
 #include "kernels/cuda/plain/fourier.cuh"
+#include "kernels/cuda/runtime/scope.cuh"
 
 static crk_status check_cufft(cufftResult result, const char *doing) {
     if (result == CUFFT_SUCCESS) {
@@ -60,7 +61,8 @@ static crk_status copy(float *to, const float *from, int64_t floats, cudaStream_
         "copying images for cuFFT");
 }
 
-struct crk_cufft_state {
+/* All that it takes to do one batch. */
+struct crk_cufft_lane {
     crk_status launch(const crk_job &job, cudaStream_t stream) const {
         crk_fourier_arguments a = arguments;
         a.job = job;
@@ -116,29 +118,63 @@ struct crk_cufft_state {
     fourier_kernel load_pixels, withhold_level, filter, resize, real_part;
 };
 
-static void destroy_transforms(void *self) {
-    const auto *state = (const crk_cufft_state *)self;
-    const crk_transform transforms[] = {state->forward, state->inverse};
-    for (const crk_transform &transform : transforms) {
-        if (transform.exists) {
-            (void)cufftDestroy(transform.handle);
+/* A batch is a few short kernels, each of which leaves the GPU part idle at its start and end. So
+ * every other batch of a long job goes to a second lane, on a stream of its own. */
+struct crk_cufft_state {
+    crk_status launch(const crk_job &job, cudaStream_t stream) const {
+        const int64_t batch = lanes[0].arguments.route.batch;
+        const bool forks = beside != nullptr && job.count > batch && crk_has_whole_device(stream);
+        CRK_TRY(forks ? follow(beside, stream) : CRK_OK);
+        crk_status status = CRK_OK;
+        for (int64_t first = 0; first < job.count && status == CRK_OK; first += batch) {
+            const bool second = forks && first / batch % 2 == 1;
+            status =
+                lanes[second].launch(crk_job_part(&job, first, batch), second ? beside : stream);
         }
+        const crk_status joined = forks ? follow(stream, beside) : CRK_OK;
+        return status != CRK_OK ? status : joined;
+    }
+
+    crk_status follow(cudaStream_t later, cudaStream_t earlier) const {
+        CRK_CUDA(cudaEventRecord(event, earlier), "ordering cuFFT's streams");
+        return crk_cuda_check(cudaStreamWaitEvent(later, event), "ordering cuFFT's streams");
+    }
+
+    crk_cufft_lane lanes[2];
+    cudaStream_t beside; /* NULL if there is only one lane */
+    cudaEvent_t event;
+};
+
+static void destroy_state(void *self) {
+    const auto *state = (const crk_cufft_state *)self;
+    for (const crk_cufft_lane &lane : state->lanes) {
+        for (const crk_transform &transform : {lane.forward, lane.inverse}) {
+            if (transform.exists) {
+                (void)cufftDestroy(transform.handle);
+            }
+        }
+    }
+    if (state->event != nullptr) {
+        (void)cudaEventDestroy(state->event);
+    }
+    if (state->beside != nullptr) {
+        (void)cudaStreamDestroy(state->beside);
     }
 }
 
-static crk_status plan_transforms(crk_context *context, crk_cufft_state *state) {
-    const crk_fourier_arguments &a = state->arguments;
+static crk_status plan_transforms(crk_context *context, crk_cufft_lane *lane) {
+    const crk_fourier_arguments &a = lane->arguments;
     size_t forward_bytes = 0;
     size_t inverse_bytes = 0;
-    CRK_TRY(state->forward.plan(a.stage.input, a.route.complex_forward ? CUFFT_C2C : CUFFT_R2C,
-                                a.route.batch, &forward_bytes));
-    CRK_TRY(state->inverse.plan(a.stage.output, a.route.complex_inverse ? CUFFT_C2C : CUFFT_C2R,
-                                a.route.batch, &inverse_bytes));
+    CRK_TRY(lane->forward.plan(a.stage.input, a.route.complex_forward ? CUFFT_C2C : CUFFT_R2C,
+                               a.route.batch, &forward_bytes));
+    CRK_TRY(lane->inverse.plan(a.stage.output, a.route.complex_inverse ? CUFFT_C2C : CUFFT_C2R,
+                               a.route.batch, &inverse_bytes));
     char *work_area = nullptr;
     CRK_TRY(crk_own(context, CRK_ON_DEVICE, &work_area,
                     crk_max((int64_t)forward_bytes, (int64_t)inverse_bytes), "cuFFT's work area"));
-    CRK_TRY(check_cufft(cufftSetWorkArea(state->forward.handle, work_area), "planning"));
-    return check_cufft(cufftSetWorkArea(state->inverse.handle, work_area), "planning");
+    CRK_TRY(check_cufft(cufftSetWorkArea(lane->forward.handle, work_area), "planning"));
+    return check_cufft(cufftSetWorkArea(lane->inverse.handle, work_area), "planning");
 }
 
 static crk_status tabulate_gains(crk_context *context, crk_fourier_arguments *a) {
@@ -163,41 +199,62 @@ static crk_status allocate(crk_context *context, crk_fourier_arguments *a) {
         CRK_TRY(crk_own(context, CRK_SCRATCH, &a->resized,
                         batch * crk_pixels(crk_half_spectrum(out)), "resized spectra"));
     }
-    return a->stage.filters ? tabulate_gains(context, a) : CRK_OK;
+    return CRK_OK;
 }
 
-static crk_status prepare_kernels(crk_context *context, crk_cufft_state *state) {
-    const crk_fourier_arguments &a = state->arguments;
+static crk_status prepare_kernels(crk_context *context, crk_cufft_lane *lane) {
+    const crk_fourier_arguments &a = lane->arguments;
     const struct {
         fourier_kernel *kernel;
         void (*function)(crk_fourier_arguments);
         const char *name;
         bool needed;
     } kernels[] = {
-        {&state->load_pixels, crk_plain_load_pixels, "plain_load_pixels", a.route.loads_pixels},
-        {&state->withhold_level, crk_plain_withhold_level, "plain_withhold_level",
+        {&lane->load_pixels, crk_plain_load_pixels, "plain_load_pixels", a.route.loads_pixels},
+        {&lane->withhold_level, crk_plain_withhold_level, "plain_withhold_level",
          a.stage.withholds_level},
-        {&state->filter, crk_plain_filter, "plain_filter", a.stage.filters},
-        {&state->resize, crk_plain_resize, "plain_resize", a.stage.resizes},
-        {&state->real_part, crk_plain_real_part, "plain_real_part", a.route.complex_inverse}};
+        {&lane->filter, crk_plain_filter, "plain_filter", a.stage.filters},
+        {&lane->resize, crk_plain_resize, "plain_resize", a.stage.resizes},
+        {&lane->real_part, crk_plain_real_part, "plain_real_part", a.route.complex_inverse}};
     for (const auto &one : kernels) {
         CRK_TRY(one.needed ? one.kernel->prepare(context, one.function, one.name) : CRK_OK);
     }
     return CRK_OK;
 }
 
+static crk_status prepare_lane(crk_context *context, const crk_fourier_arguments &arguments,
+                               crk_cufft_lane *lane) {
+    lane->arguments = arguments;
+    CRK_TRY(allocate(context, &lane->arguments));
+    CRK_TRY(prepare_kernels(context, lane));
+    return plan_transforms(context, lane);
+}
+
+/* Beyond 128 MB an image's kernels are long enough, and its memory is too dear. */
+static bool wants_second_lane(const crk_context *context, const crk_fourier_arguments &a) {
+    const int64_t expected = context->program->options.expected_images;
+    return (expected == 0 || expected > a.route.batch) && TUNE("T_LANES", 1) &&
+           crk_max(crk_pixels(a.stage.input), crk_pixels(a.stage.output)) <= 32 << 20;
+}
+
 crk_status crk_plain_fourier(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
     crk_cufft_state *state = nullptr;
     CRK_TRY(crk_begin_op(context, op, "cuFFT each way, with plain grid-stride kernels between",
                          &state));
-    op->destroy = destroy_transforms;
-    crk_fourier_arguments &a = state->arguments;
+    op->destroy = destroy_state;
+    crk_fourier_arguments a = {};
     CRK_TRY(crk_set_plain_arguments(context, stage, &a));
     a.route = crk_cufft_route_of(stage);
     a.stored = a.route.complex_forward ? stage->input : crk_half_spectrum(stage->input);
     a.scale = (float)(1 / (double)crk_pixels(stage->input));
-    op->most_images = a.route.batch;
-    CRK_TRY(allocate(context, &a));
-    CRK_TRY(prepare_kernels(context, state));
-    return plan_transforms(context, state);
+    op->most_images = 1 << 30;
+    CRK_TRY(stage->filters ? tabulate_gains(context, &a) : CRK_OK);
+    CRK_TRY(prepare_lane(context, a, &state->lanes[0]));
+    if (!wants_second_lane(context, a)) {
+        return CRK_OK;
+    }
+    CRK_TRY(prepare_lane(context, a, &state->lanes[1]));
+    CRK_CUDA(cudaEventCreateWithFlags(&state->event, cudaEventDisableTiming), "creating an event");
+    return crk_cuda_check(cudaStreamCreateWithFlags(&state->beside, cudaStreamNonBlocking),
+                          "creating a stream");
 }

@@ -1,0 +1,154 @@
+/* What one thread does on one leg of a task: it takes its points, does one half of a transform or
+ * two with the gain between them, and leaves them. */
+#ifndef CRK_KERNELS_CUDA_FFT_LEG_CUH
+#define CRK_KERNELS_CUDA_FFT_LEG_CUH
+
+#include "kernels/cuda/fft/columns.cuh"
+#include "kernels/cuda/fft/gain.cuh"
+#include "kernels/cuda/fft/rows.cuh"
+
+/* What a block keeps in shared memory, and its arguments. */
+struct crk_fft_block {
+    const crk_fft_arguments &a;
+    crk_task_counts &counts;
+    const crk_ticket &ticket;
+    float2 *turns, *exchange;
+    float &twice_the_sum; /* of an image, until thread 0 has the registers to record its level */
+};
+
+/* plan() gives the leg's crk_leg_plan, which a general kernel has no registers to hold. */
+template <class Factors, class Plan>
+struct crk_thread_on_leg : crk_fft_block {
+    static constexpr bool fixed = Factors::fixed;
+
+    Plan plan;
+    crk_points<Factors::most, fixed> &v;
+    unsigned line;
+    int index;     /* among the line's threads */
+    float2 *first; /* of its points in the exchange */
+
+    __device__ __forceinline__ crk_task<Factors> task() const {
+        return {a, counts, ticket};
+    }
+    __device__ __forceinline__ crk_row<Factors> row() const {
+        return {task(), (int)line, index};
+    }
+    __device__ __forceinline__ crk_column<Factors> column() const {
+        return {task(), line, index};
+    }
+    __device__ __forceinline__ crk_coefficients<Factors> coefficients() const {
+        const crk_column<Factors> own = column();
+        return {own, own.kx, own.ky, index};
+    }
+
+    __device__ __forceinline__ crk_tally load_from(crk_points_place place) const {
+        switch (place) {
+        case CRK_IN_PIXELS:
+            return row().load_pixels(v);
+        case CRK_IN_ROW_OF_SLOT:
+            return row().load_spectrum(v);
+        case CRK_IN_COLUMN_OF_SLOT:
+            return column().part_rows(v);
+        case CRK_IN_SLICES:
+            return column().load_slices(v);
+        default:
+            return column().load_band(v);
+        }
+    }
+
+    __device__ __forceinline__ crk_tally store_to(crk_points_place place) const {
+        switch (place) {
+        case CRK_IN_PIXELS:
+            return row().store_pixels(v);
+        case CRK_IN_ROW_OF_SLOT:
+            return row().store_spectrum(v);
+        case CRK_IN_COLUMN_OF_SLOT:
+            return column().join_rows(v);
+        case CRK_IN_SLICES:
+            return column().store_slices(v);
+        default:
+            return column().store_band(v);
+        }
+    }
+
+    __device__ __forceinline__ void count(crk_tally accesses) const {
+        task().counter(plan().pass).add(accesses);
+    }
+
+    __device__ __forceinline__ void transform(bool second_half) const {
+        const crk_leg_plan &leg = plan();
+        Factors::choose(leg.factor, [&](auto r) {
+            v.template transform<r.value>(second_half, {first, leg.step << leg.bundle_log2},
+                                          {turns + index * leg.first, leg.step});
+        });
+    }
+
+    __device__ __forceinline__ crk_taken apply_gain(crk_column_zones zones) const {
+        if (a.withholds_level && line == 0 && index == 0) {
+            twice_the_sum = v.low[0].x;
+            v.low[0].x *= 0; /* which keeps a NaN */
+        }
+        return coefficients().apply_gain(v, zones);
+    }
+
+    __device__ __forceinline__ void count_zones(crk_taken taken, crk_column_zones zones) const {
+        if (a.zoned_pass >= 0) {
+            coefficients().count(taken, zones);
+        }
+    }
+
+    __device__ __forceinline__ void apply_and_count_gain() const {
+        if (plan().applies_gain) {
+            const crk_column_zones zones = coefficients().zones();
+            count_zones(apply_gain(zones), zones);
+        }
+    }
+
+    __device__ __forceinline__ void take(crk_points_place from) const {
+        from == CRK_IN_EXCHANGE ? transform(true) : count(load_from(from));
+    }
+
+    __device__ __forceinline__ void leave(crk_points_place to) const {
+        to == CRK_IN_EXCHANGE ? transform(false) : count(store_to(to));
+    }
+
+    __device__ __forceinline__ void run(crk_points_place from) const {
+        take(from);
+        apply_and_count_gain();
+        leave(plan().to);
+    }
+
+    /* The same for a fixed kernel, which has the registers to ask for the zones early, but only to
+     * count them late. */
+    __device__ __forceinline__ void run_fixed() const {
+        const crk_leg_plan leg = plan();
+        const auto zones = leg.applies_gain ? coefficients().zones() : crk_column_zones{};
+        take(leg.from);
+        const crk_taken taken = leg.applies_gain ? apply_gain(zones) : crk_taken{};
+        leave(leg.to);
+        if (leg.applies_gain) {
+            count_zones(taken, coefficients().zones());
+        }
+    }
+
+    /* The same with one copy of the butterflies for both halves. Two copies of the largest do not
+     * fit in the instruction cache. */
+    __device__ __forceinline__ void run_compactly(crk_points_place from) const {
+        if (from != CRK_IN_EXCHANGE) {
+            count(load_from(from));
+        }
+#pragma unroll 1
+        for (bool second_half = from == CRK_IN_EXCHANGE;; second_half = false) {
+            transform(second_half);
+            if (!second_half) {
+                return;
+            }
+            apply_and_count_gain();
+            if (plan().to != CRK_IN_EXCHANGE) {
+                return count(store_to(plan().to));
+            }
+        }
+    }
+};
+
+#endif
