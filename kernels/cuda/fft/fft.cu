@@ -43,8 +43,8 @@ struct crk_fft_state {
     crk_fft_launch launches[MOST_LAUNCHES];
 };
 
-/* Twice the tasks that the GPU holds at once, if the ring then stays within half of the L2 cache. A
- * band needs the cache too. */
+/* The lag goes up to twice the tasks that the GPU holds at once, as long as the ring stays within
+ * half of the L2 cache. A launch with a band needs the cache for that too. */
 static int lag_of(const crk_context *context, const crk_fft_launch &fft) {
     const crk_fft_arguments &a = fft.arguments;
     const int resident = fft.kernel.launcher.resident;
@@ -57,42 +57,53 @@ static int lag_of(const crk_context *context, const crk_fft_launch &fft) {
     return (int)crk_max(least, crk_min(most, fits));
 }
 
+static void set_sizes(crk_fft_arguments *a, crk_shape shape, crk_factors factors) {
+    a->r1 = crk_small_divisor::of(factors.r1);
+    a->r2 = crk_small_divisor::of(factors.r2);
+    a->stored_columns = crk_small_divisor::of((int)shape.nx / 2 + 1);
+    a->pairs = CRK_PAIRS_OF(factors.r1, factors.r2);
+    a->line_length = factors.r1 * crk_pitch_of(factors.r2);
+    a->slices = crk_divisor::of(a->along_z ? 1 : shape.nz);
+}
+
+static crk_plane_lines lines_of(const crk_fft_arguments &a) {
+    if (a.along_z) {
+        return {{0, a.band.slice_length, 0}};
+    }
+    return {{a.forward ? a.pairs : 0, crk_bundled(a.columns), a.inverse ? a.pairs : 0}};
+}
+
+static void set_steps(crk_fft_arguments *a, crk_factors factors, crk_plane_lines per_task) {
+    const crk_plane_lines lines = lines_of(*a);
+    int tasks = 0;
+    for (int role = 0; role < CRK_ROLES; role++) {
+        crk_leg_plan *legs = a->legs + role * CRK_LEGS;
+        for (int leg = 0; leg < CRK_LEGS; leg++) {
+            legs[leg] = crk_plan_leg(*a, factors, role, leg);
+        }
+        const bool from_space = legs[CRK_IN_FREQUENCY].from == CRK_IN_EXCHANGE;
+        a->steps[role] = {lines.of[role], per_task.of[role],
+                          (int)crk_ceil_div(lines.of[role], per_task.of[role]), 0,
+                          role * CRK_LEGS + (from_space ? CRK_FROM_SPACE : CRK_IN_FREQUENCY)};
+        tasks += a->steps[role].tasks;
+    }
+    a->tasks_per_plane = crk_divisor::of(tasks);
+    a->slot_length = crk_slot_length(lines);
+    a->last_bundle = lines.of[CRK_COLUMNS] - CRK_BUNDLE * (a->along_z ? a->band.rows.value : 1);
+}
+
 /* Adds a launch for images of this shape, whose `arguments` say what it is to do. */
 static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_shape shape,
                              const crk_fft_arguments &arguments) {
     crk_fft_launch *fft = &state->launches[state->count++];
     crk_fft_arguments &a = fft->arguments = arguments;
     const crk_factors factors = crk_factors_of(shape.nx);
-    const int pairs = a.along_z ? 0 : CRK_PAIRS_OF(factors.r1, factors.r2);
-    const int columns = a.along_z ? a.band.slice_length : crk_bundled(a.columns);
-    const crk_plane_lines lines = {{a.forward ? pairs : 0, columns, a.inverse ? pairs : 0}};
-    const crk_task_shape tasks_of = crk_shape_tasks(context, shape, a, lines);
-    CRK_TRY(fft->kernel.prepare(context, tasks_of.form.function, tasks_of.form.name, tasks_of.block,
-                                tasks_of.shared_bytes));
+    set_sizes(&a, shape, factors);
+    const crk_task_shape tasks = crk_shape_tasks(context, shape, a, lines_of(a));
+    set_steps(&a, factors, tasks.lines);
+    CRK_TRY(fft->kernel.prepare(context, tasks.form.function, tasks.form.name, tasks.block,
+                                tasks.shared_bytes));
     CRK_TRY(crk_make_turns(context, factors, &a.turns));
-    a.r1 = crk_small_divisor::of(factors.r1);
-    a.r2 = crk_small_divisor::of(factors.r2);
-    a.stored_columns = crk_small_divisor::of((int)shape.nx / 2 + 1);
-    a.pairs = CRK_PAIRS_OF(factors.r1, factors.r2);
-    a.line_length = factors.r1 * crk_pitch_of(factors.r2);
-    a.slices = crk_divisor::of(a.along_z ? 1 : (int)shape.nz);
-
-    a.last_bundle = columns - CRK_BUNDLE * (a.along_z ? a.band.rows.value : 1);
-    int tasks = 0;
-    for (int role = 0; role < CRK_ROLES; role++) {
-        crk_fft_step &step = a.steps[role];
-        step.lines = lines.of[role];
-        step.lines_per_task = tasks_of.lines.of[role];
-        step.tasks = (int)crk_ceil_div(step.lines, step.lines_per_task);
-        for (int leg = 0; leg < CRK_LEGS; leg++) {
-            a.legs[role * CRK_LEGS + leg] = crk_plan_leg(a, factors, role, leg);
-        }
-        const bool from_space = a.legs[role * CRK_LEGS + CRK_IN_FREQUENCY].from == CRK_IN_EXCHANGE;
-        step.first_leg = role * CRK_LEGS + (from_space ? CRK_FROM_SPACE : CRK_IN_FREQUENCY);
-        tasks += step.tasks;
-    }
-    a.tasks_per_plane = crk_divisor::of(tasks);
-    a.slot_length = crk_slot_length(lines);
     fft->lag = lag_of(context, *fft);
     a.slots = crk_divisor::of((1 + a.forward + a.inverse) * fft->lag);
     if (!a.along_z) {

@@ -44,8 +44,8 @@ enum crk_points_place {
     CRK_IN_BAND
 };
 
-/* A step's lines go from space to frequency, or back, or both. A barrier parts each from the next.
- */
+/* A step takes its lines from space to frequency, or back, or both. Its threads work in one or the
+ * other on each leg of that way, and a barrier lies between two legs. */
 enum crk_leg { CRK_FROM_SPACE, CRK_IN_FREQUENCY, CRK_TO_SPACE, CRK_LEGS };
 
 /* What the threads do on one leg. */
@@ -102,7 +102,7 @@ struct crk_fft_work {
     int band_pass; /* that counts the columns' stores to the band, or their loads */
 };
 
-static inline __host__ __device__ constexpr crk_leg_plan
+static __host__ __device__ __forceinline__ constexpr crk_leg_plan
 crk_plan_leg(crk_fft_work work, crk_factors factors, int role, int leg) {
     const bool columns = role == CRK_COLUMNS;
     const bool in_space = leg != CRK_IN_FREQUENCY;
@@ -176,7 +176,7 @@ struct crk_fft_arguments : crk_fft_work {
     crk_divisor slots;
     int slot_length;
     int columns;     /* the kx that are not all stop band or cropped away */
-    int last_bundle; /* its first line, from where on some may be none of those */
+    int last_bundle; /* the first line of the last bundle of those, which may not be full */
 
     int zoned_pass;   /* that counts the half spectrum, or -1 */
     int cropped_side; /* a column within it that is left out must be all stop band */
@@ -186,13 +186,13 @@ struct crk_fft_arguments : crk_fft_work {
 
 enum { CRK_COUNTER_STRIDE = 8 };
 
-/* A kernel for one side, and the shape of its tasks. */
+/* A kernel that serves a side. */
 struct crk_fft_form {
     void (*function)(crk_fft_arguments);
     const char *name;
     int longest_line; /* for which it has room for turns */
     int most_threads; /* that a multiprocessor has the registers for */
-    int lines, block; /* the lines in a task; 0 if these two are to be worked out */
+    int lines, block; /* of a fixed kernel's tasks, as measured */
 };
 
 /* fixed.cu: for 2D images on the H100. It has no function if the side is not in its list. */

@@ -7,6 +7,17 @@
 
 #include "kernels/cuda/fft/leg.cuh"
 
+/* A leg's plan, nearly all of it in constants. */
+template <class Factors, int role, int leg>
+struct crk_fixed_plan {
+    const crk_fft_arguments &a;
+
+    __device__ __forceinline__ crk_leg_plan operator()() const {
+        return crk_plan_leg({a.forward, a.inverse, false, a.forward, a.band_pass},
+                            {Factors::r1, Factors::r2}, role, leg);
+    }
+};
+
 template <class Factors>
 struct crk_step_runner : crk_fft_block {
     static constexpr bool fixed = Factors::fixed;
@@ -73,19 +84,16 @@ struct crk_step_runner : crk_fft_block {
     /* A fixed kernel has a copy of each leg for each role. */
     template <int role>
     __device__ __forceinline__ void run_fixed() const {
-        const crk_fft_work work = {a.forward, a.inverse, false, a.forward, a.band_pass};
-        const auto plan = [&](int leg) {
-            return crk_plan_leg(work, {Factors::r1, Factors::r2}, role, leg);
-        };
-        if (plan(CRK_IN_FREQUENCY).from == CRK_IN_EXCHANGE) {
-            run_leg([&] { return plan(CRK_FROM_SPACE); });
+        const crk_fixed_plan<Factors, role, CRK_IN_FREQUENCY> middle = {a};
+        if (middle().from == CRK_IN_EXCHANGE) {
+            run_leg(crk_fixed_plan<Factors, role, CRK_FROM_SPACE>{a});
         }
         if (role == CRK_COLUMNS) {
             count_skipped();
         }
-        run_leg([&] { return plan(CRK_IN_FREQUENCY); });
-        if (plan(CRK_IN_FREQUENCY).to == CRK_IN_EXCHANGE) {
-            run_leg([&] { return plan(CRK_TO_SPACE); });
+        run_leg(middle);
+        if (middle().to == CRK_IN_EXCHANGE) {
+            run_leg(crk_fixed_plan<Factors, role, CRK_TO_SPACE>{a});
         }
         if (role == CRK_COLUMNS) {
             record_level();
