@@ -1,5 +1,7 @@
 #include "bench/operations.h"
 
+#include "bench/sides.h"
+
 #include <math.h>
 
 enum { EVERYWHERE = ON_IMAGES | ON_MAPS | ON_LARGE_MAPS };
@@ -25,7 +27,7 @@ const bench_operation operations[] = {
     {"chain", "lowpass, normalize and mask", STEP_LOWPASS | STEP_NORMALIZE | STEP_MASK,
      ON_IMAGES | ON_PINNED, .copies = 2.3},
     {"crop", "a Fourier crop to half of the box", STEP_CROP, .usual = ON_IMAGES},
-    {"crop-quarter", "a Fourier crop to a quarter of the box, rounded down to even", STEP_CROP,
+    {"crop-quarter", "a Fourier crop to about a quarter of the box", STEP_CROP,
      ON_IMAGES | ON_SWEEPS, .variant = TO_A_QUARTER, .copies = 1.3},
     {"mask-centers", "mask, with a random centre for each image, up to 0.05 x box away", STEP_MASK,
      ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .variant = WITH_CENTERS, .copies = 1.5},
@@ -96,7 +98,7 @@ size_t steps_of(const bench_operation *op, crk_shape shape, int64_t crop, bench_
     }
     crk_step mask = round_step(crk_step_mask(radius_of(shape), 5), op->variant, shape);
     mask.fill = op->variant & WITH_NOISE ? CRK_FILL_NOISE : CRK_FILL_BACKGROUND;
-    const int64_t side = op->variant & TO_A_QUARTER ? larger(2, shape.nx / 8 * 2)
+    const int64_t side = op->variant & TO_A_QUARTER ? quarter_of(shape.nx)
                          : crop > 0                 ? crop
                                                     : larger(2, shape.nx / 4 * 2);
     crk_step resize = crk_step_of(CRK_STEP_RESIZE);

@@ -317,7 +317,8 @@ void crk_region_centroid(const crk_region *region, crk_shape shape, double *x, d
     moments sums = {0};
     for (int64_t iy = 0; iy < shape.ny; iy++) {
         for (int64_t ix = 0; ix < shape.nx; ix++) {
-            /* The very weights that the kernels sum with, or the plane would not cancel. */
+            /* The weights that the kernels sum with, to within 1e-6, or the plane would not cancel.
+             */
             const double weight = crk_weight(region, crk_distances_at(region, shape, ix, iy, 0));
             sums.n += weight;
             sums.x += weight * (double)(left + ix);

@@ -232,7 +232,7 @@ typedef struct crk_options {
     int32_t threads; /* CPU threads; 0 for OpenMP's default */
 
     /* What CRK_BACKEND_AUTO goes by: where the images will be, and how many in all (0: many).
-     * A plan for a few images may also take less memory. */
+     * A plan for a few images also takes less GPU memory. */
     crk_memory expected_memory;
     int64_t expected_images;
 

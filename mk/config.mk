@@ -45,16 +45,20 @@ GENERATIONS := $(shell printf '%s\n' $(KNOWN_ARCHS) | awk '$$1 >= 60 && !seen[in
 CUDA_ARCHS ?= $(GENERATIONS)
 CUDA_PTX ?= $(firstword $(GENERATIONS))
 BUILT_FOR := $(strip $(CUDA_ARCHS:%=sm_%) $(CUDA_PTX:%=compute_%))
-# The kernels have one form for sm_90, where they were tuned, and one for all other generations,
-# which therefore share one pass of the compiler's slow front end.
-CUDA_BASE := $(firstword $(shell printf '%s\n' $(filter-out 90,$(CUDA_ARCHS) $(CUDA_PTX)) | sort -n))
-gencode = -gencode arch=compute_$(if $(filter %_90,$(1)),90,$(CUDA_BASE)),code=$(1)
+# All generations share one pass of the compiler's slow front end. Only these sources have another
+# form for sm_90, where they were tuned, and a pass of their own for it.
+HOPPER_SOURCES := kernels/cuda/two_pass/% kernels/cuda/fft/hopper.cu kernels/cuda/runtime/device.cu
+oldest = $(firstword $(shell printf '%s\n' $(1) | sort -n))
+CUDA_BASE := $(call oldest,$(filter-out 90,$(CUDA_ARCHS) $(CUDA_PTX)))
+CUDA_BASE_OF_90 := $(call oldest,90 $(CUDA_BASE))
+base_of_90 = $(if $(filter $(HOPPER_SOURCES),$(1)),90,$(CUDA_BASE_OF_90))
+front_end = $(if $(filter %_90,$(1)),$(call base_of_90,$(2)),$(CUDA_BASE))
+gencodes = $(foreach code,$(BUILT_FOR),-gencode arch=compute_$(call front_end,$(code),$(1)),code=$(code))
 CRK_CPPFLAGS += -DCRK_WITH_CUDA $(patsubst %,-isystem %,$(call toolkit_folders,-I))
 CUDA_DEFINES := -DCRK_BUILT_FOR='"$(BUILT_FOR)"' -DCRK_OLDEST_ARCH=$(firstword $(GENERATIONS)) \
     -DCRK_NEWEST_ARCH=$(lastword $(KNOWN_ARCHS))
 # Random123's SSE types bring in gcc's intrinsics, which CUDA 12.1 cannot parse beside __half.
-CRK_NVCCFLAGS := -std=c++17 $(foreach code,$(BUILT_FOR),$(call gencode,$(code))) \
-    $(CUDA_DEFINES) -DR123_USE_SSE=0 -Xptxas -v -Xfatbin -compress-all \
+CRK_NVCCFLAGS := -std=c++17 $(CUDA_DEFINES) -DR123_USE_SSE=0 -Xptxas -v -Xfatbin -compress-all \
     $(addprefix -Xcompiler ,-fPIC -fvisibility=hidden -ffp-contract=off \
     -fno-threadsafe-statics $(WARNINGS)) $(if $(WERROR),-Werror all-warnings)
 CUDA_LIBS := $(if $(CUDA_LIBDIR),-L$(CUDA_LIBDIR) -Xlinker -rpath=$(CUDA_LIBDIR)) -lcufft \
@@ -93,5 +97,6 @@ $(BUILD)/obj/%.c.o: %.c $(BUILD)/obj/COMPILE_C.flags
 # The compiler's report of registers and spills is kept beside the object, for check-kernels.
 $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/obj/COMPILE_CUDA.flags
 	@mkdir -p $(@D)
-	$(call SHOW,NVCC,$<) $(COMPILE_CUDA) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@ 2>$(@:.o=.report); \
+	$(call SHOW,NVCC,$<) $(COMPILE_CUDA) $(call gencodes,$<) $(EXTRA_FLAGS) -MMD -MP \
+	    -c $< -o $@ 2>$(@:.o=.report); \
 	    status=$$?; grep -v -e '^ptxas info' -e 'bytes stack frame' $(@:.o=.report) >&2; exit $$status

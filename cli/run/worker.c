@@ -53,6 +53,8 @@ static bool make_plans(worker *self, const recipe *steps) {
     self->recipe = steps;
     crk_options options = self->job->options;
     options.threads = self->threads;
+    /* A worker hands over a few megabytes at a time, so its plan needs no room for long runs. */
+    options.expected_images = 1;
     return succeeded(crk_plan_create(&self->plan, steps->input, steps->steps,
                                      (size_t)steps->step_count, &options)) &&
            (!self->verifies || create_verifier(&self->verifier, steps, options));

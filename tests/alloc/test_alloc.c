@@ -65,6 +65,16 @@ static void fail_each(crk_options options) {
 
 ON_ALL(each_allocation_fails, fail_each(options))
 
+/* These take more memory to be faster, and do without if there is none. */
+static void fail_each_for_long_runs(crk_options options) {
+    visit_case(&(case_walk){check_case, options, {10, 10, 1}, 4100, false},
+               (test_case){"two lanes", .steps = {LOWPASS(3)}});
+    visit_case(&(case_walk){check_case, options, {40, 40, 40}, 1, false},
+               (test_case){"map", .steps = {LOWPASS(9), RESIZE(20)}});
+}
+
+ON_CUDA(each_allocation_of_a_transform_fails, fail_each_for_long_runs(options))
+
 static void check_run_allocates_nothing(const fixture *f, crk_options options) {
     crk_plan *plan = must_plan(f, options);
     staged s = stage_case(f, native_mode(options.backend));

@@ -131,6 +131,9 @@ static void check_graph(const fixture *f, crk_options options) {
 
 static void graphs(crk_options options) {
     walk_core(options, check_graph);
+    /* Several of cuFFT's batches, which fork to a second stream. */
+    visit_case(&(case_walk){check_graph, options, {10, 10, 1}, 9000, false},
+               (test_case){"two lanes", .steps = {LOWPASS(3)}});
 }
 
 /* A graph keeps the geometry that it was captured with, whatever the plan runs after it. */

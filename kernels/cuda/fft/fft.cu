@@ -155,16 +155,16 @@ static crk_status add_slices(crk_context *context, const crk_stage *stage, crk_f
     return add_launch(context, state, forward ? stage->input : stage->output, a);
 }
 
-static bool serves(const crk_stage *stage) {
+static bool serves(const crk_context *context, const crk_stage *stage) {
     const int64_t from = stage->input.nx;
     const int64_t to = stage->output.nx;
     return !crk_is_oblong(stage->input) && from >= TUNE("T_SMALLEST", 33) &&
-           crk_factors_of(from).r1 != 0 && crk_factors_of(to).r1 != 0 &&
+           crk_has_room_for(context, from) && crk_has_room_for(context, to) &&
            (!stage->resizes || to < from);
 }
 
 crk_status crk_tuned_fourier(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
-    if (context->program->options.cufft_only || !serves(stage)) {
+    if (context->program->options.cufft_only || !serves(context, stage)) {
         return CRK_OK;
     }
     crk_fft_state *state = nullptr;

@@ -195,11 +195,13 @@ struct crk_fft_form {
     int lines, block; /* of a fixed kernel's tasks, as measured */
 };
 
-/* fixed.cu: for 2D images on the H100. It has no function if the side is not in its list. */
-crk_fft_form crk_fixed_fft_form(crk_factors factors);
-
 /* general.cu: for any factors. */
 crk_fft_form crk_general_fft_form(crk_factors factors);
+
+/* hopper.cu: one with the side's factors as constants, for 2D images; and a general one with fewer
+ * registers than general.cu's. Either has no function if there is none for these factors. */
+crk_fft_form crk_fixed_fft_form(crk_factors factors);
+crk_fft_form crk_lean_fft_form(crk_factors factors);
 
 /* tables.cu */
 crk_status crk_make_turns(crk_context *context, crk_factors factors, const float2 **table);

@@ -124,4 +124,11 @@ static __device__ __forceinline__ void crk_run_tasks(const crk_fft_arguments &a)
     }
 }
 
+/* A kernel's form, for `Factors` and a launch bound of `most_threads`. */
+#define CRK_FFT_FORM(kernel, name, most_threads, lines, block, ...)                                \
+    crk_fft_form {                                                                                 \
+        kernel<__VA_ARGS__, most_threads>, name, __VA_ARGS__::longest_line, most_threads, lines,   \
+            block                                                                                  \
+    }
+
 #endif

@@ -41,46 +41,73 @@ struct crk_thread_on_leg : crk_fft_block {
         return {own, own.kx, own.ky, index};
     }
 
-    __device__ __forceinline__ crk_tally load_from(crk_points_place place) const {
-        switch (place) {
-        case CRK_IN_PIXELS:
+    template <crk_points_place place>
+    __device__ __forceinline__ crk_tally load_from() const {
+        if constexpr (place == CRK_IN_PIXELS) {
             return row().load_pixels(v);
-        case CRK_IN_ROW_OF_SLOT:
+        } else if constexpr (place == CRK_IN_ROW_OF_SLOT) {
             return row().load_spectrum(v);
-        case CRK_IN_COLUMN_OF_SLOT:
+        } else if constexpr (place == CRK_IN_COLUMN_OF_SLOT) {
             return column().part_rows(v);
-        case CRK_IN_SLICES:
+        } else if constexpr (place == CRK_IN_SLICES) {
             return column().load_slices(v);
-        default:
+        } else {
             return column().load_band(v);
         }
     }
 
-    __device__ __forceinline__ crk_tally store_to(crk_points_place place) const {
-        switch (place) {
-        case CRK_IN_PIXELS:
+    template <crk_points_place place>
+    __device__ __forceinline__ crk_tally store_to() const {
+        if constexpr (place == CRK_IN_PIXELS) {
             return row().store_pixels(v);
-        case CRK_IN_ROW_OF_SLOT:
+        } else if constexpr (place == CRK_IN_ROW_OF_SLOT) {
             return row().store_spectrum(v);
-        case CRK_IN_COLUMN_OF_SLOT:
+        } else if constexpr (place == CRK_IN_COLUMN_OF_SLOT) {
             return column().join_rows(v);
-        case CRK_IN_SLICES:
+        } else if constexpr (place == CRK_IN_SLICES) {
             return column().store_slices(v);
-        default:
+        } else {
             return column().store_band(v);
         }
+    }
+
+    /* Loads or stores at a place that is known only at run time. */
+    template <bool stores>
+    __device__ __forceinline__ crk_tally access(crk_points_place place) const {
+#define CRK_AT(where)                                                                              \
+    if constexpr (stores) {                                                                        \
+        return store_to<where>();                                                                  \
+    } else {                                                                                       \
+        return load_from<where>();                                                                 \
+    }
+        switch (place) {
+        case CRK_IN_PIXELS:
+            CRK_AT(CRK_IN_PIXELS)
+        case CRK_IN_ROW_OF_SLOT:
+            CRK_AT(CRK_IN_ROW_OF_SLOT)
+        case CRK_IN_COLUMN_OF_SLOT:
+            CRK_AT(CRK_IN_COLUMN_OF_SLOT)
+        case CRK_IN_SLICES:
+            CRK_AT(CRK_IN_SLICES)
+        default:
+            CRK_AT(CRK_IN_BAND)
+        }
+#undef CRK_AT
     }
 
     __device__ __forceinline__ void count(crk_tally accesses) const {
         task().counter(plan().pass).add(accesses);
     }
 
+    template <int r>
+    __device__ __forceinline__ void transform(bool second_half, const crk_leg_plan &leg) const {
+        v.template transform<r>(second_half, {first, leg.step << leg.bundle_log2},
+                                {turns + index * leg.first, leg.step});
+    }
+
     __device__ __forceinline__ void transform(bool second_half) const {
         const crk_leg_plan &leg = plan();
-        Factors::choose(leg.factor, [&](auto r) {
-            v.template transform<r.value>(second_half, {first, leg.step << leg.bundle_log2},
-                                          {turns + index * leg.first, leg.step});
-        });
+        Factors::choose(leg.factor, [&](auto r) { transform<r.value>(second_half, leg); });
     }
 
     __device__ __forceinline__ crk_taken apply_gain(crk_column_zones zones) const {
@@ -104,38 +131,17 @@ struct crk_thread_on_leg : crk_fft_block {
         }
     }
 
-    __device__ __forceinline__ void take(crk_points_place from) const {
-        from == CRK_IN_EXCHANGE ? transform(true) : count(load_from(from));
-    }
-
-    __device__ __forceinline__ void leave(crk_points_place to) const {
-        to == CRK_IN_EXCHANGE ? transform(false) : count(store_to(to));
-    }
-
     __device__ __forceinline__ void run(crk_points_place from) const {
-        take(from);
+        from == CRK_IN_EXCHANGE ? transform(true) : count(access<false>(from));
         apply_and_count_gain();
-        leave(plan().to);
-    }
-
-    /* The same for a fixed kernel, which has the registers to ask for the zones early, but only to
-     * count them late. */
-    __device__ __forceinline__ void run_fixed() const {
-        const crk_leg_plan leg = plan();
-        const auto zones = leg.applies_gain ? coefficients().zones() : crk_column_zones{};
-        take(leg.from);
-        const crk_taken taken = leg.applies_gain ? apply_gain(zones) : crk_taken{};
-        leave(leg.to);
-        if (leg.applies_gain) {
-            count_zones(taken, coefficients().zones());
-        }
+        plan().to == CRK_IN_EXCHANGE ? transform(false) : count(access<true>(plan().to));
     }
 
     /* The same with one copy of the butterflies for both halves. Two copies of the largest do not
      * fit in the instruction cache. */
     __device__ __forceinline__ void run_compactly(crk_points_place from) const {
         if (from != CRK_IN_EXCHANGE) {
-            count(load_from(from));
+            count(access<false>(from));
         }
 #pragma unroll 1
         for (bool second_half = from == CRK_IN_EXCHANGE;; second_half = false) {
@@ -145,8 +151,30 @@ struct crk_thread_on_leg : crk_fft_block {
             }
             apply_and_count_gain();
             if (plan().to != CRK_IN_EXCHANGE) {
-                return count(store_to(plan().to));
+                return count(access<true>(plan().to));
             }
+        }
+    }
+
+    /* The same for a fixed kernel. Its legs are those of a whole filter, but for the middle of the
+     * columns in a crop. It has the registers to ask for the zones early, but only to count them
+     * late. */
+    __device__ __forceinline__ void run_fixed() const {
+        constexpr crk_leg_plan usual = Plan::of(true, true, 0);
+        if constexpr (usual.applies_gain) {
+            const auto zones = a.forward ? coefficients().zones() : crk_column_zones{};
+            a.forward ? transform<usual.factor>(true, plan()) : count(load_from<CRK_IN_BAND>());
+            const crk_taken taken = a.forward ? apply_gain(zones) : crk_taken{};
+            a.inverse ? transform<usual.factor>(false, plan()) : count(store_to<CRK_IN_BAND>());
+            if (a.forward) {
+                count_zones(taken, coefficients().zones());
+            }
+        } else if constexpr (usual.from == CRK_IN_EXCHANGE) {
+            transform<usual.factor>(true, plan());
+            count(store_to<usual.to>());
+        } else {
+            count(load_from<usual.from>());
+            transform<usual.factor>(false, plan());
         }
     }
 };

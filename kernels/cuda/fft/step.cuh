@@ -12,9 +12,13 @@ template <class Factors, int role, int leg>
 struct crk_fixed_plan {
     const crk_fft_arguments &a;
 
-    __device__ __forceinline__ crk_leg_plan operator()() const {
-        return crk_plan_leg({a.forward, a.inverse, false, a.forward, a.band_pass},
+    static __host__ __device__ constexpr crk_leg_plan of(bool forward, bool inverse,
+                                                         int band_pass) {
+        return crk_plan_leg({forward, inverse, false, forward, band_pass},
                             {Factors::r1, Factors::r2}, role, leg);
+    }
+    __device__ __forceinline__ crk_leg_plan operator()() const {
+        return of(a.forward, a.inverse, a.band_pass);
     }
 };
 

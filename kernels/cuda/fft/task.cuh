@@ -17,12 +17,6 @@ struct crk_fixed_factors {
     static constexpr int r2 = second_factor;
     static constexpr int most = r1 > r2 ? r1 : r2;
     static constexpr int longest_line = r1 * crk_pitch_of(r2);
-
-    /* Calls use(r), with r1 or r2 as a constant. */
-    template <class Use>
-    static __device__ __forceinline__ void choose(int r, Use use) {
-        r == r1 ? use(std::integral_constant<int, r1>()) : use(std::integral_constant<int, r2>());
-    }
 };
 
 /* A kernel for any two factors up to `largest`, which sets its registers. */
@@ -35,6 +29,7 @@ struct crk_any_factors {
     static constexpr int most = largest;
     static constexpr int longest_line = largest * crk_pitch_of(largest);
 
+    /* Calls use(r), with r as a constant. */
     template <class Use>
     static __device__ __forceinline__ void choose(int r, Use use) {
 #define CRK_CASE(factor)                                                                           \

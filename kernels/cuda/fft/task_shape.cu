@@ -2,8 +2,8 @@
 
 enum { MOST_LINES = 64 };
 
-/* What the driver and the kernel itself add to a block's shared memory. */
-enum { SHARED_OVERHEAD = 1536 };
+/* What the driver and the kernel's tickets and counts add to a block's shared memory. */
+enum { DRIVERS_BYTES = 1024, SHARED_OVERHEAD = DRIVERS_BYTES + 512 };
 
 static crk_task_shape shape_of(crk_fft_form form, crk_factors factors, int block, int rows,
                                int columns) {
@@ -15,8 +15,25 @@ static crk_task_shape shape_of(crk_fft_form form, crk_factors factors, int block
 static int blocks_at_once(const crk_context *context, const crk_task_shape &shape) {
     const size_t bytes =
         shape.shared_bytes + shape.form.longest_line * sizeof(float2) + SHARED_OVERHEAD;
-    const int room = (context->most_shared_bytes + SHARED_OVERHEAD) / (int)bytes;
+    const int room = (context->most_shared_bytes + DRIVERS_BYTES) / (int)bytes;
     return min(room, min(shape.form.most_threads, context->most_threads) / shape.block);
+}
+
+static crk_task_shape smallest_shape(crk_fft_form form, crk_factors factors) {
+    return shape_of(form, factors, CRK_BUNDLE * CRK_LARGEST_FACTOR, CRK_BUNDLE, CRK_BUNDLE);
+}
+
+static crk_fft_form general_form(const crk_context *context, crk_factors factors) {
+    const crk_fft_form lean = crk_lean_fft_form(factors);
+    return context->on_hopper && lean.function != nullptr && TUNE("T_LEAN", 1)
+               ? lean
+               : crk_general_fft_form(factors);
+}
+
+bool crk_has_room_for(const crk_context *context, int64_t side) {
+    const crk_factors factors = crk_factors_of(side);
+    return factors.r1 != 0 &&
+           blocks_at_once(context, smallest_shape(general_form(context, factors), factors)) > 0;
 }
 
 /* The time for a plane, in no particular unit. A leg takes whole turns of the block, each as long
@@ -60,8 +77,7 @@ static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form fo
                                      crk_factors factors, crk_fft_work work,
                                      crk_plane_lines lines) {
     const int pairs = CRK_PAIRS_OF(factors.r1, factors.r2);
-    crk_task_shape best =
-        shape_of(form, factors, CRK_BUNDLE * CRK_LARGEST_FACTOR, CRK_BUNDLE, CRK_BUNDLE);
+    crk_task_shape best = smallest_shape(form, factors);
     double least = INFINITY;
     for (int columns = CRK_BUNDLE; columns <= MOST_LINES; columns += CRK_BUNDLE) {
         for (int rows = 4; rows <= min(pairs, MOST_LINES); rows++) {
@@ -89,7 +105,7 @@ crk_task_shape crk_shape_tasks(const crk_context *context, crk_shape shape, crk_
     const bool use_fixed =
         fixed.function != nullptr && shape.nz == 1 && context->on_hopper && !TUNE("T_GENERAL", 0);
     if (TUNE("T_LINES", 0)) {
-        return shape_of(use_fixed ? fixed : crk_general_fft_form(factors), factors,
+        return shape_of(use_fixed ? fixed : general_form(context, factors), factors,
                         TUNE("T_BLOCK", 0), TUNE("T_ROWS", 0), TUNE("T_LINES", 0));
     }
     if (use_fixed) {
@@ -99,5 +115,5 @@ crk_task_shape crk_shape_tasks(const crk_context *context, crk_shape shape, crk_
             return tuned;
         }
     }
-    return cheapest_shape(context, crk_general_fft_form(factors), factors, work, lines);
+    return cheapest_shape(context, general_form(context, factors), factors, work, lines);
 }

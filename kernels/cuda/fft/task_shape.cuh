@@ -31,6 +31,9 @@ static inline int crk_least_lag(int resident, int tasks_per_plane) {
     return 3 * resident / 2 / tasks_per_plane + 1;
 }
 
+/* Whether the side has two factors, and the GPU the shared memory for a bundle of such lines. */
+bool crk_has_room_for(const crk_context *context, int64_t side);
+
 /* For images of `shape`, whose planes have so many `lines`. */
 crk_task_shape crk_shape_tasks(const crk_context *context, crk_shape shape, crk_fft_work work,
                                crk_plane_lines lines);

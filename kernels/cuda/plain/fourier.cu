@@ -232,8 +232,7 @@ static crk_status prepare_lane(crk_context *context, const crk_fourier_arguments
 
 /* Beyond 128 MB an image's kernels are long enough, and its memory is too dear. */
 static bool wants_second_lane(const crk_context *context, const crk_fourier_arguments &a) {
-    const int64_t expected = context->program->options.expected_images;
-    return (expected == 0 || expected > a.route.batch) && TUNE("T_LANES", 1) &&
+    return crk_expects_more_than(context, a.route.batch) &&
            crk_max(crk_pixels(a.stage.input), crk_pixels(a.stage.output)) <= 32 << 20;
 }
 

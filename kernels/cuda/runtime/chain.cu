@@ -18,33 +18,47 @@ static crk_status make_tuned(crk_context *context, const crk_stage *stage, crk_c
     }
 }
 
+/* If it fails, it leaves nothing behind. */
+static crk_status make_op(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
+    const size_t kernels_before = context->kernel_count;
+    const crk_status status = stage->method == CRK_CUDA_PLAIN
+                                  ? plain_makers[stage->kind](context, stage, op)
+                                  : make_tuned(context, stage, op);
+    if (status != CRK_OK) {
+        if (op->destroy != nullptr) {
+            op->destroy(op->state);
+        }
+        *op = {};
+        crk_release_stage(context, context->stage);
+        context->kernel_count = kernels_before;
+    }
+    return status;
+}
+
+/* A kernel for both stages that cannot be launched here is just left out. */
+static crk_status offer_next(crk_context *context, crk_cuda_op *op, const crk_stage *next) {
+    const crk_status status = op->join != nullptr ? op->join(context, op, next) : CRK_OK;
+    return status == CRK_ERROR_LAUNCH ? CRK_OK : status;
+}
+
 crk_status crk_chain::prepare(int index, bool *declined) {
     const crk_stage *stage = &context->program->stages[index];
     context->stage = index;
     *declined = false;
-    if (stage->method == CRK_CUDA_PLAIN) {
-        return plain_makers[stage->kind](context, stage, &ops[index]);
+    crk_status status = make_op(context, stage, &ops[index]);
+    if (status == CRK_ERROR_DEVICE_MEMORY && !context->frugal) {
+        context->frugal = true;
+        status = make_op(context, stage, &ops[index]);
     }
-    const size_t kernels_before = context->kernel_count;
-    const crk_status status = make_tuned(context, stage, &ops[index]);
+    if (stage->method == CRK_CUDA_PLAIN) {
+        return status;
+    }
     /* A forced block that is too large is refused instead: other kernels would give other bits. */
-    if (status == CRK_ERROR_LAUNCH && context->program->options.block_threads == 0) {
-        context->kernel_count = kernels_before;
-        ops[index] = {};
-    } else {
+    if (status != CRK_ERROR_LAUNCH || context->program->options.block_threads != 0) {
         CRK_TRY(status);
     }
     *declined = ops[index].state == nullptr;
-    if (*declined || index == 0 || ops[index - 1].join == nullptr) {
-        return CRK_OK;
-    }
-    crk_cuda_op joined = ops[index - 1];
-    const crk_status joining = joined.join(context, &joined, stage);
-    /* A kernel for both that cannot be launched here is just left out. */
-    if (joining == CRK_OK) {
-        ops[index - 1] = joined;
-    }
-    return joining == CRK_ERROR_LAUNCH ? CRK_OK : joining;
+    return *declined || index == 0 ? CRK_OK : offer_next(context, &ops[index - 1], stage);
 }
 
 __global__ void crk_count_poison_kernel(const crk_poison_search a) {

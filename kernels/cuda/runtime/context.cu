@@ -112,6 +112,13 @@ void crk_release(crk_context *context, const void *memory) {
     free(owned);
 }
 
+void crk_release_stage(crk_context *context, int stage) {
+    /* The newest come first. */
+    while (context->owned != nullptr && context->owned->stage == stage) {
+        crk_release(context, context->owned->memory);
+    }
+}
+
 crk_status crk_poison_scratch(const crk_context *context, int stage, int poison,
                               cudaStream_t stream) {
     for (const crk_owned *owned = context->owned; owned != nullptr; owned = owned->next) {

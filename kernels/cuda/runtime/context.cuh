@@ -34,7 +34,8 @@ struct crk_context {
     bool on_hopper;      /* the device is one, and its code has CRK_ON_HOPPER */
     cudaStream_t stream; /* for set-up, and for the kernels of runs on host memory */
     struct crk_owned *owned;
-    int stage; /* that is being prepared, and gets any new scratch */
+    int stage;   /* that is being prepared, and gets any new memory */
+    bool frugal; /* memory has run out once, so no stage takes any for speed alone */
     crk_kernel_info kernels[CRK_MAX_KERNELS];
     size_t kernel_count;
 };
@@ -47,6 +48,13 @@ void crk_context_close(crk_context *context);
 crk_status crk_own_bytes(crk_context *context, crk_place place, void **memory, size_t bytes,
                          const char *what);
 void crk_release(crk_context *context, const void *memory);
+void crk_release_stage(crk_context *context, int stage);
+
+/* Whether it is worth taking more memory to be faster on runs of more than so many images. */
+static inline bool crk_expects_more_than(const crk_context *context, int64_t images) {
+    const int64_t expected = context->program->options.expected_images;
+    return !context->frugal && (expected == 0 || expected > images);
+}
 
 crk_status crk_poison_scratch(const crk_context *context, int stage, int poison,
                               cudaStream_t stream);

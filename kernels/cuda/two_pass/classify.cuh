@@ -26,7 +26,8 @@ struct crk_rough_region {
     float u[2], v[3];
     crk_sure_limits sphere, tube;
     bool has_tube;
-    bool suits_floats; /* near its edge */
+    bool
+        suits_floats; /* they give weights to 1e-6, which takes a radius and an edge of some size */
 
     static __device__ crk_rough_region of(const crk_region &region, crk_shape shape, int width) {
         const float half = 0.5F * (float)(width - 1);
@@ -98,11 +99,12 @@ static inline __device__ void crk_weigh_group(const crk_region &region,
     for (float &depth : depths) {
         depth = -1;
     }
-    /* No pixel that floats are used for is near a surface further out than that. */
-    if (rough.sphere.inside < 1e13F) {
+    /* Floats are trusted only within 1e6 px of the centre, all of which a larger body holds. */
+    const float vast = 3e6F * 3e6F;
+    if (rough.sphere.inside < vast) {
         crk_deepen(depths, region.radius, x * x + y * y + z * z, (float)x, 1);
     }
-    if (rough.tube.inside < 1e13F) {
+    if (rough.tube.inside < vast) {
         const double u = x * region.sin_psi + y * region.cos_psi;
         const double v =
             (x * region.cos_psi - y * region.sin_psi) * region.cos_tilt + z * region.sin_tilt;

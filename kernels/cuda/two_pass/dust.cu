@@ -88,7 +88,8 @@ struct crk_dust_on_chip {
         take_off_level(values, terms, watch);
         const uint32_t stored = terms.level != 0 ? fragment.write(all, values) : all;
         const uint32_t judged = redraw_outliers(a, fragment, all, values, pixels, terms, watch);
-        /* Sums are taken about the first pixel, of which each warp has a copy. */
+        /* Sums are taken about the first pixel, of which each warp has a copy. Its own thread has
+         * counted it. */
         __syncwarp();
         if (fragment.lane == 0) {
             float &first = fragment.corner()->x;

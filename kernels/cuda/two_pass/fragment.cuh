@@ -122,7 +122,7 @@ struct crk_row_steps {
     }
 };
 
-/* Whatever a kernel worked out from fewer of these would take registers. */
+/* The steps come both as ints and as floats, since converting them would take registers. */
 struct crk_rows : crk_row_steps<int>, crk_row_steps<float> {
     crk_divisor length;
     int left, bottom;

@@ -5,6 +5,9 @@
 
 typedef crk_kernel<crk_two_pass_arguments> two_pass_kernel;
 
+/* Scratch is for this many tiles, which is a gigabyte of small images. */
+enum { SCRATCH_TILES = 1 << 18 };
+
 struct crk_two_pass_state {
     crk_status launch(const crk_job &job, cudaStream_t stream) const;
     crk_status launch_both(crk_two_pass_arguments a, cudaStream_t stream) const;
@@ -246,6 +249,17 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
     return CRK_OK;
 }
 
+/* For how many images there are tables at once, if each has its own. A mask's is as large as its
+ * image. There is room for 64 MB of pixels, or for long runs, where each turn leaves the GPU part
+ * idle for 20 microseconds, for 256 MB of masks and a gigabyte otherwise. */
+static int64_t own_tables(const crk_context *context, const crk_stage *stage,
+                          const crk_tiling &tiling) {
+    const int64_t few = crk_images_within(SCRATCH_TILES / 16, tiling.spans);
+    const int64_t many =
+        crk_images_within(SCRATCH_TILES / (stage->kind == CRK_OP_MASK ? 4 : 1), tiling.spans);
+    return crk_expects_more_than(context, 4 * few) ? many : few;
+}
+
 crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
                              const crk_two_pass_kernels &kernels, crk_cuda_op *op) {
     crk_two_pass_state *state = nullptr;
@@ -259,11 +273,8 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
     a.crowds_cache = context->on_hopper && a.tiling.spans >= 64;
     state->columns = kernels.columns;
     state->per_image = stage->per_image >= 0;
-    /* An image's own table of weights is as large as the image. */
-    const int64_t own_spans =
-        CRK_SCRATCH_TILES / (stage->kind == CRK_OP_MASK ? TUNE("T_OWN", 4) : 1);
-    state->most_images = state->per_image ? crk_images_within(own_spans, a.tiling.spans)
-                                          : crk_images_within(CRK_SCRATCH_TILES, a.tiling.tiles);
+    state->most_images = state->per_image ? own_tables(context, stage, a.tiling)
+                                          : crk_images_within(SCRATCH_TILES, a.tiling.tiles);
     CRK_TRY(prepare_kernels(context, kernels, state));
     /* The kernel of both passes needs scratch only for the few images that it shares out. */
     op->most_images = state->per_image || !state->has_both ? state->most_images : 1 << 30;

@@ -4,9 +4,6 @@
 
 #include "kernels/cuda/two_pass/fragment_mask.cuh"
 
-/* Scratch is for this many tiles, which is a gigabyte of small images. */
-enum { CRK_SCRATCH_TILES = 1 << 18 };
-
 /* What the first pass tells the second about one image. */
 struct crk_image_terms {
     /* v becomes (((v - offset) - offset_rest) - (slope_x x + slope_y y)) scale. */

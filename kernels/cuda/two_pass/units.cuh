@@ -16,16 +16,17 @@ struct crk_units {
 };
 
 /* Leaves in `values` a multiple of v - shift for the pixels in `wanted`, and 0 for the others. In
- * units, their magnitudes add up to between 2^28 and 2^29. */
+ * units, their magnitudes add up to less than 2^29, and usually to over half of that. */
 static inline __device__ crk_units crk_to_units(float (&values)[CRK_FRAGMENT_PIXELS],
                                                 uint32_t wanted, float shift) {
-    /* Neither half a difference nor the mean of such halves overflows. */
+    /* Neither half a difference nor the mean of such halves overflows. Rounding that up keeps it
+     * from underflowing. */
     const float offset = -0.5F * shift;
     float mean = 0;
 #pragma unroll
     for (int i = 0; i < CRK_FRAGMENT_PIXELS; i++) {
         values[i] = crk_has(wanted, i) ? fmaf(values[i], 0.5F, offset) : 0;
-        mean = fmaf(fabsf(values[i]), 1.0F / CRK_FRAGMENT_PIXELS, mean);
+        mean = __fmaf_ru(fabsf(values[i]), 1.0F / CRK_FRAGMENT_PIXELS, mean);
     }
     int factor = 1; /* a difference is a value times two to this */
     if (mean > 0 && mean < 0x1p-100F) {
