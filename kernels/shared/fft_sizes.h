@@ -4,26 +4,23 @@
 #define CRK_KERNELS_SHARED_FFT_SIZES_H
 
 #include "common/stage.h"
-#ifdef CRK_TUNING
-#include <stdlib.h>
-#endif
 
 /* ---- Our fused transform (kernels/cuda/fft) -------------------------------------------------- */
 
 /* The sides that have a kernel of their own on the H100. Each has its two factors, the lines in one
  * task, the threads in a block, and the launch bound, which sets the registers. */
 #define CRK_FOR_EACH_FIXED_SIDE(X)                                                                 \
-    X(64, 8, 8, 32, 192, 768)                                                                      \
+    X(64, 8, 8, 40, 160, 768)                                                                      \
     X(96, 8, 12, 16, 128, 768)                                                                     \
     X(100, 10, 10, 32, 160, 768)                                                                   \
     X(128, 8, 16, 16, 128, 768)                                                                    \
-    X(160, 10, 16, 16, 160, 768)                                                                   \
+    X(160, 10, 16, 32, 256, 768)                                                                   \
     X(180, 10, 18, 16, 160, 768)                                                                   \
     X(192, 12, 16, 16, 192, 768)                                                                   \
     X(200, 10, 20, 16, 160, 768)                                                                   \
     X(220, 11, 20, 16, 192, 640)                                                                   \
     X(240, 12, 20, 16, 192, 768)                                                                   \
-    X(255, 17, 15, 16, 256, 768)                                                                   \
+    X(255, 17, 15, 24, 256, 768)                                                                   \
     X(256, 16, 16, 16, 256, 768)                                                                   \
     X(300, 20, 15, 16, 256, 768)                                                                   \
     X(320, 16, 20, 16, 256, 768)                                                                   \
@@ -59,12 +56,6 @@ static inline crk_factors crk_factors_of(int64_t side) {
             factors.r2 = (int)side / factors.r1;
         }
     }
-#ifdef CRK_TUNING
-    if (getenv("T_R1") && atoi(getenv("T_SIDE")) == side) {
-        factors.r1 = atoi(getenv("T_R1"));
-        factors.r2 = (int)side / factors.r1;
-    }
-#endif
     return factors;
 }
 
@@ -84,11 +75,6 @@ static inline int64_t crk_band_rows(const crk_stage *stage) {
 
 /* ---- cuFFT (kernels/cuda/plain/fourier.cu) --------------------------------------------------- */
 
-#if defined(CRK_TUNING) && !defined(__CUDA_ARCH__)
-#define CRK_CUFFT_PIXELS ((int64_t)(getenv("T_CU") ? atoi(getenv("T_CU")) : 8) << 20)
-#else
-#define CRK_CUFFT_PIXELS (8 << 20)
-#endif
 typedef struct crk_cufft_route {
     int64_t batch; /* images in each transform */
     /* For an odd nx, cuFFT's real transforms pack two images into one complex array, so that each
@@ -109,7 +95,7 @@ static inline crk_cufft_route crk_cufft_route_of(const crk_stage *stage) {
     /* A resize leaves half spectra, so at an odd side its images take the real inverse alone. */
     const int64_t images = stage->resizes && stage->output.nx % 2 == 1
                                ? 1
-                               : crk_min(crk_max(CRK_CUFFT_PIXELS / largest, 1), 4096);
+                               : crk_min(crk_max((8 << 20) / largest, 1), 4096);
     const bool odd = stage->input.nx % 2 == 1 && images > 1;
     const crk_cufft_route route = {images > 4 ? images - images % 4 : images, odd,
                                    odd && !stage->resizes, odd || crk_subtracts_level(stage)};

@@ -120,8 +120,11 @@ static crk_status make_band(crk_context *context, const crk_stage *stage, crk_cu
     band->rows = crk_small_divisor::of(band->kept);
     band->slice_length = crk_bundled(stage->columns) * band->kept;
     band->image_length = stage->input.nz * band->slice_length;
-    const int64_t fit = crk_images_within((int64_t)TUNE("T_BAND", 128) << 20,
-                                          band->image_length * (int64_t)sizeof(float2));
+    /* Each launch leaves the GPU part idle at its ends, and a map takes three. */
+    const int64_t bytes = band->image_length * (int64_t)sizeof(float2);
+    const int64_t few = crk_images_within(128 << 20, bytes);
+    const bool long_runs = stage->input.nz > 1 && crk_expects_more_than(context, 4 * few);
+    const int64_t fit = long_runs ? crk_images_within(512 << 20, bytes) : few;
     op->most_images = crk_min(op->most_images, fit);
     return crk_own(context, CRK_SCRATCH, &band->spectra, op->most_images * band->image_length,
                    "spectra");
@@ -155,10 +158,13 @@ static crk_status add_slices(crk_context *context, const crk_stage *stage, crk_f
     return add_launch(context, state, forward ? stage->input : stage->output, a);
 }
 
+/* Below it there is so little to a task that cuFFT is as fast. */
+enum { SMALLEST_SIDE = 24 };
+
 static bool serves(const crk_context *context, const crk_stage *stage) {
     const int64_t from = stage->input.nx;
     const int64_t to = stage->output.nx;
-    return !crk_is_oblong(stage->input) && from >= TUNE("T_SMALLEST", 33) &&
+    return !crk_is_oblong(stage->input) && from >= SMALLEST_SIDE &&
            crk_has_room_for(context, from) && crk_has_room_for(context, to) &&
            (!stage->resizes || to < from);
 }

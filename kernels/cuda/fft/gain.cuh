@@ -95,7 +95,8 @@ static __device__ __forceinline__ void crk_skip_columns(const crk_task<Factors> 
         const int y = task.along_z ? a.stored_columns.divide(column) : 0;
         const int kx = column - y * task.stored_columns;
         const int ky = 2 * y <= task.n ? y : y - task.n;
-        if (kx >= a.columns || 2 * ky > a.band.rows.value || -2 * ky >= a.band.rows.value) {
+        if (!task.along_z || kx >= a.columns || 2 * ky > a.band.rows.value ||
+            -2 * ky >= a.band.rows.value) {
             crk_coefficients<Factors>{task, kx, ky, (int)(i - column * task.r1)}.skip();
         }
     }

@@ -97,8 +97,10 @@ static __device__ __forceinline__ void crk_run_tasks(const crk_fft_arguments &a)
         if (threadIdx.x == 0) {
             done = {role, ticket.image, ticket.slot_number};
         }
-        const crk_step_runner<Factors> step = {{a, counts, ticket, turns, exchange, twice_the_sum},
-                                               points};
+        /* Only a fixed kernel has the registers for its own copy. */
+        const crk_ticket own = ticket;
+        const crk_step_runner<Factors> step = {
+            {a, counts, Factors::fixed ? own : ticket, turns, exchange, twice_the_sum}, points};
         if constexpr (Factors::fixed) {
             if (role == CRK_ROWS) {
                 step.template run_fixed<CRK_ROWS>();

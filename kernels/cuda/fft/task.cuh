@@ -84,7 +84,7 @@ struct crk_walk_inwards {
     }
 };
 
-/* A task. It stays in shared memory, as there are no registers to keep it in. */
+/* A task, as the thread that drew its ticket leaves it in shared memory. */
 struct crk_ticket {
     int role; /* CRK_ROLES when there is no more work */
     int image, slice;

@@ -25,9 +25,7 @@ static crk_task_shape smallest_shape(crk_fft_form form, crk_factors factors) {
 
 static crk_fft_form general_form(const crk_context *context, crk_factors factors) {
     const crk_fft_form lean = crk_lean_fft_form(factors);
-    return context->on_hopper && lean.function != nullptr && TUNE("T_LEAN", 1)
-               ? lean
-               : crk_general_fft_form(factors);
+    return context->on_hopper && lean.function != nullptr ? lean : crk_general_fft_form(factors);
 }
 
 bool crk_has_room_for(const crk_context *context, int64_t side) {
@@ -52,8 +50,7 @@ static double cost_of(const crk_task_shape &shape, int blocks, crk_factors facto
         turns +=
             transforms * (lines.of[role] / length * task(length) + task(lines.of[role] % length));
     }
-    return (double)turns * pow(shape.block, TUNE("T_PB", 41) / 100.0) /
-           pow(blocks, TUNE("T_PN", 26) / 100.0);
+    return (double)turns * pow(shape.block, 0.41) / pow(blocks, 0.26);
 }
 
 /* What the cost is multiplied by if the ring does not fit in the L2 cache. */
@@ -85,10 +82,9 @@ static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form fo
                 const crk_task_shape shape = shape_of(form, factors, block, rows, columns);
                 const int blocks = blocks_at_once(context, shape);
                 /* Of equals, the longest tasks are the fewest. */
-                const double cost = blocks >= 2 ? cost_of(shape, blocks, factors, work, lines) *
-                                                      overflow_of(context, shape, blocks, lines)
-                                                : NAN;
-                if (cost <= least) {
+                const double cost = cost_of(shape, blocks, factors, work, lines) *
+                                    overflow_of(context, shape, blocks, lines);
+                if (blocks >= 2 && cost <= least) {
                     least = cost;
                     best = shape;
                 }
@@ -101,19 +97,9 @@ static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form fo
 crk_task_shape crk_shape_tasks(const crk_context *context, crk_shape shape, crk_fft_work work,
                                crk_plane_lines lines) {
     const crk_factors factors = crk_factors_of(shape.nx);
-    crk_fft_form fixed = crk_fixed_fft_form(factors);
-    const bool use_fixed =
-        fixed.function != nullptr && shape.nz == 1 && context->on_hopper && !TUNE("T_GENERAL", 0);
-    if (TUNE("T_LINES", 0)) {
-        return shape_of(use_fixed ? fixed : general_form(context, factors), factors,
-                        TUNE("T_BLOCK", 0), TUNE("T_ROWS", 0), TUNE("T_LINES", 0));
-    }
-    if (use_fixed) {
-        const crk_task_shape tuned =
-            shape_of(fixed, factors, fixed.block, fixed.lines, fixed.lines);
-        if (blocks_at_once(context, tuned) >= 2) {
-            return tuned;
-        }
+    const crk_fft_form fixed = crk_fixed_fft_form(factors);
+    if (fixed.function != nullptr && shape.nz == 1 && context->on_hopper) {
+        return shape_of(fixed, factors, fixed.block, fixed.lines, fixed.lines);
     }
     return cheapest_shape(context, general_form(context, factors), factors, work, lines);
 }

@@ -12,12 +12,6 @@
 #define CRK_TUNED_OR(tuned, elsewhere) (elsewhere)
 #endif
 
-#ifdef CRK_TUNING
-#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
-#else
-#define TUNE(name, value) (value)
-#endif
-
 enum { CRK_LARGEST_CLUSTER = 16 };
 
 /* A kernel, with a block size that it can be launched with on this device. */

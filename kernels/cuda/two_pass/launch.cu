@@ -190,8 +190,8 @@ static crk_status prepare_clustered(crk_context *context, const crk_two_pass_sta
     const int wanted = tiling.tiles <= 16 ? min(tiling.tiles, 4) : tiling.tiles <= 64 ? 8 : 16;
     const int block = options.block_threads > 0 ? options.block_threads : wanted * CRK_LANES;
     const int cluster = (int)crk_ceil_div(tiling.spans * CRK_LANES, block);
-    if (!TUNE("T_CLUSTER", 1) || function == nullptr || !context->on_hopper || !state->has_both ||
-        tiling.width != 4 || block % CRK_LANES != 0 || cluster > CRK_LARGEST_CLUSTER ||
+    if (function == nullptr || !context->on_hopper || !state->has_both || tiling.width != 4 ||
+        block % CRK_LANES != 0 || cluster > CRK_LARGEST_CLUSTER ||
         options.grid_blocks % cluster != 0) {
         return CRK_OK;
     }
@@ -220,7 +220,7 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
                                bytes);
     };
     state->has_both = a.measures && a.writes && kernels.both.function[form] != nullptr &&
-                      a.tiling.spans <= CRK_SLOTS && tiles == a.tiling.spans && TUNE("T_BOTH", 1);
+                      a.tiling.spans <= CRK_SLOTS && tiles == a.tiling.spans;
     if (state->has_both) {
         /* Larger blocks keep fewer images in the cache at once, but a warp needs two spans to make
          * up for its waiting between the passes. */
@@ -232,8 +232,8 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
         CRK_TRY(prepare(&state->both_shared, kernels.both, min(tiles, 4), slot_bytes));
         state->both_shared.launcher.cooperative =
             context->cooperates && context->program->options.grid_blocks == 0;
-        CRK_TRY(prepare(&state->both_copying, kernels.both,
-                        TUNE("T_WARPS", min(useful, kernels.warps_copying)), slot_bytes));
+        CRK_TRY(prepare(&state->both_copying, kernels.both, min(useful, kernels.warps_copying),
+                        slot_bytes));
         CRK_TRY(prepare(&state->both_in_place, kernels.both, min(useful, kernels.warps_in_place),
                         slot_bytes));
         state->cluster_form = kernels.clustered;
@@ -241,7 +241,7 @@ static crk_status prepare_kernels(crk_context *context, const crk_two_pass_kerne
                                  kernels.clustered.name);
     }
     if (a.measures) {
-        CRK_TRY(prepare(&state->measure, kernels.measure, TUNE("T_MW", min(tiles, 8)), slot_bytes));
+        CRK_TRY(prepare(&state->measure, kernels.measure, min(tiles, 8), slot_bytes));
     }
     if (a.writes) {
         CRK_TRY(prepare(&state->apply, kernels.apply, 8, 0));
