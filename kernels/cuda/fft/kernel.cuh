@@ -6,14 +6,14 @@
 
 #include "kernels/cuda/fft/step.cuh"
 
-static __device__ cuda::atomic_ref<unsigned, cuda::thread_scope_device>
+static inline __device__ cuda::atomic_ref<unsigned, cuda::thread_scope_device>
 finished_tasks(const crk_fft_arguments &a, int slot) {
     return cuda::atomic_ref<unsigned, cuda::thread_scope_device>(
         a.counters[(slot + 1) * CRK_COUNTER_STRIDE]);
 }
 
 /* Tickets are drawn by the block's last thread. */
-static __device__ unsigned draw_ticket(const crk_fft_arguments &a) {
+static inline __device__ unsigned draw_ticket(const crk_fft_arguments &a) {
     return threadIdx.x == blockDim.x - 1 ? atomicAdd(a.counters, 1) : 0;
 }
 

@@ -40,8 +40,9 @@ struct crk_step_runner : crk_fft_block {
         const unsigned group = fixed ? rest / leg.threads.value : leg.threads.divide(rest);
         const int index = rest - group * leg.threads.value;
         const unsigned line = ticket.first_line + (group << leg.bundle_log2) + within;
-        const bool unused = fixed ? line >= a.columns
-                                  : line >= a.last_bundle && within > (a.columns - 1U) % CRK_BUNDLE;
+        const bool unused =
+            fixed ? line >= (unsigned)a.columns
+                  : line >= (unsigned)a.last_bundle && within > (a.columns - 1U) % CRK_BUNDLE;
         if (leg.bundle_log2 != 0 && unused) {
             return;
         }

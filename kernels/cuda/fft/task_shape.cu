@@ -77,7 +77,7 @@ static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form fo
     crk_task_shape best = smallest_shape(form, factors);
     double least = INFINITY;
     for (int columns = CRK_BUNDLE; columns <= MOST_LINES; columns += CRK_BUNDLE) {
-        for (int rows = 4; rows <= min(pairs, MOST_LINES); rows++) {
+        for (int rows = 4; rows <= crk_min(pairs, MOST_LINES); rows++) {
             for (int block = 64; block <= form.most_threads / 2; block += 32) {
                 const crk_task_shape shape = shape_of(form, factors, block, rows, columns);
                 const int blocks = blocks_at_once(context, shape);

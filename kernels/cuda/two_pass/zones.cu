@@ -140,7 +140,7 @@ __global__ void __launch_bounds__(768, 1) crk_classify_kernel(const crk_classify
         const crk_rough_region rough = piece.rough;
         CRK_FOR_EACH_THREAD(fragment, fragments) {
             const int64_t first = first_of(fragment);
-            if (a.weights_given) {
+            if (a.weights_given && weights != nullptr) {
                 piece.zones[fragment] = zones_of_weights<width>(
                     weights + first, crk_fragment_length(first, a.tiling.pixels, width));
             } else {
