@@ -141,7 +141,9 @@ struct crk_cluster_warp {
     template <class Measure, class Apply>
     __device__ void run(const crk_two_pass_arguments &a, unsigned turn) const {
         constexpr int columns = Measure::columns;
-        __shared__ crk_image_terms terms[2];
+        /* Aligned, or a wide load of one would overlap the other while that is written. */
+        struct alignas(16) aligned_terms : crk_image_terms {};
+        __shared__ aligned_terms terms[2];
         double *slots = (double *)(crk_thread_words() + crk_unhoisted(blockDim.x)) +
                         turn % 2 * a.tiling.tiles * columns;
         if (has_span) {
