@@ -53,7 +53,8 @@ static double cost_of(const crk_task_shape &shape, int blocks, crk_factors facto
     return (double)turns * pow(shape.block, 0.41) / pow(blocks, 0.26);
 }
 
-/* What the cost is multiplied by if the ring does not fit in the L2 cache. */
+/* What the cost is multiplied by for the ring's share of the L2 cache. The pixels pass through
+ * there too, so it begins to spill before it fills that. */
 static double overflow_of(const crk_context *context, const crk_task_shape &shape, int blocks,
                           crk_plane_lines lines) {
     int64_t tasks = 0;
@@ -65,7 +66,7 @@ static double overflow_of(const crk_context *context, const crk_task_shape &shap
     const int64_t slots = steps * crk_least_lag(blocks * context->multiprocessors, (int)tasks);
     const double filled =
         (double)slots * crk_slot_length(lines) * sizeof(float2) / context->l2_bytes;
-    return filled > 1 ? 2 * filled : 1;
+    return filled > 1 ? 2 * filled : fmax(1, filled + 0.4);
 }
 
 /* A block that is alone on its multiprocessor would leave it idle at each barrier, so that is the
