@@ -7,13 +7,13 @@
 
 #define JSON_STYLE (JSON_INDENT(1) | JSON_REAL_PRECISION(6))
 
-typedef struct bench_session {
+typedef struct bench_campaign {
     bench_settings chosen;
     bench_source *sources;
     int source_count;
     json_t *results;
     int failures;
-} bench_session;
+} bench_campaign;
 
 /* What the rows of one workload pass on to those after them. */
 typedef struct bench_history {
@@ -64,19 +64,19 @@ static void measure(bench_row *row, bench_history *past, int repeats) {
     row->speedup = op->scaling ? past->one_thread_seconds / row->seconds : 0;
 }
 
-static void run_row(bench_session *session, bench_row row, bench_history *past) {
-    if (open_row(&row, &session->chosen)) {
-        measure(&row, past, session->chosen.repeats);
+static void run_row(bench_campaign *campaign, bench_row row, bench_history *past) {
+    if (open_row(&row, &campaign->chosen)) {
+        measure(&row, past, campaign->chosen.repeats);
     }
-    json_array_append_new(json_object_get(session->results, "rows"), json_of_row(&row));
-    if (!session->chosen.json && !is_sweep(&session->chosen)) {
-        print_row(&row, session->chosen.kernels);
+    json_array_append_new(json_object_get(campaign->results, "rows"), json_of_row(&row));
+    if (!campaign->chosen.json && !is_sweep(&campaign->chosen)) {
+        print_row(&row, campaign->chosen.kernels);
     }
     if (has_failed(&row)) {
         char box[SHAPE_TEXT];
         fprintf(stderr, "cryokern-bench: %s of %s px on %s: %s\n", row.op->name,
                 shape_text(row.work->source->shape, box), row.work->site->name, row.failure);
-        session->failures++;
+        campaign->failures++;
     }
     close_row(&row);
 }
@@ -94,8 +94,8 @@ static uint32_t operations_for(const bench_settings *chosen, const bench_site *s
     return bits != 0 ? bits | 1 : 0;
 }
 
-static void run_workload(bench_session *session, bench_workload *work, uint32_t bits) {
-    const int threads = session->chosen.plan.threads;
+static void run_workload(bench_campaign *campaign, bench_workload *work, uint32_t bits) {
+    const int threads = campaign->chosen.plan.threads;
     bench_history past = {0};
     for (size_t i = 0; i < operation_count; i++) {
         if (!(bits >> i & 1)) {
@@ -103,49 +103,49 @@ static void run_workload(bench_session *session, bench_workload *work, uint32_t 
         }
         const bench_operation *op = &operations[i];
         for (int fewer = 1; op->scaling && fewer < threads; fewer *= 2) {
-            run_row(session, (bench_row){.op = op, .work = work, .threads = fewer}, &past);
+            run_row(campaign, (bench_row){.op = op, .work = work, .threads = fewer}, &past);
         }
-        run_row(session, (bench_row){.op = op, .work = work, .threads = threads}, &past);
+        run_row(campaign, (bench_row){.op = op, .work = work, .threads = threads}, &past);
     }
     forget_answer(&past.answer);
 }
 
-static void add_worst(bench_session *session, size_t first_row, const bench_site *site) {
-    json_t *worst = json_of_worst(json_object_get(session->results, "rows"), first_row, site);
-    if (!session->chosen.json && json_array_size(worst) > 0) {
+static void add_worst(bench_campaign *campaign, size_t first_row, const bench_site *site) {
+    json_t *worst = json_of_worst(json_object_get(campaign->results, "rows"), first_row, site);
+    if (!campaign->chosen.json && json_array_size(worst) > 0) {
         print_worst(worst, site);
     }
-    json_array_extend(json_object_get(session->results, "worst"), worst);
+    json_array_extend(json_object_get(campaign->results, "worst"), worst);
     json_decref(worst);
 }
 
-static void run_site(bench_session *session, const bench_site *site) {
-    const bench_settings *chosen = &session->chosen;
-    const json_t *rows = json_object_get(session->results, "rows");
+static void run_site(bench_campaign *campaign, const bench_site *site) {
+    const bench_settings *chosen = &campaign->chosen;
+    const json_t *rows = json_object_get(campaign->results, "rows");
     const size_t first_of_site = json_array_size(rows);
     const int64_t usual_bytes = is_sweep(chosen) ? site->sweep_bytes : site->batch_bytes;
     bench_workload work = {.site = site};
     if (site->open != NULL) {
         work.stream = site->open(chosen->plan.device);
     }
-    for (int i = 0; i < session->source_count; i++) {
-        const uint32_t bits = operations_for(chosen, site, session->sources[i].shape);
+    for (int i = 0; i < campaign->source_count; i++) {
+        const uint32_t bits = operations_for(chosen, site, campaign->sources[i].shape);
         if (bits == 0) {
             continue;
         }
-        load_workload(&work, &session->sources[i],
+        load_workload(&work, &campaign->sources[i],
                       chosen->batch_bytes > 0 ? chosen->batch_bytes : usual_bytes);
         if (!chosen->json && !is_sweep(chosen)) {
             print_heading(&work);
         }
         const size_t first = json_array_size(rows);
-        run_workload(session, &work, bits);
+        run_workload(campaign, &work, bits);
         if (!chosen->json && is_sweep(chosen)) {
             print_side(rows, first, site, first == first_of_site);
         }
     }
     if (is_sweep(chosen)) {
-        add_worst(session, first_of_site, site);
+        add_worst(campaign, first_of_site, site);
     }
     site->release(work.input.pixels);
     site->release(work.output.pixels);
@@ -176,28 +176,28 @@ static bool choose_sites(bench_settings *chosen, crk_device_info *gpu) {
     return false;
 }
 
-static void open_sources(bench_session *session) {
-    const bench_settings *chosen = &session->chosen;
-    session->source_count = chosen->file_count + chosen->box_count;
-    session->sources = allocate_zeros(session->source_count, sizeof *session->sources);
+static void open_sources(bench_campaign *campaign) {
+    const bench_settings *chosen = &campaign->chosen;
+    campaign->source_count = chosen->file_count + chosen->box_count;
+    campaign->sources = allocate_zeros(campaign->source_count, sizeof *campaign->sources);
     for (int i = 0; i < chosen->file_count; i++) {
-        session->sources[i] = open_source(chosen->files[i], &chosen->read);
+        campaign->sources[i] = open_source(chosen->files[i], &chosen->read);
     }
     for (int i = 0; i < chosen->box_count; i++) {
-        session->sources[chosen->file_count + i].shape = chosen->boxes[i];
+        campaign->sources[chosen->file_count + i].shape = chosen->boxes[i];
     }
 }
 
-static void write_results(const bench_session *session) {
-    const char *report = session->chosen.report;
-    if (json_array_size(json_object_get(session->results, "rows")) == 0) {
+static void write_results(const bench_campaign *campaign) {
+    const char *report = campaign->chosen.report;
+    if (json_array_size(json_object_get(campaign->results, "rows")) == 0) {
         die(EXIT_USAGE, "none of those operations runs on these back ends and shapes; see --help");
     }
-    if (session->chosen.json) {
-        json_dumpf(session->results, stdout, JSON_STYLE);
+    if (campaign->chosen.json) {
+        json_dumpf(campaign->results, stdout, JSON_STYLE);
         putchar('\n');
     }
-    if (report != NULL && json_dump_file(session->results, report, JSON_STYLE) != 0) {
+    if (report != NULL && json_dump_file(campaign->results, report, JSON_STYLE) != 0) {
         die(EXIT_FAILURE, "cannot write %s: %s", report, strerror(errno));
     }
     if (fflush(stdout) != 0 || ferror(stdout)) {
@@ -206,27 +206,27 @@ static void write_results(const bench_session *session) {
 }
 
 int main(int argc, char **argv) {
-    static bench_session session;
-    session.chosen = parse_settings(argc, argv);
-    open_sources(&session);
+    static bench_campaign campaign;
+    campaign.chosen = parse_settings(argc, argv);
+    open_sources(&campaign);
     crk_device_info info = {.size = sizeof info};
-    const crk_device_info *gpu = choose_sites(&session.chosen, &info) ? &info : NULL;
-    session.results = json_of_machine(gpu, &session.chosen);
-    if (is_sweep(&session.chosen)) {
-        json_object_set_new(session.results, "worst", json_array());
+    const crk_device_info *gpu = choose_sites(&campaign.chosen, &info) ? &info : NULL;
+    campaign.results = json_of_machine(gpu, &campaign.chosen);
+    if (is_sweep(&campaign.chosen)) {
+        json_object_set_new(campaign.results, "worst", json_array());
     }
-    if (!session.chosen.json) {
-        print_machine(gpu, session.chosen.plan.threads);
+    if (!campaign.chosen.json) {
+        print_machine(gpu, campaign.chosen.plan.threads);
     }
-    for (int i = 0; i < session.chosen.site_count; i++) {
-        run_site(&session, session.chosen.sites[i]);
+    for (int i = 0; i < campaign.chosen.site_count; i++) {
+        run_site(&campaign, campaign.chosen.sites[i]);
     }
-    write_results(&session);
+    write_results(&campaign);
 
-    json_decref(session.results);
-    for (int i = 0; i < session.source_count; i++) {
-        crk_reader_close(session.sources[i].reader);
+    json_decref(campaign.results);
+    for (int i = 0; i < campaign.source_count; i++) {
+        crk_reader_close(campaign.sources[i].reader);
     }
-    free(session.sources);
-    return session.failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    free(campaign.sources);
+    return campaign.failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
