@@ -115,7 +115,30 @@ typedef enum crk_step_kind {
     CRK_STEP_INVERT = 10,
     /* Makes the set v >= threshold, grows it by `extend` (shrinks it if negative) and writes
      * 1 - E(d; 0, edge) at distance d from it. */
-    CRK_STEP_MAKE_MASK = 11
+    CRK_STEP_MAKE_MASK = 11,
+    /* Fourier gain table[round(k)] at shell k. */
+    CRK_STEP_GAIN = 12,
+    /* Fourier gain -1 where sin(chi) of the 2D image's crk_geometry.ctf is negative, else 1. */
+    CRK_STEP_PHASE_FLIP = 13,
+    /* Fourier gain equal to that CTF. Both steps need `pixel_size`, that of the images they get. */
+    CRK_STEP_PREMULTIPLY_CTF = 14,
+    /* out(x) = scale in(x - shift), by whole pixels. Zeros enter and nothing wraps. */
+    CRK_STEP_SHIFT = 15,
+    /* Only as the first step. The plan's shape is then a micrograph's, a batch's input is that one
+     * micrograph, and its images are boxes of the shape `box`, each about the pixel
+     * trunc(crk_geometry.coordinate). Beyond the micrograph a box repeats the nearest pixel, unless
+     * `fill` is CRK_FILL_CONSTANT or CRK_FILL_VALUES. A box that is wholly beyond it is refused. */
+    CRK_STEP_EXTRACT = 16,
+    /* After an extraction, and steps that keep its shape: crops to `box`, in which each pixel that
+     * lay beyond the micrograph becomes the nearest one that lay within it. */
+    CRK_STEP_REPEAT_EDGE = 17,
+    /* Measures the mean of |F|^2 in each shell round(k) of a square or cube, where F is its half
+     * transform over its number of pixels. See crk_batch.spectra and crk_plan_spectrum(). Changes
+     * no pixel. A plan takes one step of this kind or the next. */
+    CRK_STEP_POWER_SPECTRUM = 18,
+    /* The same for w (v - b), over the mean of w^2, with w and b as in CRK_STEP_BACKGROUND and one
+     * geometry for all images. Shell 0 repeats shell 1. */
+    CRK_STEP_NOISE_SPECTRUM = 19
 } crk_step_kind;
 
 /* What a mask fades to. */
@@ -124,11 +147,22 @@ typedef enum crk_fill {
     CRK_FILL_CONSTANT = 1,   /* crk_step.fill_value */
     CRK_FILL_VALUES = 2,     /* crk_batch.fill_values, one for each image */
     CRK_FILL_IMAGES = 3,     /* the same pixel of crk_batch.fill_images */
-    CRK_FILL_NOISE = 4       /* Gaussian, with the background's weighted mean and deviation */
+    CRK_FILL_NOISE = 4,      /* Gaussian, with the background's weighted mean and deviation */
+    /* The same, with a power spectrum in proportion to crk_step.table. */
+    CRK_FILL_COLORED = 5,
+    /* RELION's noise, about 0: crk_step.table is the variance of the real and of the imaginary part
+     * of F in each shell, as in _rlnSigma2Noise. */
+    CRK_FILL_SPECTRUM = 6
 } crk_fill;
 
 /* Bits of crk_step.per_image: the settings that a step takes from crk_batch.geometry. */
-enum { CRK_PER_IMAGE_CENTER = 1, CRK_PER_IMAGE_RADIUS = 2, CRK_PER_IMAGE_ANGLES = 4 };
+enum {
+    CRK_PER_IMAGE_CENTER = 1,
+    CRK_PER_IMAGE_RADIUS = 2,
+    CRK_PER_IMAGE_ANGLES = 4,
+    CRK_PER_IMAGE_SHIFT = 8,
+    CRK_PER_IMAGE_SCALE = 16
+};
 
 /* One step of a plan. Leave at zero the fields that its kind does not name, as a later release may
  * give them a meaning. Start from crk_step_of() or one of the constructors after it. */
@@ -155,6 +189,24 @@ typedef struct crk_step {
     double threshold, extend;
     int32_t no_ramp; /* subtract the background's mean instead of a plane */
     int32_t reserved;
+
+    /* Of a gain or a fill: `shells` values from shell 0 on, for each group in turn. Shells beyond
+     * them have 0, and more than crk_shell_count() are refused. In host memory; it is copied. */
+    const float *table;
+    int32_t shells;
+    /* Of a table, or of the sums of a spectrum. With 0 there is one for all images, and otherwise
+     * each image names its own in crk_geometry.group. */
+    int32_t groups;
+
+    double shift[3]; /* x, y, z */
+    double scale;    /* 0 for 1 */
+
+    double pixel_size;         /* in Angstrom, for a CTF */
+    int32_t intact_first_peak; /* take sin(chi) as 1 wherever |chi| < pi / 2 */
+
+    /* A power spectrum is each shell's sum instead of its mean, without the coefficients that have
+     * kx = 0 and ky < 0, as in relion_refine. */
+    int32_t shell_sums;
 } crk_step;
 
 static inline crk_step crk_step_of(crk_step_kind kind) {
@@ -205,6 +257,14 @@ CRK_API crk_status crk_cutoff(crk_shape shape, double pixel_size, double resolut
  * cube. For an oblong image it refuses one that would leave the pixels over 0.1% from square, and
  * names the nearest that do not. */
 CRK_API crk_status crk_resized_box(crk_shape shape, int64_t side, crk_shape *box);
+
+/* The shells round(k) of a shape, from 0 out to its corners; 0 for a shape that a plan refuses. */
+CRK_API int32_t crk_shell_count(crk_shape shape);
+
+/* The table of a CRK_STEP_GAIN that makes noise of the spectrum `power` white, with unit variance.
+ * Both have crk_shell_count() values. The gain is 0 at shell 0, unless there is no power at all:
+ * then it is 1 everywhere. */
+CRK_API crk_status crk_whitening_gain(crk_shape shape, const double *power, float *gain);
 
 /* ---- Plans ----------------------------------------------------------------------------------- */
 
@@ -303,12 +363,15 @@ CRK_API const char *crk_plan_describe(const crk_plan *plan);
  *     mask, background       r <= radius      between     r >= radius + edge, r > radius
  *     normalize, statistics  the particle     none        the background
  *     filters                the pass band    between     the stop band
- *     resize, window         copied           none        set to zero
+ *     resize, window, shift  copied           none        set to zero
+ *     extract, repeat edge   the micrograph   none        beyond it
+ *     spectra                summed           none        left out
  *     invert                 all              none        none
  *     make mask              the solid set    between     at `edge` or more from it
  *
- * Filters count the stored coefficients of their input's half transform and a resize those of its
- * output's. Neighbouring filters act as one, and each reports the coverage of their product. */
+ * Filters and spectra count the stored coefficients of their input's half transform and a resize
+ * those of its output's. A gain or CTF is a filter that is all pass band. Neighbouring filters act
+ * as one, and each reports the coverage of their product. */
 typedef struct crk_coverage {
     uint64_t inside, edge, outside;
 } crk_coverage;
@@ -333,20 +396,39 @@ typedef struct crk_result {
     uint32_t reserved;
 } crk_result;
 
-/* One image's own settings, for the steps that ask for them with `per_image`. It grows only at its
- * end, and its size travels in crk_batch.geometry_size. */
+/* A contrast transfer function, in the units of RELION's tables. This struct never grows. */
+typedef struct crk_ctf {
+    double voltage;              /* kV */
+    double spherical_aberration; /* mm */
+    double amplitude_contrast;   /* from 0 to 1 */
+    double defocus_u, defocus_v; /* Angstrom; positive is underfocus */
+    double defocus_angle;        /* of u, from x towards y */
+    double phase_shift;
+    double bfactor; /* square Angstrom */
+    double scale;   /* 0 for 1 */
+} crk_ctf;
+
+/* One image's own settings. A step reads only those that it asks for, by its kind, its `groups` or
+ * its `per_image`. It grows only at its end, and its size travels in crk_batch.geometry_size. */
 typedef struct crk_geometry {
     double center[3];
     double radius;
     double psi, tilt;
+
+    double shift[3];
+    double scale;         /* here 0 is 0 */
+    double coordinate[3]; /* of a box's origin, as indices x, y, z in the micrograph */
+    int64_t group;        /* from 0 */
+    crk_ctf ctf;
 } crk_geometry;
 
 /* Start from crk_batch_of(). */
 typedef struct crk_batch {
     size_t size, geometry_size, result_size;
 
-    /* `output` is `input` (in place, if the plan keeps the shape) or does not overlap it. It may be
-     * NULL if every step only measures. Both need only the alignment of a float. */
+    /* `output` is `input` (in place, if the plan keeps the shape and extracts no boxes) or does not
+     * overlap it. It may be NULL if every step only measures. Both need only the alignment of a
+     * float. */
     const float *input;
     float *output;
     int64_t count;
@@ -371,6 +453,10 @@ typedef struct crk_batch {
 
     crk_memory memory;
     int32_t reserved;
+
+    /* Optional, and in the same memory as the images. */
+    const uint64_t *keys; /* count: key the random numbers, in place of the images' numbers */
+    float *spectra;       /* [image][shell]: the crk_shell_count() values of a spectrum step */
 } crk_batch;
 
 static inline crk_batch crk_batch_of(const float *input, float *output, int64_t count) {
@@ -411,6 +497,13 @@ typedef struct crk_summary {
 } crk_summary;
 
 CRK_API crk_status crk_plan_summary(const crk_plan *plan, size_t step, crk_summary *summary);
+
+/* The mean of the spectra that the plan's spectrum step has measured in one group, over all its
+ * checked runs, and the number of those images. Images that are not finite are left out, and with
+ * none the mean is 0. `power` has room for `shells` values, which must be the crk_shell_count() of
+ * the step's images. The sum is exact, so the order of the images does not matter. */
+CRK_API crk_status crk_plan_spectrum(const crk_plan *plan, int32_t group, double *power,
+                                     int32_t shells, int64_t *images);
 
 /* ---- Devices --------------------------------------------------------------------------------- */
 
