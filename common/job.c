@@ -17,13 +17,18 @@ crk_job crk_job_part(const crk_job *job, int64_t first, int64_t most) {
 }
 
 static crk_array images_at(const float *first, crk_shape shape) {
-    return (crk_array){(char *)first, crk_pixels(shape) * (int64_t)sizeof *first};
+    return (crk_array){(char *)first, crk_pixels(shape) * (int64_t)sizeof *first, 0};
 }
 
 crk_job crk_job_at_stage(const crk_job *job, const crk_stage *stage, const float *input,
                          float *output) {
     crk_job own = *job;
-    own.operands[CRK_OPERAND_INPUT] = images_at(input, stage->input);
+    if (!stage->extracts) {
+        own.operands[CRK_OPERAND_INPUT] = images_at(input, stage->input);
+    }
+    if (stage->serves_next) {
+        own.operands[CRK_OPERAND_BACKGROUND_VALUES].first = NULL;
+    }
     own.operands[CRK_OPERAND_OUTPUT] = images_at(output, stage->output);
     advance(&own.operands[CRK_OPERAND_RECORDS], stage->record_offset);
     advance(&own.operands[CRK_OPERAND_VISITS], stage->visit_offset);
@@ -33,14 +38,30 @@ crk_job crk_job_at_stage(const crk_job *job, const crk_stage *stage, const float
         own.operands[CRK_OPERAND_REGIONS].first = NULL;
     }
     own.level = stage->level;
+    own.previous_record = stage->previous_record;
     own.visits_per_pass = stage->visits_per_pass;
     return own;
 }
 
-float *crk_output_of_stage(const crk_job *job, const crk_stage *stage, float *const scratch[2]) {
+static float *output_of_stage(const crk_job *job, const crk_stage *stage, const float *images,
+                              float *const scratch[CRK_SCRATCH_ARRAYS]) {
     if (!stage->writes) {
-        return NULL;
+        return stage->kind == CRK_OP_NOISE ? scratch[CRK_NOISE_SCRATCH] : NULL;
     }
     const int buffer = job->audit == CRK_AUDIT_APART ? stage->scratch_apart : stage->scratch;
-    return buffer == CRK_NO_SCRATCH ? crk_output_of(job, 0) : scratch[buffer];
+    if (buffer != CRK_NO_SCRATCH) {
+        return scratch[buffer];
+    }
+    /* In a run in place, the next stage that writes brings the images back, or else a copy does. */
+    return stage->moves && images == crk_output_of(job, 0) ? scratch[0] : crk_output_of(job, 0);
+}
+
+crk_job crk_routed_job(const crk_job *job, const crk_stage *stage, const float *images,
+                       float *const scratch[CRK_SCRATCH_ARRAYS]) {
+    crk_job own =
+        crk_job_at_stage(job, stage, images, output_of_stage(job, stage, images, scratch));
+    if (stage->follows_noise) {
+        own.operands[CRK_OPERAND_FILL_IMAGES] = images_at(scratch[CRK_NOISE_SCRATCH], stage->input);
+    }
+    return own;
 }

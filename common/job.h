@@ -36,7 +36,7 @@ typedef struct crk_job {
 
     /* Set by crk_job_at_stage(), as in crk_stage. */
     crk_level_source level;
-    int64_t visits_per_pass;
+    int64_t previous_record, visits_per_pass;
 } crk_job;
 
 /* Up to `most` of a job's images, from `first` on. */
@@ -47,9 +47,10 @@ crk_job crk_job_part(const crk_job *job, int64_t first, int64_t most);
 crk_job crk_job_at_stage(const crk_job *job, const crk_stage *stage, const float *input,
                          float *output);
 
-/* Where a stage puts its images, given the back end's two scratch arrays; NULL if it writes none.
- */
-float *crk_output_of_stage(const crk_job *job, const crk_stage *stage, float *const scratch[2]);
+/* The same with the stage's output and fill where they belong, given where the images now are and
+ * the back end's scratch. A stage that only measures has no output. */
+crk_job crk_routed_job(const crk_job *job, const crk_stage *stage, const float *images,
+                       float *const scratch[CRK_SCRATCH_ARRAYS]);
 
 CRK_INLINE bool crk_has_operand(const crk_job *job, crk_operand_id id) {
     return job->operands[id].first != NULL;
@@ -79,10 +80,35 @@ CRK_INLINE float *crk_output_of(const crk_job *job, int64_t image) {
     return crk_floats_of(job, CRK_OPERAND_OUTPUT, image);
 }
 
+/* What keys an image's random numbers. */
+CRK_INLINE int64_t crk_key_of(const crk_job *job, int64_t image) {
+    return crk_has_operand(job, CRK_OPERAND_KEYS)
+               ? ((const int64_t *)job->operands[CRK_OPERAND_KEYS].first)[image]
+               : job->first_image + image;
+}
+
+/* NULL in a plan that takes none. */
+CRK_INLINE const crk_settings *crk_settings_of(const crk_job *job, int64_t image) {
+    return crk_has_operand(job, CRK_OPERAND_SETTINGS)
+               ? (const crk_settings *)crk_operand_of(job, CRK_OPERAND_SETTINGS, image)
+               : NULL;
+}
+
+/* The row of a table that serves an image. */
+CRK_INLINE const float *crk_row_of(const crk_shell_table *table, const crk_job *job,
+                                   int64_t image) {
+    return table->values +
+           (table->groups > 0 ? crk_settings_of(job, image)->group * table->shells : 0);
+}
+
 /* The rest is for a job at a stage. */
 
 CRK_INLINE crk_record *crk_record_of(const crk_job *job, int64_t image) {
     return (crk_record *)crk_operand_of(job, CRK_OPERAND_RECORDS, image);
+}
+
+CRK_INLINE const crk_record *crk_previous_record_of(const crk_job *job, int64_t image) {
+    return (const crk_record *)((const char *)crk_record_of(job, image) - job->previous_record);
 }
 
 /* The image's own region if it has one, else `shared`. */

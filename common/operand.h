@@ -16,11 +16,14 @@ typedef enum crk_operand_id {
     CRK_OPERAND_FILL_VALUES,
     CRK_OPERAND_FILL_IMAGES,
     CRK_OPERAND_BACKGROUND_VALUES,
+    CRK_OPERAND_KEYS,
+    CRK_OPERAND_SPECTRA,
     CRK_BATCH_OPERANDS,
 
     /* The library's own. They start in host memory, and the CUDA back end keeps its own copies. */
     CRK_OPERAND_REGIONS =
         CRK_BATCH_OPERANDS, /* a crk_region for each stage with per-image geometry */
+    CRK_OPERAND_SETTINGS,   /* a crk_settings, if any stage takes from it */
     CRK_OPERAND_RECORDS,    /* see record.h; zero before a run */
     CRK_OPERAND_VISITS,     /* an audit's visit map; zero before a run */
 
@@ -40,6 +43,7 @@ typedef struct crk_operand {
     crk_direction direction;
     /* A written operand overlaps no other, but it may be the very same array as this one. */
     crk_operand_id shares;
+    bool optional; /* even for a plan that uses it */
 } crk_operand;
 
 extern const crk_operand crk_operands[CRK_BATCH_OPERANDS];
@@ -48,11 +52,12 @@ extern const crk_operand crk_operands[CRK_BATCH_OPERANDS];
 typedef struct crk_array {
     char *first;
     int64_t stride; /* bytes from one image's part to the next */
+    int64_t whole;  /* instead, the bytes of an array that serves all images: a micrograph */
 } crk_array;
 
 /* The bytes that `count` images take. */
 CRK_INLINE size_t crk_array_bytes(crk_array array, int64_t count) {
-    return array.first == NULL ? 0 : (size_t)(count * array.stride);
+    return array.first == NULL ? 0 : (size_t)(count * array.stride + array.whole);
 }
 
 #ifdef __cplusplus

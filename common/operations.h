@@ -13,7 +13,9 @@
     X(DUST, dust)           /* replaces outliers, before a normalisation */                        \
     X(NORMALIZE, normalize) /* measures the background, then subtracts and divides */              \
     X(FOURIER, fourier)     /* one transform each way around a filter, a resize or both */         \
-    X(WINDOW, window)                                                                              \
+    X(SPECTRUM, spectrum)   /* a forward transform, and its power by shell */                      \
+    X(NOISE, noise)         /* draws coefficients and transforms back, for the next mask's fill */ \
+    X(WINDOW, window)       /* also shifts, and cuts boxes from a micrograph */                    \
     X(INVERT, invert)                                                                              \
     X(DISTANCE, distance) /* thresholds, then extends the solid set or gives it a soft edge */
 

@@ -1,6 +1,6 @@
 /* What a back end hands back. For each image, the stages' records lie one after another, and each
- * is followed by the counts of its passes. All is zero before the run, so a stage that never ran
- * reads as no coverage. */
+ * is followed by the counts of its passes, and then by any spectrum. All is zero before the run, so
+ * a stage that never ran reads as no coverage. */
 #ifndef CRK_COMMON_RECORD_H
 #define CRK_COMMON_RECORD_H
 
@@ -29,6 +29,10 @@ typedef struct crk_record {
 
 CRK_INLINE crk_counts *crk_counts_of(const crk_record *record, int pass) {
     return (crk_counts *)(record + 1) + pass;
+}
+
+CRK_INLINE float *crk_spectrum_of(const crk_record *record) {
+    return (float *)crk_counts_of(record, CRK_SPECTRUM_PASSES);
 }
 
 CRK_INLINE uint64_t crk_counted(const crk_counts *counts) {
@@ -73,6 +77,7 @@ CRK_INLINE crk_result crk_result_of(const char *records, crk_view view) {
     }
     if (view.lead_stage >= 0) {
         const crk_record *lead = crk_record_at(records, view.lead_offset);
+        result.mean = view.values == CRK_VIEW_LEAD_FILL ? lead->fill_mean : result.mean;
         result.dust = lead->dust;
         result.flags |= lead->flags & CRK_FLAG_NONFINITE;
     }

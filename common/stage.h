@@ -5,6 +5,7 @@
 
 #include "common/operand.h"
 #include "common/operations.h"
+#include "common/settings.h"
 
 typedef enum crk_zone { CRK_INSIDE, CRK_EDGE, CRK_OUTSIDE } crk_zone;
 
@@ -57,6 +58,32 @@ typedef struct crk_filter {
     double stop_below, pass_from, pass_to, stop_above;
 } crk_filter;
 
+/* A value for each shell round(k), with k as in crk_filter, from 0 out to the corners. */
+typedef struct crk_shell_table {
+    const float *values; /* [group][shell]; NULL for no table */
+    int32_t shells;
+    int32_t groups; /* 0 if one row serves all images */
+} crk_shell_table;
+
+typedef enum crk_ctf_use { CRK_NO_CTF, CRK_FLIP_PHASES, CRK_PREMULTIPLY } crk_ctf_use;
+
+/* What a Fourier stage does with each image's CTF. */
+typedef struct crk_ctf_step {
+    crk_ctf_use use;
+    bool intact_first_peak;
+    double step_x, step_y; /* from one coefficient to the next, in 1/A */
+} crk_ctf_step;
+
+/* What a window takes from its input. Along each axis its origin lies `center` from the input's, or
+ * in a micrograph at the image's own origin. */
+typedef struct crk_window {
+    int32_t center[3];
+    double scale;
+    bool repeats_edge; /* beyond the input or the micrograph; otherwise the stage's fill goes there
+                        */
+    crk_shape micrograph;
+} crk_window;
+
 /* The passes of a stage: its loops over pixels or coefficients. Each has counts of its own, and
  * the operation's file in host/ops says what they must come to. */
 enum {
@@ -70,11 +97,10 @@ enum {
     CRK_PASS_MEASURE_MASK = 2, /* the mask's background, in a fused normalise and mask */
     CRK_BACKGROUND_PASSES = 3,
 
-    /* Fourier stages. The first two are over the input's and the output's half spectrum, by zone.
-     */
-    CRK_PASS_FILTER = 0,
-    CRK_PASS_RESIZE = 1,
-    CRK_PASS_PIXELS_IN = 2,
+    /* Fourier stages. One that cuts its own boxes does a window's pass as it loads them. */
+    CRK_PASS_PIXELS_IN = CRK_PASS_WRITE,
+    CRK_PASS_FILTER = 1, /* over the input's half spectrum, by zone */
+    CRK_PASS_RESIZE = 2, /* and over the output's */
     CRK_PASS_PIXELS_OUT = 3,
     /* The loads and stores inside our own transforms, of the columns that the stage keeps. */
     CRK_PASS_ROWS_OUT = 4,
@@ -86,6 +112,13 @@ enum {
     CRK_PASS_CROPPED_OUT = 10, /* between the two halves of a crop on the GPU */
     CRK_PASS_SLICES_IN = 11,   /* a map's columns along z, on the GPU */
     CRK_PASS_SLICES_OUT = 12,
+
+    /* Spectra and noise have one half of those, and these in place of others. */
+    CRK_PASS_POWERS = 1,    /* on the GPU, stores |F|^2 */
+    CRK_PASS_SHELLS = 2,    /* adds them up */
+    CRK_PASS_SLAB_SUMS = 3, /* on the GPU, adds up the partial sums of each shell */
+    CRK_SPECTRUM_PASSES = 9,
+    CRK_PASS_DRAW = 1,
 
     /* Distance transforms, over the pixels: the first two all inside, the last by what it writes
      * (before any inversion: the solid set, the edge, the rest). All three run in 2D as well. */
@@ -110,13 +143,17 @@ typedef struct crk_level_source {
     double sign;        /* -1 after an inversion, and 0 if nothing is missing */
 } crk_level_source;
 
-enum { CRK_NO_SCRATCH = -1 };
+/* A back end has two arrays for images between stages, and one for a noise stage's. */
+enum { CRK_NO_SCRATCH = -1, CRK_NOISE_SCRATCH = 2, CRK_SCRATCH_ARRAYS = 3 };
 
 typedef struct crk_stage {
     crk_op_kind kind;
     crk_method method;
     crk_shape input, output;
-    bool writes; /* false for a stage that only measures */
+    bool writes;    /* false for a stage that leaves the images as they are */
+    bool moves;     /* pixels to other places, so it cannot work in place whatever the shapes */
+    bool extracts;  /* its input is the micrograph, and `input` is the shape of a box */
+    uint32_t takes; /* CRK_TAKES_* bits */
 
     /* The mask, or the particle of a normalisation, whose edge is 0. Unless `per_image` is
      * negative, each image has its own instead, at that place among its CRK_OPERAND_REGIONS. */
@@ -131,8 +168,12 @@ typedef struct crk_stage {
     /* Masks */
     bool measures;        /* makes CRK_PASS_MEASURE; also set for dust and normalisation */
     const float *weights; /* if not NULL, w for each pixel, instead of the region */
-    crk_fill fill;
+    crk_fill fill;        /* also of a window; CRK_FILL_SPECTRUM becomes CRK_FILL_IMAGES */
     double fill_value;
+    bool follows_noise; /* whose images stand in for the batch's fill_images */
+    bool serves_next;   /* it measures for a spectrum, and not for the batch's background_values */
+
+    crk_window window;
 
     /* Dust and normalisation */
     bool ramp;
@@ -147,6 +188,18 @@ typedef struct crk_stage {
     bool removes_mean; /* as any high-pass does */
     crk_filter filter;
     int64_t columns; /* of the half spectrum, up to the cut-off or the crop; at least one */
+    crk_ctf_step ctf;
+    /* A gain, or the deviation of each part of a coefficient of noise. For a spectrum it is derived
+     * for the fast back ends: one row, of what each shell's sum is multiplied by. */
+    crk_shell_table table;
+
+    /* Noise. Making the planes kx = 0 and kx = nx / 2 Hermitian halves their power. */
+    float mirror_gain; /* of their deviations */
+
+    /* Spectra. That of the noise follows a stage that measures b, and has its region and weights.
+     */
+    bool of_noise, shell_sums;
+    const float *noise_weights; /* w for each pixel, derived for the fast back ends */
 
     /* Distance transforms */
     bool softens; /* rather than extends, which writes 0 or 1 */
@@ -154,8 +207,9 @@ typedef struct crk_stage {
     double distance; /* how far to extend, or the width of the edge */
 
     /* The layout, which is known only after all stages are prepared. */
-    int scratch, scratch_apart; /* where it writes: see crk_output_of_stage() */
+    int scratch, scratch_apart; /* where it writes: see crk_routed_job() */
     int64_t record_offset;      /* in bytes, among an image's records */
+    int64_t previous_record;    /* the bytes back from there to that of the stage before */
     int64_t visit_offset, visits_per_pass;
     crk_level_source level;
 } crk_stage;
@@ -168,8 +222,29 @@ typedef struct crk_stage {
  * (group low, group high + (stream << 24), image low, image high), where group = pixel / 4. Words
  * 0 and 1 serve the group's first two pixels, words 2 and 3 the others: with
  * a = ((first >> 8) + 1) / 2^24 and b = (second >> 8) / 2^24, the even pixel draws
- * sqrt(-2 ln a) cos(2 pi b) and the odd one sqrt(-2 ln a) sin(2 pi b). */
-enum { CRK_STREAM_FILL = 0, CRK_STREAM_WHITE_DUST = 1, CRK_STREAM_BLACK_DUST = 2 };
+ * sqrt(-2 ln a) cos(2 pi b) and the odd one sqrt(-2 ln a) sin(2 pi b). An image with a key of its
+ * own has that in place of its number.
+ *
+ * A thread seldom holds neighbouring Fourier coefficients, so those are drawn one by one. With w0
+ * to w2 the words of group 0 in their stream, number i of the half spectrum takes Philox2x32-10
+ * with the key w0 and the counter (w1 + i low, w2 + i high). Its two words give the real and the
+ * imaginary part as they would an even and an odd pixel. */
+enum {
+    CRK_STREAM_FILL = 0,
+    CRK_STREAM_WHITE_DUST = 1,
+    CRK_STREAM_BLACK_DUST = 2,
+    CRK_STREAM_COEFFICIENTS = 3
+};
+
+/* Whether a fill takes the background's deviation as well as its mean. */
+CRK_INLINE bool crk_fill_spreads(crk_fill fill) {
+    return fill == CRK_FILL_NOISE || fill == CRK_FILL_COLORED;
+}
+
+/* Whether it has an image, from the caller or from a noise stage. */
+CRK_INLINE bool crk_fill_has_image(crk_fill fill) {
+    return fill == CRK_FILL_IMAGES || fill == CRK_FILL_COLORED;
+}
 
 /* A step makes at most two stages. */
 enum { CRK_MAX_STAGES = 2 * CRK_MAX_STEPS };
@@ -179,7 +254,8 @@ typedef enum crk_view_values {
     CRK_VIEW_COVERAGE,
     CRK_VIEW_ALL_INSIDE, /* a step that has no zones, in a pass that has */
     CRK_VIEW_FILL,
-    CRK_VIEW_RAMP
+    CRK_VIEW_RAMP,
+    CRK_VIEW_LEAD_FILL /* the background value of its lead stage */
 } crk_view_values;
 
 /* Where a step's result lies among an image's records. */
@@ -192,11 +268,13 @@ typedef struct crk_view {
 } crk_view;
 
 typedef struct crk_program {
-    crk_options options; /* with `threads` and `max_pending` resolved */
-    crk_shape input, output;
+    crk_options options;     /* with `threads` and `max_pending` resolved */
+    crk_shape input, output; /* the first is that of a box, if there is a micrograph */
+    crk_shape micrograph;    /* zeros unless the plan extracts */
     int stage_count, step_count;
     int64_t strides[CRK_OPERANDS]; /* bytes for each image; 0 for an operand that is not used */
-    int64_t scratch_pixels[2];     /* of an image between stages; 0 for an array that is not used */
+    int64_t scratch_pixels[CRK_SCRATCH_ARRAYS]; /* of one image; 0 for an array that is not used */
+    bool scratch_only_in_place;                 /* no other run uses any */
     crk_stage stages[CRK_MAX_STAGES];
     crk_view views[CRK_MAX_STEPS];
 } crk_program;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "common/error.h"
-#include "cpu_ref/reference.h"
+#include "cpu_ref/transform.h"
 #include "kernels/cpu/runtime/planner_lock.h"
 
 typedef struct reference {
@@ -23,12 +23,16 @@ static crk_status create(const crk_program *program, void **state) {
     return CRK_OK;
 }
 
+static bool has_transforms(const crk_stage *stage) {
+    return stage->kind == CRK_OP_FOURIER || stage->kind == CRK_OP_SPECTRUM ||
+           stage->kind == CRK_OP_NOISE;
+}
+
 static crk_status prepare(void *state, int index, bool *declined) {
     reference *self = state;
     const crk_stage *stage = &self->program->stages[index];
     *declined = false;
-    if (stage->kind == CRK_OP_FOURIER &&
-        !crk_ref_plan_transforms(stage, &self->transforms[index])) {
+    if (has_transforms(stage) && !crk_ref_plan_transforms(stage, &self->transforms[index])) {
         return CRK_OUT_OF_MEMORY("the reference's Fourier transforms");
     }
     return CRK_OK;
@@ -37,7 +41,7 @@ static crk_status prepare(void *state, int index, bool *declined) {
 static void destroy(void *state) {
     reference *self = state;
     for (int s = 0; self != NULL && s < self->program->stage_count; s++) {
-        if (self->program->stages[s].kind == CRK_OP_FOURIER) {
+        if (has_transforms(&self->program->stages[s])) {
             crk_lock_fftw_planner();
             fftw_destroy_plan(self->transforms[s].forward);
             fftw_destroy_plan(self->transforms[s].inverse);
@@ -76,7 +80,8 @@ static bool run_image(const reference *self, const crk_job *whole, int64_t index
     if (image.pixels == NULL) {
         return false;
     }
-    for (int64_t i = 0; i < input_pixels; i++) {
+    /* An extraction reads its box from the micrograph itself. */
+    for (int64_t i = 0; job.operands[CRK_OPERAND_INPUT].whole == 0 && i < input_pixels; i++) {
         image.pixels[i] = input[i];
     }
     const bool done = run_stages(self, &job, &image);
@@ -84,6 +89,7 @@ static bool run_image(const reference *self, const crk_job *whole, int64_t index
         output[i] = (float)image.pixels[i];
     }
     fftw_free(image.pixels);
+    fftw_free(image.noise);
     return done;
 }
 

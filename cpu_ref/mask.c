@@ -10,7 +10,7 @@ static crk_ref_weight blend_weight(const crk_ref_image *image, int64_t i) {
 }
 
 /* Filament beyond the sphere is not background, so a tube measures with its own weight alone. */
-static crk_ref_weight background_weight(const crk_ref_image *image, int64_t i) {
+crk_ref_weight crk_ref_background_weight(const crk_ref_image *image, int64_t i) {
     const bool tube = image->stage->weights == NULL && isfinite(image->region->tube_radius);
     return tube ? crk_ref_tube_weight(image, i) : blend_weight(image, i);
 }
@@ -28,7 +28,7 @@ static bool has_background(crk_ref_image *image, int pass) {
 static double weighted_squares(const crk_ref_image *image, double mean) {
     double sum = 0;
     for (int64_t i = 0; i < crk_pixels(image->stage->input); i++) {
-        const crk_ref_weight weight = background_weight(image, i);
+        const crk_ref_weight weight = crk_ref_background_weight(image, i);
         if (weight.zone != CRK_INSIDE) {
             sum += weight.w * (image->pixels[i] - mean) * (image->pixels[i] - mean);
         }
@@ -41,7 +41,7 @@ static bool measure(crk_ref_image *image) {
     double sum_w = 0;
     double sum_wv = 0;
     for (int64_t i = 0; i < crk_pixels(image->stage->input); i++) {
-        const crk_ref_weight weight = background_weight(image, i);
+        const crk_ref_weight weight = crk_ref_background_weight(image, i);
         crk_ref_count(image, CRK_PASS_MEASURE, weight.zone, i);
         if (weight.zone != CRK_INSIDE) {
             sum_w += weight.w;
@@ -56,7 +56,7 @@ static bool measure(crk_ref_image *image) {
     }
     crk_record *record = image->record;
     record->fill_mean = sum_wv / sum_w;
-    if (image->stage->writes && image->stage->fill == CRK_FILL_NOISE) {
+    if (crk_fill_spreads(image->stage->fill)) {
         record->fill_deviation = sqrt(weighted_squares(image, record->fill_mean) / sum_w);
     }
     return true;
@@ -70,7 +70,11 @@ static double fill_at(const crk_ref_image *image, int64_t i) {
     case CRK_FILL_VALUES:
         return *crk_floats_of(&image->job, CRK_OPERAND_FILL_VALUES, 0);
     case CRK_FILL_IMAGES:
-        return crk_floats_of(&image->job, CRK_OPERAND_FILL_IMAGES, 0)[i];
+        return image->stage->follows_noise
+                   ? image->noise[i]
+                   : crk_floats_of(&image->job, CRK_OPERAND_FILL_IMAGES, 0)[i];
+    case CRK_FILL_COLORED:
+        return record->fill_mean + record->fill_deviation * image->noise[i];
     case CRK_FILL_NOISE:
         return record->fill_mean +
                record->fill_deviation * crk_ref_normal(image, CRK_STREAM_FILL, i);

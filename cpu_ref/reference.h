@@ -8,7 +8,7 @@
 
 #include "common/backend.h"
 
-/* The two transforms of a Fourier stage. */
+/* The two transforms of a stage that has any. */
 typedef struct crk_ref_transforms {
     fftw_plan forward, inverse;
 } crk_ref_transforms;
@@ -18,6 +18,7 @@ typedef struct crk_ref_image {
     const crk_options *options;
     crk_job job;    /* of this image alone, at this stage */
     double *pixels; /* from fftw_malloc; a stage may replace the array */
+    double *noise;  /* from the latest noise stage, or NULL */
     bool in_place;  /* the output holds the stage's input already */
 
     const crk_stage *stage;
@@ -47,8 +48,6 @@ typedef struct crk_ref_background {
 CRK_FOR_EACH_OPERATION(CRK_DECLARE)
 #undef CRK_DECLARE
 
-bool crk_ref_plan_transforms(const crk_stage *stage, crk_ref_transforms *transforms);
-
 /* The coordinates of pixel `i` from the image's origin. */
 crk_ref_point crk_ref_position(crk_shape shape, int64_t i);
 
@@ -59,11 +58,17 @@ crk_ref_weight crk_ref_edge(double distance, double start, double width);
 crk_ref_weight crk_ref_tube_weight(const crk_ref_image *image, int64_t i);
 crk_ref_weight crk_ref_region_weight(const crk_ref_image *image, int64_t i);
 
+/* The weight of pixel `i` in a mask's background value. */
+crk_ref_weight crk_ref_background_weight(const crk_ref_image *image, int64_t i);
+
 /* Makes the measuring pass of dust removal or normalisation, and fills the record from it. */
 crk_ref_background crk_ref_measure_background(crk_ref_image *image, bool ramp);
 
 /* The standard normal draw of pixel `i`. */
 double crk_ref_normal(const crk_ref_image *image, uint32_t stream, int64_t i);
+
+/* Those of coefficient `i` of a half spectrum. */
+void crk_ref_normal_coefficient(const crk_ref_image *image, int64_t i, fftw_complex drawn);
 
 static inline void crk_ref_count(crk_ref_image *image, int pass, crk_zone zone, int64_t i) {
     crk_counts *counts = crk_counts_of(image->record, pass);

@@ -65,7 +65,7 @@ static crk_status allocate(audit *self) {
     const crk_program *program = &self->plan->program;
     const bool in_place = self->trial.audit != CRK_AUDIT_APART &&
                           crk_has_operand(&self->asked, CRK_OPERAND_OUTPUT) &&
-                          crk_same_shape(program->input, program->output);
+                          crk_can_run_in_place(program);
     size_t largest = 0;
     for (int id = 0; done && id < CRK_BATCH_OPERANDS; id++) {
         const size_t bytes = bytes_of(self, id);
@@ -113,9 +113,9 @@ static crk_status check_stage(const crk_plan *plan, const crk_job *job, int64_t 
         const uint8_t *visits = crk_visits_of(&own, i, pass);
         for (int64_t element = 0; element < plan->expected[index][pass].elements; element++) {
             if (visits[element] != 1) {
-                return AUDIT_FAILED(plan, job->first_image + i,
-                                    "the %s (%s) met element %lld %d times", op->name,
-                                    op->passes[pass], (long long)element, visits[element]);
+                return AUDIT_FAILED(
+                    plan, job->first_image + i, "the %s (%s) met element %lld %d times", op->name,
+                    crk_pass_name(stage, pass), (long long)element, visits[element]);
             }
         }
     }
@@ -163,6 +163,13 @@ static crk_status runs_differ(const audit *self, int64_t i, const char *what) {
                                              : "took its pixels or figures from the wrong place");
 }
 
+static bool same_values(const crk_stage *stage, const void *first, const void *second) {
+    return memcmp(first, second, offsetof(crk_record, poison_left)) == 0 &&
+           (stage->kind != CRK_OP_SPECTRUM ||
+            memcmp((const char *)crk_spectrum_of(first), (const char *)crk_spectrum_of(second),
+                   (size_t)stage->table.shells * sizeof(float)) == 0);
+}
+
 static crk_status compare_runs(const audit *self) {
     for (int id = 0; id < CRK_BATCH_OPERANDS; id++) {
         const crk_array theirs = self->asked.operands[id];
@@ -180,10 +187,9 @@ static crk_status compare_runs(const audit *self) {
     }
     for (int64_t i = 0; i < self->asked.count; i++) {
         for (int index = 0; index < self->plan->program.stage_count; index++) {
-            const void *first = record_of(self, &self->trial, i, index);
-            const void *second = record_of(self, &self->asked, i, index);
-            if (is_defined(self, i) &&
-                memcmp(first, second, offsetof(crk_record, poison_left)) != 0) {
+            if (is_defined(self, i) && !same_values(&self->plan->program.stages[index],
+                                                    record_of(self, &self->trial, i, index),
+                                                    record_of(self, &self->asked, i, index))) {
                 return runs_differ(self, i, "measured values");
             }
         }

@@ -2,7 +2,6 @@
 #include "common/error.h"
 #include "common/sized.h"
 #include "host/plan.h"
-#include "host/region.h"
 
 static crk_status check_count(const crk_program *program, const crk_batch *batch) {
     int64_t largest = crk_pixels(program->input);
@@ -31,16 +30,15 @@ static bool only_measures(const crk_program *program) {
     return program->stage_count > 0 && !writes;
 }
 
-/* An array that no step uses is left out. Of the others, a result may be, but not the images. */
+/* An array that no step uses is left out. */
 static crk_status read_operand(const crk_program *program, const crk_batch *batch, int id,
                                crk_array *array) {
     const crk_operand *operand = &crk_operands[id];
-    if (array->stride == 0) {
+    if (array->stride + array->whole == 0) {
         return CRK_OK;
     }
     memcpy(&array->first, (const char *)batch + operand->field, sizeof array->first);
-    const bool needed =
-        id == CRK_OPERAND_OUTPUT ? !only_measures(program) : operand->direction == CRK_READ;
+    const bool needed = id == CRK_OPERAND_OUTPUT ? !only_measures(program) : !operand->optional;
     if (array->first == NULL && needed) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's %s is NULL, and the plan needs it",
                         operand->name);
@@ -64,7 +62,7 @@ static crk_status check_apart(const crk_program *program, const crk_job *job, in
     }
     const char *advice = "give separate arrays";
     if (written == CRK_OPERAND_OUTPUT && other == CRK_OPERAND_INPUT &&
-        !crk_same_shape(program->input, program->output)) {
+        !crk_can_run_in_place(program)) {
         advice = "a plan that changes the shape cannot run in place";
     } else if ((int)crk_operands[written].shares == other) {
         if (crk_is_shared(job, written)) {
@@ -78,8 +76,10 @@ static crk_status check_apart(const crk_program *program, const crk_job *job, in
 
 static crk_status read_operands(const crk_program *program, const crk_batch *batch, crk_job *job) {
     for (int id = 0; id < CRK_OPERANDS; id++) {
-        job->operands[id] = (crk_array){NULL, program->strides[id]};
+        job->operands[id] = (crk_array){NULL, program->strides[id], 0};
     }
+    job->operands[CRK_OPERAND_INPUT].whole =
+        crk_pixels(program->micrograph) * (int64_t)sizeof *batch->input;
     for (int id = 0; id < CRK_BATCH_OPERANDS; id++) {
         CRK_TRY(read_operand(program, batch, id, &job->operands[id]));
     }
@@ -128,68 +128,16 @@ crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_bat
         CRK_TRY(crk_sized_check(batch->result_size, CRK_SIZE_THROUGH(crk_result, reserved),
                                 "crk_result"));
         job->operands[CRK_OPERAND_DEVICE_RESULTS] = (crk_array){
-            (char *)batch->device_results, program->step_count * (int64_t)batch->result_size};
+            (char *)batch->device_results, program->step_count * (int64_t)batch->result_size, 0};
     }
-    if (plan->regions != NULL && batch->geometry == NULL) {
+    const bool takes_geometry = plan->regions != NULL || plan->settings != NULL;
+    if (takes_geometry && batch->geometry == NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "a step needs the batch's geometry, which is NULL");
     }
-    if (plan->regions == NULL && batch->geometry != NULL) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "the batch has geometry but no step takes it; set a step's per_image");
+    if (!takes_geometry && batch->geometry != NULL) {
+        return CRK_FAIL(
+            CRK_ERROR_ARGUMENT,
+            "the batch has geometry but no step takes it; set a step's per_image or groups");
     }
     return CRK_OK;
-}
-
-static crk_status read_image_geometry(const crk_plan *plan, const crk_batch *batch, int64_t image,
-                                      crk_region *regions) {
-    crk_geometry own;
-    const char *theirs = (const char *)batch->geometry + (size_t)image * batch->geometry_size;
-    CRK_TRY(crk_sized_read(&own, sizeof own, theirs, batch->geometry_size,
-                           CRK_SIZE_THROUGH(crk_geometry, tilt), "crk_geometry"));
-    for (int index = 0; index < plan->program.stage_count; index++) {
-        const crk_stage *stage = &plan->program.stages[index];
-        if (stage->per_image >= 0) {
-            CRK_TRY(crk_own_region_of(&plan->steps[plan->step_of_stage[index]], stage, &own,
-                                      regions == NULL ? NULL : &regions[stage->per_image]));
-        }
-    }
-    return CRK_OK;
-}
-
-/* Roughly how long read_image_geometry() takes when it makes the regions. */
-static double reading_seconds(const crk_program *program) {
-    double seconds = 0;
-    for (int index = 0; index < program->stage_count; index++) {
-        const crk_stage *stage = &program->stages[index];
-        if (stage->per_image >= 0) {
-            seconds += 50e-9 + (stage->ramp ? 2e-9 * (double)stage->input.ny : 0);
-        }
-    }
-    return seconds;
-}
-
-crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64_t first,
-                             int64_t count, crk_region *regions) {
-    const crk_program *program = &plan->program;
-    const int64_t stride = program->strides[CRK_OPERAND_REGIONS] / (int64_t)sizeof *regions;
-    if (stride == 0) {
-        return CRK_OK;
-    }
-    const bool slow =
-        regions != NULL && (double)count * reading_seconds(program) > CRK_WAKING_SECONDS;
-    int64_t failed = count;
-#pragma omp parallel for reduction(min : failed) num_threads(program->options.threads) if (slow)
-    for (int64_t i = 0; i < count; i++) {
-        crk_region *own = regions == NULL ? NULL : regions + i * stride;
-        if (i < failed && read_image_geometry(plan, batch, first + i, own) != CRK_OK) {
-            failed = i;
-        }
-    }
-    if (failed == count) {
-        return CRK_OK;
-    }
-    /* The message may be another thread's, so this one reads that image again. */
-    const crk_status status = read_image_geometry(plan, batch, first + failed, NULL);
-    return CRK_FAIL(status, "image %lld: %s", (long long)(batch->first_image + first + failed),
-                    crk_last_error());
 }

@@ -64,6 +64,17 @@ void crk_expect_regions(const crk_plan *plan, int64_t slot, int64_t count) {
     }
 }
 
+/* Only the pass that copies depends on where an image's own window lies. */
+static crk_expectation expected_of(const crk_plan *plan, int64_t slot, int index, int pass) {
+    const crk_stage *stage = &plan->program.stages[index];
+    if (stage->per_image >= 0) {
+        return own_expected(plan, slot, stage)[pass];
+    }
+    return pass == CRK_PASS_WRITE && stage->takes & (CRK_TAKES_SHIFT | CRK_TAKES_ORIGIN)
+               ? crk_over_window(stage, &plan->settings[slot])
+               : plan->expected[index][pass];
+}
+
 static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int64_t i,
                               const char *records) {
     const crk_program *program = &plan->program;
@@ -71,11 +82,9 @@ static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int6
     for (int index = 0; index < program->stage_count; index++) {
         const crk_stage *stage = &program->stages[index];
         const crk_record *record = crk_record_at(records, stage->record_offset);
-        const crk_expectation *expected = stage->per_image < 0
-                                              ? plan->expected[index]
-                                              : own_expected(plan, claim->slot + i, stage);
         for (int pass = 0; pass < plan->pass_counts[index]; pass++) {
-            const char *fault = fault_of(record, pass, &expected[pass]);
+            const crk_expectation expected = expected_of(plan, claim->slot + i, index, pass);
+            const char *fault = fault_of(record, pass, &expected);
             if (fault != NULL) {
                 const uint64_t *zone = crk_counts_of(record, pass)->zone;
                 return CRK_FAIL(
@@ -84,9 +93,9 @@ static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int6
                     "%s. It counted %llu inside, %llu edge and %llu outside of %lld "
                     "elements. Discard the output",
                     (long long)(claim->first_image + i), crk_op_of(stage)->name,
-                    crk_op_of(stage)->passes[pass], crk_backend_name(plan->backend), fault,
+                    crk_pass_name(stage, pass), crk_backend_name(plan->backend), fault,
                     (unsigned long long)zone[CRK_INSIDE], (unsigned long long)zone[CRK_EDGE],
-                    (unsigned long long)zone[CRK_OUTSIDE], (long long)expected[pass].elements);
+                    (unsigned long long)zone[CRK_OUTSIDE], (long long)expected.elements);
             }
         }
     }
@@ -130,6 +139,10 @@ void crk_report_results(crk_plan *plan, const crk_claim *claim, const char *reco
             if (result.flags & CRK_FLAG_NONFINITE && plan->first_nonfinite < 0) {
                 plan->first_nonfinite = claim->first_image + i;
             }
+        }
+        if (plan->spectra != NULL) {
+            crk_add_spectrum(plan, claim->slot + i,
+                             records + i * program->strides[CRK_OPERAND_RECORDS]);
         }
     }
 }

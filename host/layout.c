@@ -36,12 +36,12 @@ static void trace_levels(crk_program *program) {
 }
 
 static bool reshapes(const crk_stage *stage) {
-    return !crk_same_shape(stage->input, stage->output);
+    return stage->moves || !crk_same_shape(stage->input, stage->output);
 }
 
 /* Images stay in the output, worked on in place, from their last change of shape on. Before that
- * they lie in scratch, and go to the other of its two arrays at each change. With `apart`, every
- * stage that writes counts as a change. */
+ * they lie in scratch, and go to the other of its two arrays at each change. A stage that moves
+ * pixels counts as a change, and with `apart` so does every stage that writes. */
 static void route_images(crk_program *program, bool apart) {
     int buffer = CRK_NO_SCRATCH;
     for (int index = program->stage_count - 1; index >= 0; index--) {
@@ -57,13 +57,38 @@ static void route_images(crk_program *program, bool apart) {
     }
 }
 
+/* Beside that, a noise stage has an array of its own. And if the first stage to write moves pixels,
+ * a run in place must send them round: see crk_routed_job(). */
+static void add_side_routes(crk_program *program) {
+    const crk_stage *first_to_write = NULL;
+    int64_t *pixels = program->scratch_pixels;
+    for (int index = program->stage_count - 1; index >= 0; index--) {
+        const crk_stage *stage = &program->stages[index];
+        first_to_write = stage->writes ? stage : first_to_write;
+        if (stage->kind == CRK_OP_NOISE) {
+            pixels[CRK_NOISE_SCRATCH] =
+                crk_max(pixels[CRK_NOISE_SCRATCH], crk_pixels(stage->output));
+        }
+    }
+    if (first_to_write != NULL && first_to_write->moves &&
+        first_to_write->scratch == CRK_NO_SCRATCH && crk_can_run_in_place(program)) {
+        program->scratch_only_in_place = pixels[0] + pixels[CRK_NOISE_SCRATCH] == 0;
+        pixels[0] = crk_max(pixels[0], crk_pixels(program->output));
+    }
+}
+
 static int pass_count(const crk_stage *stage) {
-    const crk_op *op = crk_op_of(stage);
-    int count = 0;
-    while (count < CRK_MAX_PASSES && op->passes[count] != NULL) {
-        count++;
+    int count = CRK_MAX_PASSES;
+    while (crk_op_of(stage)->passes[count - 1] == NULL) {
+        count--;
     }
     return count;
+}
+
+static int64_t record_bytes(const crk_stage *stage) {
+    const int64_t shells = stage->kind == CRK_OP_SPECTRUM ? stage->table.shells : 0;
+    return (int64_t)(sizeof(crk_record) + (size_t)pass_count(stage) * sizeof(crk_counts)) +
+           crk_round_up(shells * (int64_t)sizeof(float), sizeof(crk_counts));
 }
 
 static void place_records(crk_plan *plan) {
@@ -78,9 +103,10 @@ static void place_records(crk_plan *plan) {
             longest = crk_max(longest, plan->expected[index][pass].elements);
         }
         stage->record_offset = records;
+        stage->previous_record = index > 0 ? record_bytes(stage - 1) : 0;
         stage->visit_offset = visits;
         stage->visits_per_pass = crk_round_up(longest, 4); /* a GPU adds to whole words */
-        records += (int64_t)(sizeof(crk_record) + (size_t)passes * sizeof(crk_counts));
+        records += record_bytes(stage);
         visits += passes * stage->visits_per_pass;
     }
     program->strides[CRK_OPERAND_RECORDS] = records;
@@ -94,15 +120,10 @@ static void open_view(crk_plan *plan, int step) {
     view->record_offset = stage->record_offset;
     view->lead_offset = view->lead_stage >= 0 ? stages[view->lead_stage].record_offset : 0;
 
-    /* Of several steps in one stage, only the last can change the shape. */
-    const bool last = step + 1 == plan->program.step_count || view[1].stage != view->stage;
     const crk_expectation expected = view->values == CRK_VIEW_ALL_INSIDE
                                          ? crk_all_inside(crk_pixels(stage->input))
                                          : plan->expected[view->stage][view->pass];
-    plan->summaries[step] = (crk_summary){.input = stage->input,
-                                          .output = last ? stage->output : stage->input,
-                                          .expected = expected.zones,
-                                          .first_flagged = -1};
+    plan->summaries[step].expected = expected.zones;
 }
 
 void crk_lay_out(crk_plan *plan) {
@@ -119,6 +140,7 @@ void crk_lay_out(crk_plan *plan) {
     if (program->options.audit) {
         route_images(program, true);
     }
+    add_side_routes(program);
     for (int step = 0; step < program->step_count; step++) {
         open_view(plan, step);
     }

@@ -51,11 +51,13 @@ static crk_status read_options(const crk_options *theirs, crk_options *options) 
 static crk_status allocate_logs(crk_plan *plan) {
     const crk_program *program = &plan->program;
     const int64_t pending = plan->table->enqueue == NULL ? 0 : program->options.max_pending;
-    const int64_t region_bytes =
-        crk_max(pending, CRK_JOB_IMAGES) * program->strides[CRK_OPERAND_REGIONS];
+    const int64_t slots = crk_max(pending, CRK_JOB_IMAGES);
+    const int64_t region_bytes = slots * program->strides[CRK_OPERAND_REGIONS];
+    const int64_t settings_bytes = slots * program->strides[CRK_OPERAND_SETTINGS];
     plan->records = malloc((size_t)(CRK_JOB_IMAGES * program->strides[CRK_OPERAND_RECORDS] + 1));
     plan->claims = pending > 0 ? malloc((size_t)pending * sizeof(crk_claim)) : NULL;
     plan->regions = region_bytes > 0 ? malloc((size_t)region_bytes) : NULL;
+    plan->settings = settings_bytes > 0 ? malloc((size_t)settings_bytes) : NULL;
     for (int index = 0; index < program->stage_count; index++) {
         if (program->stages[index].per_image >= 0) {
             plan->own_passes = (int)crk_max(plan->own_passes, plan->pass_counts[index]);
@@ -65,6 +67,7 @@ static crk_status allocate_logs(crk_plan *plan) {
     plan->own_expected = expected > 0 ? malloc(expected * sizeof(crk_expectation)) : NULL;
     if (plan->records == NULL || (pending > 0 && plan->claims == NULL) ||
         (region_bytes > 0 && plan->regions == NULL) ||
+        (settings_bytes > 0 && plan->settings == NULL) ||
         (expected > 0 && plan->own_expected == NULL)) {
         return CRK_OUT_OF_MEMORY("the plan's coverage records");
     }
@@ -77,6 +80,7 @@ static crk_status build(crk_plan *plan, crk_shape shape, const crk_step *steps, 
     CRK_TRY(crk_read_steps(plan, shape, steps, step_count));
     CRK_TRY(crk_start_backend(plan));
     CRK_TRY(allocate_logs(plan));
+    CRK_TRY(crk_open_spectra(plan));
     return crk_describe(plan);
 }
 
@@ -106,10 +110,13 @@ void crk_plan_destroy(crk_plan *plan) {
     }
     for (int step = 0; step < CRK_MAX_STEPS; step++) {
         free(plan->weights[step]);
+        free(plan->tables[step]);
     }
+    crk_close_spectra(plan->spectra);
     free(plan->description);
     free(plan->records);
     free(plan->regions);
+    free(plan->settings);
     free(plan->own_expected);
     free(plan->claims);
     free(plan);

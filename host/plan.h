@@ -15,21 +15,26 @@ typedef struct crk_expectation {
 
 /* Images whose records are still to be checked, and where their results go. */
 typedef struct crk_claim {
-    int64_t slot; /* of the first image, in the back end's log and in crk_plan.regions */
+    int64_t slot; /* of the first image, in the back end's log and in the plan's geometry */
     int64_t count;
     int64_t first_image;
     char *results;
     size_t result_size;
 } crk_claim;
 
+typedef struct crk_spectrum_sums crk_spectrum_sums;
+
 struct crk_plan {
     crk_program program;
     crk_step steps[CRK_MAX_STEPS];
     int step_of_stage[CRK_MAX_STAGES]; /* the first step that a stage does */
-    float *weights[CRK_MAX_STEPS];     /* of masks given pixel by pixel */
+    float *weights[CRK_MAX_STEPS];     /* of masks given pixel by pixel, and of noise spectra */
+    float *tables[CRK_MAX_STEPS];      /* by shell */
+    int32_t groups;                    /* the fewest that any step with groups has */
     crk_expectation expected[CRK_MAX_STAGES][CRK_MAX_PASSES];
     int pass_counts[CRK_MAX_STAGES];
     crk_summary summaries[CRK_MAX_STEPS];
+    crk_spectrum_sums *spectra; /* NULL without a step that measures one */
 
     crk_backend backend;
     const crk_backend_table *table;
@@ -39,7 +44,8 @@ struct crk_plan {
 
     int64_t first_nonfinite; /* in the run or finish under way, or -1 */
     char *records;           /* for one job */
-    crk_region *regions;     /* for each slot; NULL without per-image geometry */
+    crk_region *regions;     /* for each slot; NULL if no stage has a region for each image */
+    crk_settings *settings;  /* the same, if none takes settings */
 
     /* What each of those regions must count, in as many passes as any of their stages makes. */
     crk_expectation *own_expected;
@@ -62,6 +68,14 @@ static inline crk_region *crk_regions_at(const crk_plan *plan, int64_t slot) {
                           slot * plan->program.strides[CRK_OPERAND_REGIONS]);
 }
 
+static inline bool crk_extracts(const crk_program *program) {
+    return program->micrograph.nx > 0;
+}
+
+static inline bool crk_can_run_in_place(const crk_program *program) {
+    return crk_same_shape(program->input, program->output) && !crk_extracts(program);
+}
+
 /* ---- Planning, in this order ---- */
 
 /* steps.c: validates and copies the steps, and makes the program's stages. */
@@ -76,6 +90,10 @@ crk_status crk_prepare_backend(crk_plan *plan);
 void crk_choose_levels(crk_program *program);
 void crk_lay_out(crk_plan *plan);
 
+/* spectra.c */
+crk_status crk_open_spectra(crk_plan *plan);
+void crk_close_spectra(crk_spectrum_sums *sums);
+
 /* describe.c */
 crk_status crk_describe(crk_plan *plan);
 
@@ -84,13 +102,17 @@ crk_status crk_describe(crk_plan *plan);
 /* Work that takes one thread less than this is not worth waking others for. */
 #define CRK_WAKING_SECONDS 100e-6
 
-/* batch.c: validates a batch and makes it a job, as yet without regions, records and visits. */
+/* batch.c: validates a batch and makes it a job, as yet without the library's own operands. */
 crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_batch *batch,
                           crk_job *job);
 
-/* Turns the geometry of some of its images into regions; with `regions` NULL it only validates. */
+/* geometry.c: validates the geometry of all its images. */
+crk_status crk_check_geometry(const crk_plan *plan, const crk_batch *batch);
+
+/* Turns that of a job's images, which are the batch's from `first` on, into regions and settings in
+ * the slots from `slot` on, and gives the job those. */
 crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64_t first,
-                             int64_t count, crk_region *regions);
+                             int64_t slot, crk_job *job);
 
 /* run.c: the claim of `count` of its images. */
 crk_claim crk_claim_part(const crk_plan *plan, crk_claim claim, int64_t first, int64_t count);
@@ -101,6 +123,9 @@ void crk_expect_regions(const crk_plan *plan, int64_t slot, int64_t count);
 /* Compares records with what is expected; hands out their results and sums them up. */
 crk_status crk_check_coverage(const crk_plan *plan, const crk_claim *claim, const char *records);
 void crk_report_results(crk_plan *plan, const crk_claim *claim, const char *records);
+
+/* spectra.c: adds the spectrum among one image's records to its group's. */
+void crk_add_spectrum(const crk_plan *plan, int64_t slot, const char *records);
 
 /* audit.c: runs a job of at most crk_audited_images(), and checks its coverage too. */
 int64_t crk_audited_images(const crk_program *program);

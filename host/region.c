@@ -46,12 +46,19 @@ static void sin_cos_degrees(double degrees, double *sine, double *cosine) {
 }
 
 static bool is_mask(const crk_step *step) {
-    return step->kind == CRK_STEP_MASK || step->kind == CRK_STEP_BACKGROUND;
+    return step->kind == CRK_STEP_MASK || step->kind == CRK_STEP_BACKGROUND ||
+           step->kind == CRK_STEP_NOISE_SPECTRUM;
 }
 
-static crk_geometry resolve(const crk_step *step, const crk_geometry *own, crk_shape shape) {
+/* The part of a crk_geometry that makes a region. */
+typedef struct outline {
+    double center[3];
+    double radius, psi, tilt;
+} outline;
+
+static outline resolve(const crk_step *step, const crk_geometry *own, crk_shape shape) {
     const uint32_t takes = own == NULL ? 0 : step->per_image;
-    crk_geometry geometry = {{0, 0, 0}, step->radius, step->psi, step->tilt};
+    outline geometry = {.radius = step->radius, .psi = step->psi, .tilt = step->tilt};
     memcpy(geometry.center, takes & CRK_PER_IMAGE_CENTER ? own->center : step->center,
            sizeof geometry.center);
     if (takes & CRK_PER_IMAGE_RADIUS) {
@@ -67,7 +74,7 @@ static crk_geometry resolve(const crk_step *step, const crk_geometry *own, crk_s
     return geometry;
 }
 
-crk_status crk_check_center(const double center[3], crk_shape shape) {
+static crk_status check_center(const double center[3], crk_shape shape) {
     for (int axis = 0; axis < 3; axis++) {
         if (!(fabs(center[axis]) <= (double)CRK_MAX_SIDE)) {
             return CRK_FAIL(CRK_ERROR_ARGUMENT,
@@ -82,8 +89,7 @@ crk_status crk_check_center(const double center[3], crk_shape shape) {
     return CRK_OK;
 }
 
-static crk_status check_numbers(const crk_step *step, const crk_geometry *geometry,
-                                crk_shape shape) {
+static crk_status check_numbers(const crk_step *step, const outline *geometry, crk_shape shape) {
     if (!(isfinite(geometry->radius) && geometry->radius >= 0)) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the radius is %g px; give a finite one of 0 or more",
                         geometry->radius);
@@ -99,7 +105,7 @@ static crk_status check_numbers(const crk_step *step, const crk_geometry *geomet
                         "the angles are psi %g and tilt %g; both must be finite", geometry->psi,
                         geometry->tilt);
     }
-    return crk_check_center(geometry->center, shape);
+    return check_center(geometry->center, shape);
 }
 
 static crk_status check_fit_in_box(const crk_step *step, double radius, crk_shape shape) {
@@ -198,12 +204,12 @@ static void set_radius(crk_region *region, double radius) {
     region->sphere_outside = crk_squared_outside(radius, radius + region->edge);
 }
 
-static double sphere_radius(const crk_step *step, const crk_geometry *geometry) {
+static double sphere_radius(const crk_step *step, const outline *geometry) {
     return step->tube_radius > 0 && !is_mask(step) ? INFINITY : geometry->radius;
 }
 
 /* Sets the centre and the axis, and with `ramp` the moments that follow. */
-static void place(crk_region *region, const crk_geometry *geometry, crk_shape shape, bool ramp) {
+static void place(crk_region *region, const outline *geometry, crk_shape shape, bool ramp) {
     memcpy(region->center, geometry->center, sizeof region->center);
     if (crk_has_tube(region)) {
         sin_cos_degrees(geometry->psi, &region->sin_psi, &region->cos_psi);
@@ -217,7 +223,7 @@ static void place(crk_region *region, const crk_geometry *geometry, crk_shape sh
 }
 
 crk_status crk_region_of(const crk_step *step, crk_shape shape, bool ramp, crk_region *region) {
-    const crk_geometry geometry = resolve(step, NULL, shape);
+    const outline geometry = resolve(step, NULL, shape);
     CRK_TRY(check_numbers(step, &geometry, shape));
     if (!(step->per_image & CRK_PER_IMAGE_RADIUS)) {
         CRK_TRY(check_fit_in_box(step, geometry.radius, shape));
@@ -234,7 +240,7 @@ crk_status crk_region_of(const crk_step *step, crk_shape shape, bool ramp, crk_r
 
 crk_status crk_own_region_of(const crk_step *step, const crk_stage *stage, const crk_geometry *own,
                              crk_region *region) {
-    const crk_geometry geometry = resolve(step, own, stage->input);
+    const outline geometry = resolve(step, own, stage->input);
     CRK_TRY(check_numbers(step, &geometry, stage->input));
     CRK_TRY(check_fit_in_box(step, geometry.radius, stage->input));
     if (region != NULL) {

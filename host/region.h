@@ -10,8 +10,6 @@ double crk_squared_inside(double radius);
 /* The least s with sqrt(s) > radius and sqrt(s) >= limit. */
 double crk_squared_outside(double radius, double limit);
 
-crk_status crk_check_center(const double center[3], crk_shape shape);
-
 /* Validates the geometry of a mask or normalisation step. With `ramp` it also fills in the moments
  * of the background. */
 crk_status crk_region_of(const crk_step *step, crk_shape shape, bool ramp, crk_region *region);

@@ -42,14 +42,13 @@ static crk_status run_and_check(crk_plan *plan, const crk_batch *batch, const cr
                              ? crk_min(crk_audited_images(program), CRK_JOB_IMAGES)
                              : CRK_JOB_IMAGES;
     /* Bad geometry late in the batch must not leave its start overwritten. */
-    CRK_TRY(crk_read_geometry(plan, batch, 0, batch->count, NULL));
+    CRK_TRY(crk_check_geometry(plan, batch));
     plan->first_nonfinite = -1;
     for (int64_t first = 0; first < batch->count; first += most) {
         crk_job job = crk_job_part(whole, first, most);
-        job.operands[CRK_OPERAND_REGIONS].first = (char *)plan->regions;
         job.operands[CRK_OPERAND_RECORDS].first = plan->records;
         const crk_claim claim = crk_claim_part(plan, claim_of(batch, -first), first, job.count);
-        CRK_TRY(crk_read_geometry(plan, batch, first, job.count, plan->regions));
+        CRK_TRY(crk_read_geometry(plan, batch, first, 0, &job));
         crk_expect_regions(plan, 0, job.count);
         CRK_TRY(run_part(plan, &job, &claim));
         crk_report_results(plan, &claim, plan->records);
@@ -92,11 +91,7 @@ static crk_status enqueue(crk_plan *plan, const crk_batch *batch, crk_job job, b
     CRK_TRY(check_room(plan, batch, capturing));
     const int64_t slot = pending_images(plan);
     job.captured = capturing;
-    if (plan->regions != NULL) {
-        crk_region *regions = crk_regions_at(plan, slot);
-        CRK_TRY(crk_read_geometry(plan, batch, 0, batch->count, regions));
-        job.operands[CRK_OPERAND_REGIONS].first = (char *)regions;
-    }
+    CRK_TRY(crk_read_geometry(plan, batch, 0, slot, &job));
     CRK_TRY(plan->table->enqueue(plan->state, &job, slot));
     plan->claims[plan->claim_count++] = claim_of(batch, slot);
     plan->stream = batch->stream;

@@ -65,6 +65,13 @@ crk_status crk_set_region(crk_plan *plan, int index, crk_stage *stage) {
     return crk_region_of(step, stage->input, stage->ramp, &stage->region);
 }
 
+void crk_take_settings(crk_plan *plan, crk_stage *stage, uint32_t settings) {
+    stage->takes |= settings;
+    if (settings != 0) {
+        plan->program.strides[CRK_OPERAND_SETTINGS] = sizeof(crk_settings);
+    }
+}
+
 crk_status crk_use_operand(crk_plan *plan, crk_operand_id id, int64_t elements) {
     const int64_t stride = elements * (int64_t)crk_operands[id].element_size;
     int64_t *planned = &plan->program.strides[id];
@@ -79,13 +86,13 @@ crk_status crk_use_operand(crk_plan *plan, crk_operand_id id, int64_t elements) 
 static crk_status add_step(crk_plan *plan, int index) {
     const crk_step *step = &plan->steps[index];
     const crk_step_type *type = crk_step_type_of(step->kind);
-    const uint32_t geometry = CRK_PER_IMAGE_CENTER | CRK_PER_IMAGE_RADIUS | CRK_PER_IMAGE_ANGLES;
+    const crk_shape input = plan->program.output;
     if (type == NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "step %d: the kind %d is not a crk_step_kind", index,
                         (int)step->kind);
     }
     crk_status status = CRK_OK;
-    if (step->per_image & ~(type->takes_geometry ? geometry : 0)) {
+    if (step->per_image & ~type->per_image) {
         status =
             CRK_FAIL(CRK_ERROR_ARGUMENT, "it cannot take the per_image bits %#x", step->per_image);
     } else if (step->reserved != 0) {
@@ -96,6 +103,8 @@ static crk_status add_step(crk_plan *plan, int index) {
     if (status != CRK_OK) {
         crk_set_error("step %d (%s): %s", index, type->name, crk_last_error());
     }
+    plan->summaries[index] =
+        (crk_summary){.input = input, .output = plan->program.output, .first_flagged = -1};
     return status;
 }
 
@@ -125,6 +134,7 @@ crk_status crk_read_steps(crk_plan *plan, crk_shape shape, const crk_step *steps
          stage++) {
         CRK_TRY(crk_op_of(stage)->close != NULL ? crk_op_of(stage)->close(stage) : CRK_OK);
     }
-    CRK_TRY(crk_use_operand(plan, CRK_OPERAND_INPUT, crk_pixels(program->input)));
+    CRK_TRY(crk_use_operand(plan, CRK_OPERAND_INPUT,
+                            crk_extracts(program) ? 0 : crk_pixels(program->input)));
     return crk_use_operand(plan, CRK_OPERAND_OUTPUT, crk_pixels(program->output));
 }

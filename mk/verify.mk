@@ -9,7 +9,8 @@
 ## make sanitize-gpu    on a GPU: compute-sanitizer's four tools over every kernel
 FOREIGN_ARCH ?= 80
 VERIFY := $(BUILD)/tests
-HARNESS := $(call objects,$(addprefix tests/compute/,buffer.c cases.c compare.c fixture.c run.c))
+HARNESS := $(call objects,$(addprefix tests/compute/,buffer.c cases.c compare.c fixture.c \
+    particle_cases.c run.c))
 SUITE_HARNESS := $(HARNESS) $(call objects,tests/compute/suite.c)
 VERIFIED := $(call objects,$(filter-out $(IO_SOURCES),$(LIBRARY_SOURCES)))
 

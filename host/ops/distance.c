@@ -46,7 +46,7 @@ static double cpu_seconds(const crk_stage *stage) {
 }
 
 const crk_op crk_op_distance = {.name = "distance transform",
-                                .steps = {{CRK_STEP_MAKE_MASK, "make mask", add, false}},
+                                .steps = {{CRK_STEP_MAKE_MASK, "make mask", add, 0}},
                                 .passes = {"along x", "along y", "along z"},
                                 .expect = expect,
                                 .cpu_seconds = cpu_seconds};

@@ -17,6 +17,7 @@ crk_status crk_add_dust(crk_plan *plan, int index) {
     stage->measures = true;
     stage->white_dust = step->white_dust;
     stage->black_dust = step->black_dust;
+    CRK_TRY(crk_use_operand(plan, CRK_OPERAND_KEYS, 1));
     return crk_set_region(plan, index, stage);
 }
 

@@ -1,26 +1,46 @@
-/* Filters and resizing. Neighbouring filters, and a resize after them, are one stage. */
+/* Filters, gains, CTFs and resizing. Neighbours among them, up to a resize, are one stage. */
 #include <math.h>
 
 #include "host/filter.h"
 #include "host/ops/op.h"
 #include "host/resize.h"
+#include "host/shells.h"
 #include "kernels/shared/fft_sizes.h"
 #include "kernels/shared/gain.h"
 
-/* The stage that a filter or resize can still join, or a new one. */
-static crk_stage *open_stage(crk_plan *plan, int index, bool adds_band) {
+/* A stage has one table and one CTF. A CTF leaves the column at Nyquist to be made Hermitian by the
+ * inverse transform, so a resize may join it only if it crops that column away. */
+static bool has_room(const crk_stage *stage, const crk_step *step) {
+    switch (step->kind) {
+    case CRK_STEP_LOWPASS:
+    case CRK_STEP_HIGHPASS:
+        return stage->filter.band_count < CRK_MAX_BANDS;
+    case CRK_STEP_GAIN:
+        return stage->table.values == NULL;
+    case CRK_STEP_PHASE_FLIP:
+    case CRK_STEP_PREMULTIPLY_CTF:
+        return stage->ctf.use == CRK_NO_CTF;
+    case CRK_STEP_RESIZE:
+        return stage->ctf.use == CRK_NO_CTF || step->box.nx < stage->input.nx;
+    default:
+        return true;
+    }
+}
+
+/* The stage that step `index` can still join, or a new one. */
+static crk_stage *open_stage(crk_plan *plan, int index) {
     crk_stage *stage = crk_last_stage(plan);
     const bool open = stage != NULL && stage->kind == CRK_OP_FOURIER && !stage->resizes &&
-                      !(adds_band && stage->filter.band_count == CRK_MAX_BANDS);
+                      has_room(stage, &plan->steps[index]);
     return open ? stage : crk_add_stage(plan, index, CRK_OP_FOURIER);
 }
 
-static crk_filter *open_filter(crk_plan *plan, int index, bool adds_band) {
-    crk_stage *stage = open_stage(plan, index, adds_band);
+static crk_stage *open_filter(crk_plan *plan, int index) {
+    crk_stage *stage = open_stage(plan, index);
     stage->filters = true;
     stage->removes_mean |= plan->steps[index].kind == CRK_STEP_HIGHPASS;
     crk_set_view(plan, index, CRK_PASS_FILTER, CRK_VIEW_COVERAGE);
-    return &stage->filter;
+    return stage;
 }
 
 static crk_status add_band(crk_plan *plan, int index) {
@@ -31,7 +51,7 @@ static crk_status add_band(crk_plan *plan, int index) {
     }
     CRK_TRY(crk_check_edge(step->edge, "shells"));
     const double half = floor(step->edge / 2);
-    crk_filter *filter = open_filter(plan, index, true);
+    crk_filter *filter = &open_filter(plan, index)->filter;
     filter->bands[filter->band_count++] = (crk_band){
         fmax(0, step->radius - half), step->radius + half, step->kind == CRK_STEP_HIGHPASS};
     return CRK_OK;
@@ -42,9 +62,40 @@ static crk_status add_bfactor(crk_plan *plan, int index) {
     if (!isfinite(bfactor)) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the B-factor is %g; give a finite one", bfactor);
     }
-    crk_filter *filter = open_filter(plan, index, false);
+    crk_filter *filter = &open_filter(plan, index)->filter;
     filter->has_bfactor |= bfactor != 0;
     filter->bfactor += bfactor;
+    return CRK_OK;
+}
+
+static crk_status add_gain(crk_plan *plan, int index) {
+    crk_stage *stage = open_filter(plan, index);
+    CRK_TRY(crk_copy_table(plan, index, stage, -INFINITY));
+    bool keeps_a_mean = false;
+    for (int64_t row = 0; row < crk_table_rows(&stage->table); row++) {
+        keeps_a_mean |= stage->table.values[row * stage->table.shells] != 0;
+    }
+    stage->removes_mean |= !keeps_a_mean;
+    return CRK_OK;
+}
+
+static crk_status add_ctf(crk_plan *plan, int index) {
+    const crk_step *step = &plan->steps[index];
+    const crk_shape shape = plan->program.output;
+    if (shape.nz > 1) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "a CTF is for 2D images, and these have nz = %lld",
+                        (long long)shape.nz);
+    }
+    if (!(isfinite(step->pixel_size) && step->pixel_size > 0)) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the pixel size is %g A; give a positive, finite one",
+                        step->pixel_size);
+    }
+    crk_stage *stage = open_filter(plan, index);
+    stage->ctf =
+        (crk_ctf_step){step->kind == CRK_STEP_PHASE_FLIP ? CRK_FLIP_PHASES : CRK_PREMULTIPLY,
+                       step->intact_first_peak != 0, 1 / ((double)shape.nx * step->pixel_size),
+                       1 / ((double)shape.ny * step->pixel_size)};
+    crk_take_settings(plan, stage, CRK_TAKES_CTF);
     return CRK_OK;
 }
 
@@ -52,7 +103,7 @@ static crk_status add_resize(crk_plan *plan, int index) {
     const crk_shape from = plan->program.output;
     crk_shape to = plan->steps[index].box;
     CRK_TRY(crk_check_resize(from, &to));
-    crk_stage *stage = open_stage(plan, index, false);
+    crk_stage *stage = open_stage(plan, index);
     stage->resizes = true;
     stage->output = plan->program.output = to;
     crk_set_view(plan, index, CRK_PASS_RESIZE, CRK_VIEW_COVERAGE);
@@ -72,43 +123,70 @@ static crk_status close_stage(crk_stage *stage) {
     return CRK_OK;
 }
 
-/* See kernels/cpu/fft/tables.h. In a map, the columns that are all stop band count as outside. */
-static void expect_cpu_transform(const crk_stage *stage, crk_expectation *passes) {
-    const crk_shape in = stage->input;
-    const crk_shape out = stage->output;
-    passes[CRK_PASS_ROWS_OUT] = crk_all_inside(stage->columns * in.ny * in.nz);
-    passes[CRK_PASS_INVERSE_ROWS_IN] = crk_all_inside(stage->columns * out.ny * out.nz);
-    if (in.nz == 1 || in.ny == 1) {
-        passes[CRK_PASS_COLUMNS_OUT] = passes[CRK_PASS_INVERSE_ROWS_IN];
-        return;
-    }
-    const int64_t lines = stage->columns * crk_max(in.ny, out.ny);
-    passes[CRK_PASS_FORWARD_Y] = passes[CRK_PASS_ROWS_OUT];
-    passes[CRK_PASS_COLUMNS_IN] = crk_in_any_zones(lines * in.nz);
-    passes[CRK_PASS_COLUMNS_OUT] = crk_in_any_zones(lines * out.nz);
-    passes[CRK_PASS_INVERSE_Y] = passes[CRK_PASS_INVERSE_ROWS_IN];
+static bool has_middle_axis(crk_shape shape) {
+    return shape.nz > 1 && shape.ny > 1;
 }
 
-/* See kernels/cuda/fft/fft.cuh. A pair of rows has its columns at kx and at -kx, and the inverse
- * rows read those only once that are their own mirror images. */
-static void expect_fused_transform(const crk_stage *stage, crk_expectation *passes) {
+/* Of the CPU's passes along the outer axis of a map, in which those that are all stop band count as
+ * outside. See kernels/cpu/fft/tables.h. */
+static int64_t outer_lines(const crk_stage *stage) {
+    return stage->columns * crk_max(stage->input.ny, stage->output.ny);
+}
+
+/* Of the GPU's own transform: see kernels/cuda/fft/fft.cuh. */
+static int64_t band_slice(const crk_stage *stage) {
+    return stage->columns * crk_band_rows(stage);
+}
+
+void crk_expect_forward(const crk_stage *stage, crk_expectation *passes) {
     const crk_shape in = stage->input;
-    const crk_shape out = stage->output;
-    const int64_t lines_out = crk_fft_pairs(out.nx) * out.nz;
-    const int64_t band_slice = stage->columns * crk_band_rows(stage);
-    passes[CRK_PASS_ROWS_OUT] = passes[CRK_PASS_COLUMNS_IN] =
-        crk_all_inside(2 * stage->columns * crk_fft_pairs(in.nx) * in.nz);
-    passes[CRK_PASS_COLUMNS_OUT] = crk_all_inside(2 * stage->columns * lines_out);
-    passes[CRK_PASS_INVERSE_ROWS_IN] =
-        crk_all_inside(crk_min(2 * stage->columns - 1, out.nx) * lines_out);
-    if (stage->resizes) {
-        passes[CRK_PASS_CROPPED_OUT] = crk_all_inside(band_slice * out.nz);
+    /* Where it can, cuFFT reads and writes the images itself. */
+    if (stage->method != CRK_CUDA_PLAIN || crk_cufft_route_of(stage).loads_pixels) {
+        passes[CRK_PASS_PIXELS_IN] =
+            stage->extracts ? crk_over_window(stage, NULL) : crk_all_inside(crk_pixels(in));
     }
-    if (in.nz > 1) {
-        passes[CRK_PASS_FORWARD_Y] = passes[CRK_PASS_SLICES_IN] =
-            crk_all_inside(band_slice * in.nz);
-        passes[CRK_PASS_INVERSE_Y] = passes[CRK_PASS_SLICES_OUT] =
-            crk_all_inside(band_slice * out.nz);
+    if (stage->method == CRK_CPU_VECTORS) {
+        passes[CRK_PASS_ROWS_OUT] = crk_all_inside(stage->columns * in.ny * in.nz);
+        if (has_middle_axis(in)) {
+            passes[CRK_PASS_FORWARD_Y] = passes[CRK_PASS_ROWS_OUT];
+            passes[CRK_PASS_COLUMNS_IN] = crk_in_any_zones(outer_lines(stage) * in.nz);
+        }
+    } else if (stage->method == CRK_CUDA_TUNED) {
+        /* A pair of rows has its columns at kx and at -kx. */
+        passes[CRK_PASS_ROWS_OUT] = passes[CRK_PASS_COLUMNS_IN] =
+            crk_all_inside(2 * stage->columns * crk_fft_pairs(in.nx) * in.nz);
+        if (in.nz > 1) {
+            passes[CRK_PASS_FORWARD_Y] = passes[CRK_PASS_SLICES_IN] =
+                crk_all_inside(band_slice(stage) * in.nz);
+        }
+    }
+}
+
+void crk_expect_inverse(const crk_stage *stage, crk_expectation *passes) {
+    const crk_shape out = stage->output;
+    if (stage->method != CRK_CUDA_PLAIN || crk_cufft_route_of(stage).complex_inverse) {
+        passes[CRK_PASS_PIXELS_OUT] = crk_all_inside(crk_pixels(out));
+    }
+    if (stage->method == CRK_CPU_VECTORS) {
+        passes[CRK_PASS_INVERSE_ROWS_IN] = passes[CRK_PASS_COLUMNS_OUT] =
+            crk_all_inside(stage->columns * out.ny * out.nz);
+        if (has_middle_axis(stage->input)) {
+            passes[CRK_PASS_COLUMNS_OUT] = crk_in_any_zones(outer_lines(stage) * out.nz);
+            passes[CRK_PASS_INVERSE_Y] = passes[CRK_PASS_INVERSE_ROWS_IN];
+        }
+    } else if (stage->method == CRK_CUDA_TUNED) {
+        /* The inverse rows read those columns only once that are their own mirror images. */
+        const int64_t lines = crk_fft_pairs(out.nx) * out.nz;
+        passes[CRK_PASS_COLUMNS_OUT] = crk_all_inside(2 * stage->columns * lines);
+        passes[CRK_PASS_INVERSE_ROWS_IN] =
+            crk_all_inside(crk_min(2 * stage->columns - 1, out.nx) * lines);
+        if (stage->resizes) {
+            passes[CRK_PASS_CROPPED_OUT] = crk_all_inside(band_slice(stage) * out.nz);
+        }
+        if (out.nz > 1) {
+            passes[CRK_PASS_INVERSE_Y] = passes[CRK_PASS_SLICES_OUT] =
+                crk_all_inside(band_slice(stage) * out.nz);
+        }
     }
 }
 
@@ -120,24 +198,13 @@ static void expect(const crk_stage *stage, const crk_region *region, crk_expecta
     if (stage->resizes) {
         passes[CRK_PASS_RESIZE] = crk_exactly(crk_resize_count(stage->input, stage->output));
     }
-    /* Where it can, cuFFT reads and writes the images itself. */
-    const crk_cufft_route cufft = crk_cufft_route_of(stage);
-    if (stage->method != CRK_CUDA_PLAIN || cufft.loads_pixels) {
-        passes[CRK_PASS_PIXELS_IN] = crk_all_inside(crk_pixels(stage->input));
-    }
-    if (stage->method != CRK_CUDA_PLAIN || cufft.complex_inverse) {
-        passes[CRK_PASS_PIXELS_OUT] = crk_all_inside(crk_pixels(stage->output));
-    }
-    if (stage->method == CRK_CPU_VECTORS) {
-        expect_cpu_transform(stage, passes);
-    } else if (stage->method == CRK_CUDA_TUNED) {
-        expect_fused_transform(stage, passes);
-    }
+    crk_expect_forward(stage, passes);
+    crk_expect_inverse(stage, passes);
 }
 
 static double cpu_seconds(const crk_stage *stage) {
-    (void)stage;
-    return 1.8e-9;
+    return 1.8e-9 + (stage->table.values != NULL ? 0.3e-9 : 0) +
+           (stage->ctf.use != CRK_NO_CTF ? 0.6e-9 : 0);
 }
 
 static crk_level_effect level_effect(const crk_stage *stage) {
@@ -145,10 +212,13 @@ static crk_level_effect level_effect(const crk_stage *stage) {
 }
 
 const crk_op crk_op_fourier = {.name = "Fourier steps",
-                               .steps = {{CRK_STEP_LOWPASS, "low-pass", add_band, false},
-                                         {CRK_STEP_HIGHPASS, "high-pass", add_band, false},
-                                         {CRK_STEP_BFACTOR, "B-factor", add_bfactor, false},
-                                         {CRK_STEP_RESIZE, "resize", add_resize, false}},
+                               .steps = {{CRK_STEP_LOWPASS, "low-pass", add_band, 0},
+                                         {CRK_STEP_HIGHPASS, "high-pass", add_band, 0},
+                                         {CRK_STEP_BFACTOR, "B-factor", add_bfactor, 0},
+                                         {CRK_STEP_GAIN, "gain", add_gain, 0},
+                                         {CRK_STEP_PHASE_FLIP, "phase flip", add_ctf, 0},
+                                         {CRK_STEP_PREMULTIPLY_CTF, "CTF", add_ctf, 0},
+                                         {CRK_STEP_RESIZE, "resize", add_resize, 0}},
                                .passes = {[CRK_PASS_FILTER] = "applying the gain",
                                           [CRK_PASS_RESIZE] = "resizing the spectrum",
                                           [CRK_PASS_PIXELS_IN] = "loading the pixels",

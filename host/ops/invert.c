@@ -29,7 +29,7 @@ static crk_level_effect level_effect(const crk_stage *stage) {
 }
 
 const crk_op crk_op_invert = {.name = "inversion",
-                              .steps = {{CRK_STEP_INVERT, "invert", add, false}},
+                              .steps = {{CRK_STEP_INVERT, "invert", add, 0}},
                               .passes = {"writing the pixels"},
                               .expect = expect,
                               .cpu_seconds = cpu_seconds,

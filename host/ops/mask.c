@@ -29,36 +29,65 @@ static crk_status copy_weights(crk_plan *plan, int index, crk_stage *stage) {
     return CRK_OK;
 }
 
-static crk_status check_fill(crk_plan *plan, const crk_stage *stage) {
+crk_status crk_use_flat_fill(crk_plan *plan, const crk_stage *stage) {
+    if (stage->fill == CRK_FILL_VALUES) {
+        return crk_use_operand(plan, CRK_OPERAND_FILL_VALUES, 1);
+    }
+    return isfinite((float)stage->fill_value)
+               ? CRK_OK
+               : CRK_FAIL(CRK_ERROR_ARGUMENT, "the fill value %g is not a finite float32",
+                          stage->fill_value);
+}
+
+static crk_status use_fill(crk_plan *plan, crk_stage *stage) {
     switch (stage->fill) {
     case CRK_FILL_BACKGROUND:
-        return stage->writes ? CRK_OK : crk_use_operand(plan, CRK_OPERAND_BACKGROUND_VALUES, 1);
+    case CRK_FILL_COLORED:
+        return CRK_OK;
     case CRK_FILL_CONSTANT:
-        return isfinite((float)stage->fill_value)
-                   ? CRK_OK
-                   : CRK_FAIL(CRK_ERROR_ARGUMENT, "the fill value %g is not a finite float32",
-                              stage->fill_value);
     case CRK_FILL_VALUES:
-        return crk_use_operand(plan, CRK_OPERAND_FILL_VALUES, 1);
+        return crk_use_flat_fill(plan, stage);
     case CRK_FILL_IMAGES:
         return crk_use_operand(plan, CRK_OPERAND_FILL_IMAGES, crk_pixels(stage->input));
     case CRK_FILL_NOISE:
+        return crk_use_operand(plan, CRK_OPERAND_KEYS, 1);
+    case CRK_FILL_SPECTRUM:
+        stage->fill = CRK_FILL_IMAGES;
         return CRK_OK;
     }
     return CRK_FAIL(CRK_ERROR_ARGUMENT, "the fill %d is not a crk_fill", (int)stage->fill);
 }
 
-static crk_status add(crk_plan *plan, int index) {
-    const crk_step *step = &plan->steps[index];
+static crk_status set_weights(crk_plan *plan, int index, crk_stage *stage) {
+    return plan->steps[index].weights != NULL ? copy_weights(plan, index, stage)
+                                              : crk_set_region(plan, index, stage);
+}
+
+crk_status crk_add_background(crk_plan *plan, int index) {
     crk_stage *stage = crk_add_stage(plan, index, CRK_OP_MASK);
-    stage->writes = step->kind == CRK_STEP_MASK;
-    stage->fill = stage->writes ? step->fill : CRK_FILL_BACKGROUND;
+    stage->writes = false;
+    stage->measures = true;
+    return set_weights(plan, index, stage);
+}
+
+static crk_status add_background(crk_plan *plan, int index) {
+    CRK_TRY(crk_add_background(plan, index));
+    crk_set_view(plan, index, CRK_PASS_MEASURE, CRK_VIEW_FILL);
+    return crk_use_operand(plan, CRK_OPERAND_BACKGROUND_VALUES, 1);
+}
+
+static crk_status add_mask(crk_plan *plan, int index) {
+    const crk_step *step = &plan->steps[index];
+    const bool has_spectrum = step->fill == CRK_FILL_COLORED || step->fill == CRK_FILL_SPECTRUM;
+    CRK_TRY(has_spectrum ? crk_add_noise(plan, index) : CRK_OK);
+    crk_stage *stage = crk_add_stage(plan, index, CRK_OP_MASK);
+    stage->follows_noise = has_spectrum;
+    stage->fill = step->fill;
     stage->fill_value = step->fill_value;
-    stage->measures = stage->fill == CRK_FILL_BACKGROUND || stage->fill == CRK_FILL_NOISE;
-    CRK_TRY(check_fill(plan, stage));
-    crk_set_view(plan, index, stage->writes ? CRK_PASS_APPLY : CRK_PASS_MEASURE, CRK_VIEW_FILL);
-    return step->weights != NULL ? copy_weights(plan, index, stage)
-                                 : crk_set_region(plan, index, stage);
+    stage->measures = stage->fill == CRK_FILL_BACKGROUND || crk_fill_spreads(stage->fill);
+    CRK_TRY(use_fill(plan, stage));
+    crk_set_view(plan, index, CRK_PASS_APPLY, CRK_VIEW_FILL);
+    return set_weights(plan, index, stage);
 }
 
 crk_expectation crk_over_region(const crk_stage *stage, const crk_region *region) {
@@ -132,7 +161,8 @@ static crk_level_effect level_effect(const crk_stage *stage) {
 
 const crk_op crk_op_mask = {
     .name = "mask",
-    .steps = {{CRK_STEP_BACKGROUND, "background", add, true}, {CRK_STEP_MASK, "mask", add, true}},
+    .steps = {{CRK_STEP_BACKGROUND, "background", add_background, CRK_OWN_REGION},
+              {CRK_STEP_MASK, "mask", add_mask, CRK_OWN_REGION}},
     .passes = {"measuring the background", "blending"},
     .expect = expect,
     .cpu_seconds = cpu_seconds,

@@ -78,8 +78,8 @@ static crk_level_effect level_effect(const crk_stage *stage) {
 
 const crk_op crk_op_normalize = {
     .name = "normalisation",
-    .steps = {{CRK_STEP_STATISTICS, "statistics", add, true},
-              {CRK_STEP_NORMALIZE, "normalize", add, true}},
+    .steps = {{CRK_STEP_STATISTICS, "statistics", add, CRK_OWN_REGION},
+              {CRK_STEP_NORMALIZE, "normalize", add, CRK_OWN_REGION}},
     .passes = {"measuring the background", "writing the pixels", "measuring the mask's background"},
     .expect = expect,
     .cpu_seconds = cpu_seconds,

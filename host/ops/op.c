@@ -7,6 +7,11 @@ const crk_op *crk_op_of(const crk_stage *stage) {
     return ops[stage->kind];
 }
 
+const char *crk_pass_name(const crk_stage *stage, int pass) {
+    const char *name = crk_op_of(stage)->passes[pass];
+    return name != NULL ? name : "a pass that it should not make";
+}
+
 const crk_step_type *crk_step_type_of(crk_step_kind kind) {
     for (int op = 0; op < CRK_OP_KINDS; op++) {
         for (int i = 0; i < CRK_MOST_STEP_TYPES; i++) {

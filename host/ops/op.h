@@ -12,8 +12,10 @@ typedef struct crk_step_type {
     /* Validates plan->steps[index], adds stages for it or joins it to the last, and sets its view.
      */
     crk_status (*add)(crk_plan *plan, int index);
-    bool takes_geometry; /* from each image */
+    uint32_t per_image; /* the CRK_PER_IMAGE_* bits that it can have */
 } crk_step_type;
+
+enum { CRK_OWN_REGION = CRK_PER_IMAGE_CENTER | CRK_PER_IMAGE_RADIUS | CRK_PER_IMAGE_ANGLES };
 
 /* What a constant added to a stage's input does to its output: see crk_stage.withholds_level. */
 typedef enum crk_level_effect {
@@ -24,12 +26,12 @@ typedef enum crk_level_effect {
     CRK_REMOVES_LEVEL
 } crk_level_effect;
 
-enum { CRK_MOST_STEP_TYPES = 4 };
+enum { CRK_MOST_STEP_TYPES = 7 };
 
 typedef struct crk_op {
     const char *name;                         /* in messages, after "the" */
     crk_step_type steps[CRK_MOST_STEP_TYPES]; /* that it serves */
-    const char *passes[CRK_MAX_PASSES];       /* their names, up to the last that it can make */
+    const char *passes[CRK_MAX_PASSES];       /* the names of those that it can make */
 
     /* Works out what each pass must count in an image, from the geometry alone. `region` is the
      * stage's or the image's own, and NULL for a stage whose images are not known yet. `passes`
@@ -54,6 +56,8 @@ CRK_FOR_EACH_OPERATION(CRK_DECLARE)
 
 const crk_op *crk_op_of(const crk_stage *stage);
 
+const char *crk_pass_name(const crk_stage *stage, int pass);
+
 /* NULL for a kind that no operation serves. */
 const crk_step_type *crk_step_type_of(crk_step_kind kind);
 
@@ -70,6 +74,9 @@ void crk_set_view(crk_plan *plan, int index, int pass, crk_view_values values);
 
 /* Gives a stage the sphere or tube of step `index`, or a place among each image's regions. */
 crk_status crk_set_region(crk_plan *plan, int index, crk_stage *stage);
+
+/* Has a stage take these CRK_TAKES_* settings from each image. */
+void crk_take_settings(crk_plan *plan, crk_stage *stage, uint32_t settings);
 
 /* Has runs take one of the batch's operands, with this many elements for each image. */
 crk_status crk_use_operand(crk_plan *plan, crk_operand_id id, int64_t elements);
@@ -103,6 +110,27 @@ static inline crk_expectation crk_in_zones_of(crk_expectation other) {
  * background there. */
 crk_expectation crk_over_region(const crk_stage *stage, const crk_region *region);
 crk_expectation crk_over_background(const crk_stage *stage, const crk_region *region);
+
+/* window.c: the pass that copies. `own` is NULL for a stage whose images are not known yet. */
+crk_expectation crk_over_window(const crk_stage *stage, const crk_settings *own);
+
+/* fourier.c: the passes of a stage's forward transform, and those of its inverse one. */
+void crk_expect_forward(const crk_stage *stage, crk_expectation *passes);
+void crk_expect_inverse(const crk_stage *stage, crk_expectation *passes);
+
+/* ---- What one operation does for another ---- */
+
+/* mask.c: a stage that measures the background value, as step `index` describes it. */
+crk_status crk_add_background(crk_plan *plan, int index);
+
+/* mask.c: validates a stage's constant fill, or has runs bring its values. */
+crk_status crk_use_flat_fill(crk_plan *plan, const crk_stage *stage);
+
+/* noise.c: the stage before a mask whose fill has a spectrum. */
+crk_status crk_add_noise(crk_plan *plan, int index);
+
+/* spectrum.c: NULL if there is none. */
+const crk_stage *crk_spectrum_stage(const crk_program *program);
 
 /* dust.c: the stage before a normalisation that has dust thresholds. */
 crk_status crk_add_dust(crk_plan *plan, int index);

@@ -24,8 +24,8 @@ typedef struct crk_cpu_prepared {
 /* The scratch of one thread, and of the image that it has taken. */
 typedef struct crk_cpu_worker {
     void *lines;
-    void *spectrum;    /* or the runs of an image with zones of its own */
-    float *between[2]; /* the image between stages */
+    void *spectrum;                     /* or the runs of an image with zones of its own */
+    float *between[CRK_SCRATCH_ARRAYS]; /* the image between stages, and its noise */
 } crk_cpu_worker;
 
 /* Sums over a background of the weight w and of w d, where d is a pixel less a fixed shift. */

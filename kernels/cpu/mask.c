@@ -8,8 +8,17 @@ typedef struct blend_settings {
     bool has_fill;     /* if not, every pixel is kept */
     float value;       /* the fill, or the mean of the noise */
     const float *fill; /* if not NULL, one for each pixel */
+    bool spreads;      /* that image is of unit noise, to be given the mean and deviation */
     bool scans_outside;
 } blend_settings;
+
+/* `into` has room for a whole last vector. */
+INLINE const float *spread(float *into, const float *unit, int64_t count, const noise *like) {
+    for (int64_t i = 0; i < count; i += WIDTH) {
+        store_all(into + i, like->mean + like->deviation * load(unit + i, count - i));
+    }
+    return into;
+}
 
 /* The fill is `fills`, one for each pixel of the run, or if that is NULL `fill`. */
 INLINE void blend_run(float *to, const float *from, pixel_run *run, const float *fills, floats fill,
@@ -48,6 +57,7 @@ INLINE void blend_rows(const crk_cpu_image *image, const blend_settings *blendin
             if (!one_fill) {
                 fills = how.fill != NULL ? how.fill + w.run.first
                                          : noise_at(&drawn, w.run.first, w.run.count);
+                fills = how.spreads ? spread(part->lines, fills, w.run.count, &drawn) : fills;
             }
             blend_run(to, from, &w.run, fills, splat(how.value), &nonfinite);
         } else if (source != target) {
@@ -62,7 +72,7 @@ INLINE void blend_rows(const crk_cpu_image *image, const blend_settings *blendin
 }
 
 static void blend(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
-    if (image->stage->fill == CRK_FILL_IMAGES || image->stage->fill == CRK_FILL_NOISE) {
+    if (crk_fill_has_image(image->stage->fill) || image->stage->fill == CRK_FILL_NOISE) {
         blend_rows(image, settings, part, false);
     } else {
         blend_rows(image, settings, part, true);
@@ -80,7 +90,8 @@ static blend_settings settings_for(const crk_cpu_image *image, double background
         how.value = (float)stage->fill_value;
     } else if (stage->fill == CRK_FILL_VALUES) {
         how.value = *crk_floats_of(&image->job, CRK_OPERAND_FILL_VALUES, 0);
-    } else if (stage->fill == CRK_FILL_IMAGES) {
+    } else if (crk_fill_has_image(stage->fill)) {
+        how.spreads = crk_fill_spreads(stage->fill);
         how.fill = crk_floats_of(&image->job, CRK_OPERAND_FILL_IMAGES, 0);
     }
     return how;

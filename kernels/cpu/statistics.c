@@ -140,7 +140,7 @@ double crk_cpu_measure_fill(const crk_cpu_image *image, int pass) {
     const crk_stage *stage = image->stage;
     const what_to_sum measuring = {
         .pass = pass,
-        .squares = stage->fill == CRK_FILL_NOISE,
+        .squares = crk_fill_spreads(stage->fill),
         .scans_inside = image->options->scan_all && !stage->writes, /* else the blend does */
     };
     const crk_moments sums = measure(image, measuring);

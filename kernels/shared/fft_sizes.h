@@ -73,6 +73,16 @@ static inline int64_t crk_band_rows(const crk_stage *stage) {
                           : crk_min(crk_max(2 * stage->columns - 1, 2), stage->input.ny);
 }
 
+/* ---- Sums by shell (kernels/cuda/plain/shells.cu) -------------------------------------------- */
+
+/* The rows of a half spectrum that differ only in the signs of ky and kz are summed together, and
+ * a slab is this many such sets. */
+enum { CRK_SLAB_ROWS = 8 };
+
+CRK_INLINE int64_t crk_slabs_of(crk_shape shape) {
+    return crk_ceil_div((shape.ny / 2 + 1) * (shape.nz / 2 + 1), CRK_SLAB_ROWS);
+}
+
 /* ---- cuFFT (kernels/cuda/plain/fourier.cu) --------------------------------------------------- */
 
 typedef struct crk_cufft_route {
@@ -83,10 +93,16 @@ typedef struct crk_cufft_route {
     bool loads_pixels; /* a kernel of ours does, rather than cuFFT itself */
 } crk_cufft_route;
 
+/* Whether the mean is taken out of the spectrum and left in the stage's record, as its level. A
+ * power spectrum gets its shell 0 from there. */
+CRK_INLINE bool crk_records_mean(const crk_stage *stage) {
+    return stage->withholds_level || (stage->kind == CRK_OP_SPECTRUM && !stage->of_noise);
+}
+
 /* A float transform's rounding errors are in proportion to the image's mean. Where that mean does
  * not stay in the output they would stand out, so a level is first taken off the pixels. */
 CRK_INLINE bool crk_subtracts_level(const crk_stage *stage) {
-    return stage->removes_mean || stage->withholds_level;
+    return stage->removes_mean || crk_records_mean(stage);
 }
 
 static inline crk_cufft_route crk_cufft_route_of(const crk_stage *stage) {
@@ -98,7 +114,8 @@ static inline crk_cufft_route crk_cufft_route_of(const crk_stage *stage) {
                                : crk_min(crk_max((8 << 20) / largest, 1), 4096);
     const bool odd = stage->input.nx % 2 == 1 && images > 1;
     const crk_cufft_route route = {images > 4 ? images - images % 4 : images, odd,
-                                   odd && !stage->resizes, odd || crk_subtracts_level(stage)};
+                                   odd && !stage->resizes,
+                                   odd || crk_subtracts_level(stage) || stage->of_noise};
     return route;
 }
 

@@ -14,6 +14,28 @@ CRK_INLINE double crk_squared_shell_along(int64_t index, int64_t length, double 
     return crk_times(shell, shell);
 }
 
+CRK_INLINE double crk_squared_shell(crk_shape shape, int64_t x, int64_t y, int64_t z) {
+    const double side = crk_longest_side(shape);
+    return crk_squared_shell_along(x, shape.nx, side) +
+           (crk_squared_shell_along(y, shape.ny, side) +
+            crk_squared_shell_along(z, shape.nz, side));
+}
+
+/* The place of a squared shell in a crk_shell_table. */
+CRK_INLINE int32_t crk_rounded_shell(double squared) {
+    return (int32_t)(sqrt(squared) + 0.5);
+}
+
+/* The frequency of a row or slice. Nyquist is positive. */
+CRK_INLINE int crk_frequency_at(int64_t index, int64_t length) {
+    return (int)(2 * index <= length ? index : index - length);
+}
+
+/* Whether a column of the half spectrum is its own mirror image. */
+CRK_INLINE bool crk_is_mirror_column(int64_t kx, int64_t nx) {
+    return kx == 0 || 2 * kx == nx;
+}
+
 CRK_INLINE crk_zone crk_filter_zone(const crk_filter *filter, double squared) {
     if (squared <= filter->stop_below || squared >= filter->stop_above) {
         return CRK_OUTSIDE;
@@ -40,6 +62,11 @@ CRK_INLINE float crk_filter_gain(const crk_filter *filter, crk_zone zone, double
         }
     }
     return gain;
+}
+
+/* Whether a Fourier stage has a factor in its gain that may differ between images. */
+CRK_INLINE bool crk_has_own_gains(const crk_stage *stage) {
+    return stage->table.values != NULL || stage->ctf.use != CRK_NO_CTF;
 }
 
 /* Neither a square nor a cube. */

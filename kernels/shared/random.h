@@ -39,6 +39,16 @@ CRK_INLINE crk_normal_pair crk_box_muller(uint32_t first, uint32_t second) {
     return pair;
 }
 
+/* The real and the imaginary part of coefficient `i` of the image whose words of group 0 in
+ * CRK_STREAM_COEFFICIENTS these are. */
+CRK_INLINE crk_normal_pair crk_normal_coefficient(philox4x32_ctr_t image_words, int64_t i) {
+    const philox2x32_key_t key = {{image_words.v[0]}};
+    const philox2x32_ctr_t position = {
+        {image_words.v[1] + (uint32_t)i, image_words.v[2] + (uint32_t)(i >> 32)}};
+    const philox2x32_ctr_t drawn = philox2x32_R(10, position, key);
+    return crk_box_muller(drawn.v[0], drawn.v[1]);
+}
+
 CRK_INLINE float crk_normal(uint64_t seed, uint32_t stream, int64_t image, int64_t pixel) {
     const philox4x32_ctr_t drawn = crk_random_words(seed, stream, image, pixel / 4);
     const bool later = pixel & 2;

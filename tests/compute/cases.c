@@ -4,13 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CASE(case_name, ...) visit_case(walk, (test_case){.name = (case_name), __VA_ARGS__})
-
-enum {
-    OWN_CIRCLE = CRK_PER_IMAGE_CENTER | CRK_PER_IMAGE_RADIUS,
-    OWN_ALL = OWN_CIRCLE | CRK_PER_IMAGE_ANGLES
-};
-
 const int64_t fast_boxes[FAST_BOX_COUNT] = {64,  96,  100, 128, 160, 180, 192, 200, 220, 240,
                                             255, 256, 300, 320, 360, 384, 400, 440, 480, 512};
 
@@ -35,15 +28,7 @@ void walk_shapes(case_walk walk, case_family *family, const crk_shape *shapes, s
     }
 }
 
-/* Lengths that suit a shape. */
-typedef struct lengths {
-    double longest;
-    double radius, edge; /* of a mask; the radius is whole, so that some pixels lie right on it */
-    double particle;     /* a radius for normalisation */
-    double sphere, tube; /* of a helical mask; 0 where the box is too thin for one */
-} lengths;
-
-static lengths lengths_for(crk_shape shape) {
+lengths lengths_for(crk_shape shape) {
     const double nx = (double)shape.nx;
     const double ny = (double)shape.ny;
     const double nz = (double)shape.nz;
@@ -69,6 +54,7 @@ static void fill_cases(const case_walk *walk, lengths l) {
     CASE("mask/values", .steps = {MASK(r, .edge = w, .fill = CRK_FILL_VALUES)});
     CASE("mask/images", .steps = {MASK(r, .edge = w, .fill = CRK_FILL_IMAGES)}, .core = true);
     CASE("mask/noise", .steps = {MASK(r, .edge = w, .fill = CRK_FILL_NOISE)}, .core = true);
+    CASE("mask/noise-keyed", .steps = {MASK(r, .edge = w, .fill = CRK_FILL_NOISE)}, .keyed = true);
     CASE("mask/noise-counts", .steps = {MASK(r, .edge = w, .fill = CRK_FILL_NOISE)},
          .data = DATA_BRIGHT);
     CASE("mask/noise-blank", .steps = {MASK(r, .edge = w, .fill = CRK_FILL_NOISE)},
@@ -144,6 +130,7 @@ static void deviation_cases(const case_walk *walk, lengths l) {
     CASE("normalize/blank-no-ramp", .steps = {NORMALIZE(r, .no_ramp = 1)}, .data = DATA_BLANK);
     CASE("normalize/plane", .steps = {NORMALIZE(r)}, .data = DATA_PLANE);
     CASE("normalize/dust", .steps = {NORMALIZE(r, DUST)}, .data = DATA_DUSTY, .core = true);
+    CASE("normalize/dust-keyed", .steps = {NORMALIZE(r, DUST)}, .data = DATA_DUSTY, .keyed = true);
     CASE("normalize/white-dust", .steps = {NORMALIZE(r, .white_dust = 1)}, .data = DATA_DUSTY);
     CASE("normalize/black-dust", .steps = {NORMALIZE(r, .black_dust = 3)}, .data = DATA_DUSTY);
     CASE("normalize/own", .steps = {NORMALIZE(r, DUST, .per_image = OWN_CIRCLE)},
@@ -169,7 +156,7 @@ void normalize_cases(const case_walk *walk) {
     }
 }
 
-static bool can_resize(crk_shape shape) {
+bool can_resize(crk_shape shape) {
     return shape.nx > 1 && shape.nx == shape.ny && (shape.nz == 1 || shape.nz == shape.nx);
 }
 
@@ -313,6 +300,8 @@ void chain_cases(const case_walk *walk) {
     CASE("window/moved",
          .steps = {
              {.kind = CRK_STEP_WINDOW, .box = {s.nx, s.ny + 1, s.nz}, .center = {3, -2, lift}}});
+    CASE("window/slid",
+         .steps = {{.kind = CRK_STEP_WINDOW, .box = s, .center = {-1, -2, lift}}, INVERT});
     CASE("window/beside",
          .steps = {{.kind = CRK_STEP_WINDOW, .box = s, .center = {-3 * l.longest, 1}}});
     CASE("window/same", .steps = {WINDOW(s.nx, s.ny, s.nz)});
@@ -341,4 +330,5 @@ void all_cases(const case_walk *walk) {
     fourier_cases(walk);
     distance_cases(walk);
     chain_cases(walk);
+    particle_cases(walk);
 }

@@ -18,6 +18,30 @@ typedef struct case_walk {
 typedef void case_family(const case_walk *walk);
 case_family mask_cases, normalize_cases, fourier_cases, distance_cases, chain_cases, all_cases;
 
+/* particle_cases.c: gains and CTFs, spectra, fills with a spectrum, shifts, boxes, and all five. */
+case_family gain_cases, spectrum_cases, colored_cases, shift_cases, extract_cases, particle_cases;
+
+#define CASE(case_name, ...) visit_case(walk, (test_case){.name = (case_name), __VA_ARGS__})
+
+enum {
+    OWN_CIRCLE = CRK_PER_IMAGE_CENTER | CRK_PER_IMAGE_RADIUS,
+    OWN_ALL = OWN_CIRCLE | CRK_PER_IMAGE_ANGLES,
+    OWN_SHIFT = CRK_PER_IMAGE_SHIFT | CRK_PER_IMAGE_SCALE
+};
+
+/* Lengths that suit a shape. */
+typedef struct lengths {
+    double longest;
+    double radius, edge; /* of a mask; the radius is whole, so that some pixels lie right on it */
+    double particle;     /* a radius for normalisation */
+    double sphere, tube; /* of a helical mask; 0 where the box is too thin for one */
+} lengths;
+
+lengths lengths_for(crk_shape shape);
+
+/* Whether it is a square or cube of more than one pixel. */
+bool can_resize(crk_shape shape);
+
 /* Visits one case, in the walk's shape and count. */
 void visit_case(const case_walk *walk, test_case spec);
 
@@ -61,5 +85,23 @@ case_family oblong_resize_cases;
     { .kind = CRK_STEP_INVERT }
 #define MAKE_MASK(...)                                                                             \
     { .kind = CRK_STEP_MAKE_MASK, .threshold = __VA_ARGS__ }
+#define GAIN(group_count)                                                                          \
+    { .kind = CRK_STEP_GAIN, .table = random_table, .groups = (group_count) }
+#define PHASE_FLIP(...)                                                                            \
+    { .kind = CRK_STEP_PHASE_FLIP, .pixel_size = __VA_ARGS__ }
+#define PREMULTIPLY(...)                                                                           \
+    { .kind = CRK_STEP_PREMULTIPLY_CTF, .pixel_size = __VA_ARGS__ }
+#define SHIFT(...)                                                                                 \
+    { .kind = CRK_STEP_SHIFT, __VA_ARGS__ }
+#define EXTRACT(...)                                                                               \
+    { .kind = CRK_STEP_EXTRACT, .fill = __VA_ARGS__ }
+#define REPEAT_EDGE(...)                                                                           \
+    {                                                                                              \
+        .kind = CRK_STEP_REPEAT_EDGE, .box = { __VA_ARGS__ }                                       \
+    }
+#define POWER_SPECTRUM(...)                                                                        \
+    { .kind = CRK_STEP_POWER_SPECTRUM, .groups = __VA_ARGS__ }
+#define NOISE_SPECTRUM(...)                                                                        \
+    { .kind = CRK_STEP_NOISE_SPECTRUM, .radius = __VA_ARGS__ }
 
 #endif

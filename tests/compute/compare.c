@@ -74,9 +74,10 @@ static margin margin_for(const outcome *reference, int64_t image) {
             return (margin){.pixels = counts_tolerance, .in_deviations = true};
         }
     }
-    return (margin){.pixels =
-                        relative_tolerance * fmax(largest(f->pixels, f->spec.shape, image),
-                                                  largest(reference->pixels, f->output, image))};
+    /* The start of a micrograph is as bright as the rest, and far quicker to look through. */
+    const double input = largest(f->pixels, f->spec.shape, f->extracts ? 0 : image);
+    return (margin){.pixels = relative_tolerance *
+                              fmax(input, largest(reference->pixels, f->output, image))};
 }
 
 static bool compare_pixels(const outcome *o, const outcome *other, int64_t image, margin m) {
@@ -132,13 +133,34 @@ static bool compare_result(const outcome *o, const outcome *other, int64_t image
                  fields[i].name, fields[i].found, fields[i].wanted, m.exact ? " to the bit" : "");
 }
 
+/* Amplitudes are held to the strongest shell's, apart from the mean, which may dwarf them all. The
+ * floor allows for the reference's own rounding in a blank image. */
+static bool compare_spectra(const outcome *o, const outcome *other, int64_t image, margin m) {
+    const int32_t shells = o->f->shells;
+    const float *found = o->spectra + image * shells;
+    const float *wanted = other->spectra + image * shells;
+    double strongest = 1e-3 * m.pixels;
+    for (int32_t shell = 1; shell < shells; shell++) {
+        strongest = fmax(strongest, sqrt((double)wanted[shell]));
+    }
+    for (int32_t shell = 0; shell < shells; shell++) {
+        const double amplitude = sqrt((double)wanted[shell]);
+        if (!agree(sqrt((double)found[shell]), amplitude, m.exact,
+                   relative_tolerance * fmax(strongest, amplitude))) {
+            return check(false, o->label, "image %lld: the power in shell %d is %.9g, not %.9g",
+                         (long long)image, shell, found[shell], wanted[shell]);
+        }
+    }
+    return true;
+}
+
 static bool compare_image(const outcome *o, const outcome *other, int64_t image, margin m) {
     for (int step = 0; step < o->f->step_count; step++) {
         if (!compare_result(o, other, image, step, m)) {
             return false;
         }
     }
-    return compare_pixels(o, other, image, m);
+    return compare_spectra(o, other, image, m) && compare_pixels(o, other, image, m);
 }
 
 bool check_close(const outcome *o, const outcome *reference) {

@@ -6,9 +6,19 @@
 #include "tests/compute/harness.h"
 
 const float random_weights[1] = {0};
+const float random_table[1] = {0};
 
 /* Keys that keep a case's arrays independent of one another. */
-enum { KEY_PIXELS, KEY_DUST, KEY_HILLS, KEY_WEIGHTS, KEY_FILL, KEY_GEOMETRY };
+enum {
+    KEY_PIXELS,
+    KEY_DUST,
+    KEY_HILLS,
+    KEY_WEIGHTS,
+    KEY_FILL,
+    KEY_GEOMETRY,
+    KEY_TABLE,
+    KEY_SETTINGS
+};
 
 void *allocate(int64_t count, size_t size) {
     void *memory = calloc((size_t)count + 1, size);
@@ -134,23 +144,113 @@ static crk_geometry own_geometry(const test_case *spec, const crk_step *step, in
     return own;
 }
 
-static crk_geometry *make_geometry(const test_case *spec, const crk_step *step) {
-    crk_geometry *geometry = allocate(spec->count, sizeof *geometry);
-    for (int64_t image = 0; image < spec->count; image++) {
-        geometry[image] = own_geometry(spec, step, image);
+/* Every third has a phase plate, an envelope and a scale. */
+static crk_ctf own_ctf(int64_t image, const double *draws) {
+    const bool unusual = image % 3 == 1;
+    return (crk_ctf){.voltage = image % 2 == 0 ? 300 : 200,
+                     .spherical_aberration = 2.7,
+                     .amplitude_contrast = 0.07,
+                     .defocus_u = 5000 + 25000 * draws[0],
+                     .defocus_v = 4000 + 25000 * draws[0] + 2000 * draws[1],
+                     .defocus_angle = 360 * draws[2] - 180,
+                     .phase_shift = unusual ? 360 * draws[3] - 180 : 0,
+                     .bfactor = unusual ? 12 * draws[4] - 2 : 0,
+                     .scale = unusual ? 0.8 : 0};
+}
+
+/* Of every three boxes, one lies within the micrograph if it fits there, and the others tend to its
+ * two ends. A wild shift can leave nothing of the image. */
+static void add_settings(const fixture *f, int32_t groups, int64_t image, crk_geometry *own) {
+    enum { DRAWS = 12 };
+    double draws[DRAWS];
+    for (int i = 0; i < DRAWS; i++) {
+        draws[i] = uniform(KEY_SETTINGS, DRAWS * image + i);
+    }
+    const int64_t box[3] = {f->spec.shape.nx, f->spec.shape.ny, f->spec.shape.nz};
+    const int64_t whole[3] = {f->input.nx, f->input.ny, f->input.nz};
+    for (int axis = 0; axis < (box[2] == 1 ? 2 : 3); axis++) {
+        const double reach = (double)box[axis] * (f->spec.wild_geometry ? 2.5 : 0.3) + 2;
+        const bool within = image % 3 == 0 && whole[axis] >= box[axis];
+        const int64_t least = within ? box[axis] / 2 : 0;
+        const int64_t room = within ? whole[axis] - box[axis] + 1 : whole[axis];
+        const double share = within ? draws[8 + axis] : 0.001 + draws[8 + axis] / 6;
+        own->shift[axis] = round(reach * (draws[5 + axis] - 0.5));
+        own->coordinate[axis] = (double)least + (double)room * (image % 3 == 2 ? 1 - share : share);
+    }
+    own->scale = 0.5 + draws[11];
+    own->group = groups > 0 ? (image + 1) % groups : 0;
+    own->ctf = own_ctf(image, draws);
+}
+
+static bool takes_geometry(const crk_step *step) {
+    return step->per_image != 0 || step->groups > 0 || step->kind == CRK_STEP_PHASE_FLIP ||
+           step->kind == CRK_STEP_PREMULTIPLY_CTF || step->kind == CRK_STEP_EXTRACT;
+}
+
+/* The first step with a region for each image sets their sizes. */
+static crk_geometry *make_geometry(const fixture *f) {
+    const crk_step *region = f->spec.steps;
+    int32_t groups = 0;
+    bool wanted = false;
+    for (int index = f->step_count - 1; index >= 0; index--) {
+        const crk_step *step = &f->spec.steps[index];
+        region = step->per_image & (CRK_PER_IMAGE_SHIFT - 1) ? step : region;
+        groups = step->groups > 0 ? step->groups : groups;
+        wanted |= takes_geometry(step);
+    }
+    crk_geometry *geometry = wanted ? allocate(f->spec.count, sizeof *geometry) : NULL;
+    for (int64_t image = 0; wanted && image < f->spec.count; image++) {
+        geometry[image] = own_geometry(&f->spec, region, image);
+        add_settings(f, groups, image, &geometry[image]);
     }
     return geometry;
 }
 
+/* A fill from a spectrum gets a variance of about 1. */
+static float *make_table(crk_step *step, crk_shape shape) {
+    step->shells = step->shells > 0 ? step->shells : crk_shell_count(shape);
+    const int64_t count = (int64_t)step->shells * (step->groups > 0 ? step->groups : 1);
+    float *table = allocate(count, sizeof *table);
+    for (int64_t i = 0; i < count; i++) {
+        const double draw = uniform(KEY_TABLE, i);
+        table[i] = (float)(step->kind == CRK_STEP_GAIN ? 2.5 * draw - 0.5
+                                                       : draw / (double)pixels_of(shape));
+    }
+    return table;
+}
+
+static uint64_t *make_keys(int64_t count) {
+    uint64_t *keys = allocate(count, sizeof *keys);
+    for (int64_t image = 0; image < count; image++) {
+        keys[image] = random_bits(KEY_TABLE, -1 - image);
+    }
+    return keys;
+}
+
+static crk_shape micrograph_of(const test_case *spec) {
+    const int64_t area = spec->count * spec->shape.nx * spec->shape.ny;
+    const int64_t nx = spec->shape.nx + 3 < area ? spec->shape.nx + 3 : area;
+    return (crk_shape){nx, area / nx, spec->shape.nz};
+}
+
 static void add_step(fixture *f, crk_step *step) {
     step->size = sizeof *step;
-    f->only_measures &= step->kind == CRK_STEP_BACKGROUND || step->kind == CRK_STEP_STATISTICS;
+    const bool spectrum =
+        step->kind == CRK_STEP_POWER_SPECTRUM || step->kind == CRK_STEP_NOISE_SPECTRUM;
+    f->only_measures &=
+        step->kind == CRK_STEP_BACKGROUND || step->kind == CRK_STEP_STATISTICS || spectrum;
+    f->shells = spectrum ? crk_shell_count(f->output) : f->shells;
+    if (step->kind == CRK_STEP_EXTRACT) {
+        f->extracts = true;
+        f->input = micrograph_of(&f->spec);
+        step->box = f->spec.shape;
+    }
+    if (step->table == random_table) {
+        step->table = f->tables[f->step_count] = make_table(step, f->output);
+    }
     if (step->weights == random_weights) {
         f->weights = f->weights != NULL ? f->weights : make_weights(pixels_of(f->output));
         step->weights = f->weights;
-    }
-    if (step->per_image != 0 && f->geometry == NULL) {
-        f->geometry = make_geometry(&f->spec, step);
     }
     if (step->fill == CRK_FILL_VALUES && f->fill_values == NULL) {
         f->fill_values = make_noise(f->spec.count);
@@ -161,7 +261,7 @@ static void add_step(fixture *f, crk_step *step) {
     }
     if (step->kind == CRK_STEP_RESIZE && step->box.ny == 0) {
         f->output = (crk_shape){step->box.nx, step->box.nx, f->output.nz == 1 ? 1 : step->box.nx};
-    } else if (step->kind == CRK_STEP_RESIZE || step->kind == CRK_STEP_WINDOW) {
+    } else if (step->box.nx > 0) {
         f->output = step->box;
     }
 }
@@ -169,16 +269,19 @@ static void add_step(fixture *f, crk_step *step) {
 fixture fixture_of(const test_case *spec) {
     /* The images' numbers cross 2^32, as do the counters of their random numbers. */
     fixture f = {.spec = *spec,
+                 .input = spec->shape,
                  .output = spec->shape,
                  .first_image = ((int64_t)1 << 32) - 2,
                  .only_measures = spec->steps[0].kind != 0,
-                 .pixels = make_pixels(spec)};
+                 .pixels = make_pixels(spec),
+                 .keys = spec->keyed ? make_keys(spec->count) : NULL};
     (void)snprintf(f.name, sizeof f.name, "%s %lldx%lldx%lld*%lld", spec->name,
                    (long long)spec->shape.nx, (long long)spec->shape.ny, (long long)spec->shape.nz,
                    (long long)spec->count);
     for (; f.step_count < MAX_CASE_STEPS && spec->steps[f.step_count].kind != 0; f.step_count++) {
         add_step(&f, &f.spec.steps[f.step_count]);
     }
+    f.geometry = make_geometry(&f);
     return f;
 }
 
@@ -187,5 +290,9 @@ void fixture_free(fixture *f) {
     free(f->weights);
     free(f->fill_values);
     free(f->fill_images);
+    free(f->keys);
     free(f->geometry);
+    for (int step = 0; step < f->step_count; step++) {
+        free(f->tables[step]);
+    }
 }

@@ -36,21 +36,30 @@ typedef struct test_case {
     crk_step steps[MAX_CASE_STEPS]; /* up to the first without a kind; `size` may be left out */
     data_kind data;
     bool wild_geometry; /* per-image centres beyond the box, radii of 0 and of the most allowed */
+    bool keyed;         /* each image brings a key for its random numbers */
     bool core;          /* one of the few that between them reach every kernel */
 } test_case;
 
 /* As a step's weights: a random mask of the step's shape, with runs of zeros and of ones. */
 extern const float random_weights[1];
 
-/* A case with all its seeded data. */
+/* As a step's table: random values, and for a gain of either sign. Its `shells` may be left out for
+ * all that the step's shape has. */
+extern const float random_table[1];
+
+/* A case with all its seeded data. One that extracts has boxes of the case's shape, and the start
+ * of its pixels is their micrograph, which is a little wider than a box. */
 typedef struct fixture {
     test_case spec;
     char name[96];
     int step_count;
-    crk_shape output;
+    crk_shape input, output; /* of the plan */
     int64_t first_image, fill_pixels;
-    bool only_measures;
+    int32_t shells; /* of its spectrum, or 0 */
+    bool only_measures, extracts;
     float *pixels, *weights, *fill_values, *fill_images;
+    float *tables[MAX_CASE_STEPS];
+    uint64_t *keys;
     crk_geometry *geometry;
 } fixture;
 
@@ -99,7 +108,8 @@ typedef struct run_mode {
 typedef struct staged {
     const fixture *f;
     run_mode mode;
-    buffer input, output, fill_values, fill_images, background_values, device_results;
+    buffer input, output, fill_values, fill_images, keys, background_values, spectra,
+        device_results;
     crk_batch batch;
 } staged;
 
@@ -108,7 +118,7 @@ typedef struct outcome {
     char label[256];
     crk_status status;
     char message[512];
-    float *pixels, *background_values;
+    float *pixels, *background_values, *spectra;
     crk_result *results;
 } outcome;
 

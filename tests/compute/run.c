@@ -20,7 +20,7 @@ run_mode native_mode(crk_backend backend) {
 crk_status plan_case(crk_plan **plan, const fixture *f, crk_options options) {
     options.expected_images = f->spec.count;
     options.max_pending = options.max_pending > 0 ? options.max_pending : f->spec.count;
-    return crk_plan_create(plan, f->spec.shape, f->spec.steps, (size_t)f->step_count, &options);
+    return crk_plan_create(plan, f->input, f->spec.steps, (size_t)f->step_count, &options);
 }
 
 crk_plan *must_plan(const fixture *f, crk_options options) {
@@ -41,14 +41,14 @@ static bool has_step(const fixture *f, crk_step_kind kind) {
 }
 
 /* `floats` for each image, or no buffer unless `wanted`. */
-static buffer per_image(const staged *s, bool wanted, const float *contents, int64_t floats,
+static buffer per_image(const staged *s, bool wanted, const void *contents, int64_t floats,
                         int shift) {
     const size_t bytes = (size_t)(s->f->spec.count * floats) * sizeof(float);
     return wanted ? buffer_of(s->mode.memory, contents, bytes, shift, s->mode.bare) : (buffer){0};
 }
 
 staged stage_case(const fixture *f, run_mode mode) {
-    mode.in_place &= memcmp(&f->spec.shape, &f->output, sizeof f->output) == 0;
+    mode.in_place &= memcmp(&f->spec.shape, &f->output, sizeof f->output) == 0 && !f->extracts;
     mode.no_output &= f->only_measures;
     staged s = {.f = f, .mode = mode};
     const int shift = mode.input_shift;
@@ -60,6 +60,8 @@ staged stage_case(const fixture *f, run_mode mode) {
     s.fill_images = per_image(&s, f->fill_images != NULL, f->fill_images, f->fill_pixels,
                               (shift + mode.output_shift) % 4);
     s.background_values = per_image(&s, has_step(f, CRK_STEP_BACKGROUND), NULL, 1, shift);
+    s.keys = per_image(&s, f->keys != NULL, f->keys, 2, shift / 2 * 2);
+    s.spectra = per_image(&s, f->shells > 0, NULL, f->shells, shift);
     s.device_results =
         per_image(&s, mode.device_results && f->step_count > 0, NULL, result_floats, 0);
 
@@ -71,6 +73,8 @@ staged stage_case(const fixture *f, run_mode mode) {
     s.batch.fill_values = s.fill_values.data;
     s.batch.fill_images = s.fill_images.data;
     s.batch.background_values = s.background_values.data;
+    s.batch.keys = s.keys.data;
+    s.batch.spectra = s.spectra.data;
     s.batch.device_results = s.device_results.data;
     s.batch.geometry = f->geometry;
     s.batch.results = allocate(f->spec.count * f->step_count, sizeof(crk_result));
@@ -83,11 +87,13 @@ static crk_batch part_of(const staged *s, int64_t first, int64_t most) {
     part.count = most < part.count - first ? most : part.count - first;
     part.first_image += first;
 #define ADVANCE(field, stride) (part.field = part.field ? part.field + first * (stride) : NULL)
-    ADVANCE(input, pixels_of(f->spec.shape));
+    ADVANCE(input, f->extracts ? 0 : pixels_of(f->spec.shape));
     ADVANCE(output, pixels_of(f->output));
     ADVANCE(fill_values, 1);
     ADVANCE(fill_images, f->fill_pixels);
     ADVANCE(background_values, 1);
+    ADVANCE(keys, 1);
+    ADVANCE(spectra, f->shells);
     ADVANCE(geometry, 1);
     ADVANCE(results, f->step_count);
     ADVANCE(device_results, f->step_count);
@@ -101,6 +107,7 @@ static outcome empty_outcome(const fixture *f, crk_backend backend, run_mode mod
                  .status = status,
                  .pixels = allocate(f->spec.count * pixels_of(f->output), sizeof(float)),
                  .background_values = allocate(f->spec.count, sizeof(float)),
+                 .spectra = allocate(f->spec.count * f->shells, sizeof(float)),
                  .results = allocate(f->spec.count * f->step_count, sizeof(crk_result))};
     (void)snprintf(o.label, sizeof o.label, "%s [%s, %s]", f->name, crk_backend_name(backend),
                    mode.name);
@@ -128,6 +135,9 @@ outcome outcome_of(const staged *s, crk_backend backend, crk_status status) {
     if (s->background_values.data != NULL) {
         buffer_read(&s->background_values, o.background_values);
     }
+    if (s->spectra.data != NULL) {
+        buffer_read(&s->spectra, o.spectra);
+    }
     if (s->device_results.data != NULL) {
         check(holds(&s->device_results, o.results), o.label, "device_results differ from results");
     }
@@ -144,6 +154,8 @@ void unstage(staged *s, const char *label) {
     CLOSE(fill_values);
     CLOSE(fill_images);
     CLOSE(background_values);
+    CLOSE(keys);
+    CLOSE(spectra);
     CLOSE(device_results);
 #undef CLOSE
     if (s->batch.stream != NULL) {
@@ -193,5 +205,6 @@ outcome run_reference(const fixture *f) {
 void outcome_free(outcome *o) {
     free(o->pixels);
     free(o->background_values);
+    free(o->spectra);
     free(o->results);
 }

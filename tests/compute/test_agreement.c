@@ -85,6 +85,11 @@ ON_FAST(normalization, check_family(normalize_cases, options))
 ON_FAST(fourier, check_family(fourier_cases, options))
 ON_FAST(distances, check_family(distance_cases, options))
 ON_FAST(chains, check_family(chain_cases, options))
+ON_FAST(gains, check_family(gain_cases, options))
+ON_FAST(spectra, check_family(spectrum_cases, options))
+ON_FAST(colored_fills, check_family(colored_cases, options))
+ON_FAST(shifts, check_family(shift_cases, options))
+ON_FAST(extraction, check_family(extract_cases, options))
 
 static void check_core(crk_options options, crk_shape shape, int64_t count) {
     all_cases(&(case_walk){check_case, options, shape, count, .core_only = true});
@@ -102,6 +107,7 @@ static void check_general_transforms(case_family *family, crk_options options) {
 
 ON_CUDA(general_fourier, check_general_transforms(fourier_cases, options))
 ON_CUDA(general_chains, check_general_transforms(chain_cases, options))
+ON_CUDA(general_particles, check_general_transforms(particle_cases, options))
 ON_FAST(one_volume, check_core(options, (crk_shape){50, 50, 50}, 1))
 ON_FAST(one_micrograph, check_core(options, (crk_shape){601, 420, 1}, 1))
 
@@ -146,7 +152,18 @@ static void check_fast_crops(crk_options options) {
     }
 }
 
+static void check_fast_particles(crk_options options) {
+    for (int i = 0; i < FAST_BOX_COUNT; i++) {
+        particle_cases(&(case_walk){check_case,
+                                    options,
+                                    {fast_boxes[i], fast_boxes[i], 1},
+                                    3,
+                                    .core_only = fast_boxes[i] != 256});
+    }
+}
+
 ON_FAST(oblong_resizes, oblong_resize_cases(&(case_walk){check_case, options, .count = 3}))
 ON_CPU(fast_boxes, check_fast_boxes(options))
 ON_CUDA(fast_boxes, check_fast_boxes(options))
+ON_CUDA(fast_particles, check_fast_particles(options))
 ON_CUDA(fast_crops, check_fast_crops(options))

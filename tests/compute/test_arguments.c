@@ -86,7 +86,7 @@ Test(arguments, masks) {
     BAD_STEP("tube radius is -2", MASK(6, .tube_radius = -2));
     BAD_STEP("tube radius <= radius", MASK(3, .tube_radius = 4));
     BAD_STEP("<= 7 px", MASK(8, .tube_radius = 4));
-    BAD_STEP("crk_fill", MASK(4, .fill = (crk_fill)5));
+    BAD_STEP("crk_fill", MASK(4, .fill = (crk_fill)7));
     BAD_STEP("fill value", MASK(4, .fill = CRK_FILL_CONSTANT, .fill_value = 1e39));
     BAD_STEP("pixel 17 is 1.5", MASK(0, .weights = weights));
     weights[17] = NAN;

@@ -57,7 +57,8 @@ static bool check_pixel(crk_plan *plan, const outcome *clean, int32_t scan_all, 
 static void check_isolation(const fixture *f, crk_options options) {
     const crk_shape s = f->spec.shape;
     const int64_t middle = (s.nz / 2 * s.ny + s.ny / 2) * s.nx + s.nx / 2;
-    bool good = true;
+    /* Boxes share their micrograph's pixels: see test_particles.c. */
+    bool good = !f->extracts;
     for (options.scan_all = 0; good && options.scan_all < 2; options.scan_all++) {
         crk_plan *plan = must_plan(f, options);
         if (plan == NULL) {

@@ -2,18 +2,8 @@
 #ifndef CRK_KERNELS_CPU_FFT_COLUMNS_H
 #define CRK_KERNELS_CPU_FFT_COLUMNS_H
 
-#include "kernels/cpu/fft/tables.h"
+#include "kernels/cpu/fft/gains.h"
 #include "kernels/cpu/fft/transform.h"
-#include "kernels/cpu/loops/count.h"
-
-INLINE int64_t wrapped(int64_t frequency, int64_t length) {
-    return frequency < 0 ? frequency + length : frequency;
-}
-
-/* Nyquist is positive. */
-INLINE int64_t frequency_at(int64_t index, int64_t length) {
-    return 2 * index <= length ? index : index - length;
-}
 
 /* ---- Counting the coefficients of a half spectrum by zone ------------------------------------ */
 
@@ -72,10 +62,10 @@ INLINE void count_frequencies(const zone_counter *self, int64_t f, int64_t count
 
 /* ---- Lines ----------------------------------------------------------------------------------- */
 
-/* Fills `line` with the frequencies up to `reach` of a forward transform, times `gains` unless that
- * is NULL, and with zeros. Returns whether all of it is filled. */
+/* Fills `line` with the frequencies up to `reach` of a forward transform, times any `gains`,
+ * and with zeros. Returns whether all of it is filled. */
 INLINE bool take_band(complexes *line, const complexes *transformed, const crk_cpu_axis *axis,
-                      int64_t reach, const floats *gains, const zone_counter *filtered,
+                      int64_t reach, line_gains gains, const zone_counter *filtered,
                       const zone_counter *resized) {
     const int64_t lowest = crk_max(axis->lowest, -reach);
     const int64_t highest = crk_min(axis->highest, reach);
@@ -84,7 +74,7 @@ INLINE bool take_band(complexes *line, const complexes *transformed, const crk_c
     progress positive = {0, 0};
     for (int64_t f = 0; f <= highest; f++) {
         const complexes value = get(&transformed[position[f]]);
-        put(&line[f], gains == NULL ? value : times(value, gains[f]));
+        put(&line[f], gains.positive == NULL ? value : times(value, gains.positive[f]));
         advance(&positive, f, 1);
     }
     const int64_t cleared = clear(line, highest + 1, length + lowest);
@@ -92,7 +82,7 @@ INLINE bool take_band(complexes *line, const complexes *transformed, const crk_c
     progress negative = {0, 0};
     for (int64_t f = lowest; f < 0; f++) {
         const complexes value = get(&transformed[position[f]]);
-        put(&line[length + f], gains == NULL ? value : times(value, gains[-f]));
+        put(&line[length + f], gains.negative == NULL ? value : times(value, gains.negative[-f]));
         advance(&negative, f - lowest, 1);
     }
     count_frequencies(filtered, 0, reached(positive));
@@ -125,13 +115,6 @@ INLINE complexes *middle_line(const crk_cpu_image *image, int64_t item, int64_t 
     return spectrum + item / lines * plan->block_stride + item % lines * plan->outer_stride;
 }
 
-/* Line `line` of a pass whose lines have `length` rows of the kept columns. */
-INLINE row_set line_at(const crk_cpu_fft_tables *plan, int64_t block, int64_t line,
-                       int64_t length) {
-    return (row_set){line * length * plan->columns + block * WIDTH, plan->columns,
-                     crk_min(WIDTH, plan->columns - block * WIDTH)};
-}
-
 /* In place, so it leaves the frequencies in the transform's own order. */
 static void forward_middle(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
     (void)settings;
@@ -156,7 +139,8 @@ static void inverse_middle(const crk_cpu_image *image, const void *settings, crk
     for (int64_t item = part->begin; item < part->end; item++) {
         const int64_t block = item / lines;
         complexes *stored = middle_line(image, item, lines);
-        if (take_band(part->lines, stored, axis, plan->middle_reach[block], NULL, NULL, NULL)) {
+        if (take_band(part->lines, stored, axis, plan->middle_reach[block],
+                      (line_gains){NULL, NULL}, NULL, NULL)) {
             count_rows(counted, CRK_INSIDE, line_at(plan, block, item % lines, axis->out.length),
                        invert_line(stored, 1, part->lines, &axis->out));
         }
@@ -165,56 +149,72 @@ static void inverse_middle(const crk_cpu_image *image, const void *settings, crk
 
 /* ---- Along the outer axis -------------------------------------------------------------------- */
 
-/* One line, and its counts in each of the four passes. */
+INLINE complexes *place_of(const crk_cpu_image *image, const outer_line *line) {
+    const crk_cpu_fft_tables *plan = image->prepared->tables;
+    return (complexes *)image->worker->spectrum + line->block * plan->block_stride +
+           plan->middle.in.position[wrapped(line->middle, plan->middle.in.length)];
+}
+
+INLINE const complexes *forward_line(const crk_cpu_image *image, const outer_line *line,
+                                     complexes *lines) {
+    const crk_cpu_fft_tables *plan = image->prepared->tables;
+    const int64_t stride = plan->outer_stride;
+    complexes *stored = place_of(image, line);
+    complexes *gathered = stride == 1 ? stored : lines + plan->line_length;
+    progress loaded = {0, 0};
+    for (int64_t j = 0; stride != 1 && j < plan->outer.in.length; j++) {
+        put(&gathered[j], get(&stored[j * stride]));
+        advance(&loaded, j, 1);
+    }
+    count_rows(line->loads, CRK_INSIDE, line->loaded, reached(loaded));
+    return transform(&plan->outer.in, gathered) ? gathered : NULL;
+}
+
+INLINE void inverse_line(const crk_cpu_image *image, const outer_line *line, complexes *lines) {
+    const crk_cpu_fft_tables *plan = image->prepared->tables;
+    count_rows(line->stores, CRK_INSIDE, line->stored,
+               invert_line(place_of(image, line), plan->outer_stride, lines, &plan->outer.out));
+}
+
+/* One line of a filter, and its counts in the two half spectra. */
 typedef struct column {
-    int64_t block, middle;
-    counter loads, stores;
-    row_set loaded, stored;
+    outer_line line;
     zone_counter filtered, resized;
 } column;
 
 INLINE void filter_column(const crk_cpu_image *image, column *self, complexes *lines) {
     const crk_cpu_fft_tables *plan = image->prepared->tables;
     const crk_cpu_axis *axis = &plan->outer;
-    const int64_t stride = plan->outer_stride;
-    complexes *stored = (complexes *)image->worker->spectrum + self->block * plan->block_stride +
-                        plan->middle.in.position[wrapped(self->middle, plan->middle.in.length)];
-    complexes *gathered = stride == 1 ? stored : lines + plan->line_length;
-    progress loaded = {0, 0};
-    for (int64_t j = 0; stride != 1 && j < axis->in.length; j++) {
-        put(&gathered[j], get(&stored[j * stride]));
-        advance(&loaded, j, 1);
-    }
-    count_rows(self->loads, CRK_INSIDE, self->loaded, reached(loaded));
-    if (!transform(&axis->in, gathered)) {
+    const outer_line *line = &self->line;
+    const complexes *gathered = forward_line(image, line, lines);
+    if (gathered == NULL) {
         return;
     }
-    if (image->stage->withholds_level && self->block == 0 && self->middle == 0) {
+    if (image->stage->withholds_level && line->block == 0 && line->middle == 0) {
         const crk_shape shape = image->stage->input;
         image->record->level = gathered[0].re[0] / (double)(shape.ny * shape.nz);
     }
-    const int64_t row = self->block * (plan->middle.highest + 1) + llabs(self->middle);
-    const floats *gains = (const floats *)plan->gains + row * (axis->highest + 1);
+    const line_gains gains = gains_of_line(image, line->block, line->middle, lines);
     /* What a crop leaves out needs no gain. */
     count_frequencies(&self->filtered, axis->highest + 1,
                       axis->in.length - (axis->highest + 1 - axis->lowest));
     if (take_band(lines, gathered, axis, axis->highest, gains, &self->filtered, &self->resized)) {
-        count_rows(self->stores, CRK_INSIDE, self->stored,
-                   invert_line(stored, stride, lines, &axis->out));
+        inverse_line(image, line, lines);
     }
 }
 
 /* Unless it is cropped away, a line is skipped as stop band. It is counted as that, whatever the
  * table says, so that skipping too much shows. */
 INLINE void skip_column(const crk_cpu_fft_tables *plan, column *self) {
-    const bool cropped = self->block * WIDTH > plan->x.highest ||
-                         self->middle < plan->middle.lowest || self->middle > plan->middle.highest;
+    const outer_line *line = &self->line;
+    const bool cropped = line->block * WIDTH > plan->x.highest ||
+                         line->middle < plan->middle.lowest || line->middle > plan->middle.highest;
     self->filtered.all_outside = !cropped;
     count_frequencies(&self->filtered, 0, self->filtered.length);
     count_frequencies(&self->resized, 0, self->resized.length);
-    if (self->block < plan->blocks) {
-        count_rows(self->loads, CRK_OUTSIDE, self->loaded, plan->outer.in.length);
-        count_rows(self->stores, CRK_OUTSIDE, self->stored, plan->outer.out.length);
+    if (line->block < plan->blocks) {
+        count_rows(line->loads, CRK_OUTSIDE, line->loaded, plan->outer.in.length);
+        count_rows(line->stores, CRK_OUTSIDE, line->stored, plan->outer.out.length);
     }
 }
 
@@ -223,21 +223,13 @@ INLINE void skip_column(const crk_cpu_fft_tables *plan, column *self) {
 static void filter_columns(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
     (void)settings;
     const crk_cpu_fft_tables *plan = image->prepared->tables;
-    const int64_t lines = crk_cpu_longer(&plan->middle);
-    const counter loaded = start_counting(image, CRK_PASS_COLUMNS_IN, part);
-    const counter stored = start_counting(image, CRK_PASS_COLUMNS_OUT, part);
     const counter filtered = start_counting(image, CRK_PASS_FILTER, part);
     const counter resized = start_counting(image, CRK_PASS_RESIZE, part);
     for (int64_t item = part->begin; item < part->end; item++) {
-        const int64_t block = item / lines;
-        const int64_t middle = frequency_at(item % lines, lines);
-        column line = {block,
-                       middle,
-                       loaded,
-                       stored,
-                       line_at(plan, block, item % lines, plan->outer.in.length),
-                       line_at(plan, block, item % lines, plan->outer.out.length),
-                       start_zones(filtered, &plan->filter, block, middle),
+        const outer_line own = outer_line_of(image, item, part);
+        const int64_t block = own.block;
+        const int64_t middle = own.middle;
+        column line = {own, start_zones(filtered, &plan->filter, block, middle),
                        start_zones(resized, &plan->resize, block, middle)};
         if (block < plan->blocks && middle >= plan->middle.lowest &&
             llabs(middle) <= plan->middle_reach[block]) {

@@ -66,10 +66,18 @@ INLINE void count_group(counter into, const row_group *group, int64_t length, pr
                group->count);
 }
 
+/* What is done to the pixels as they are loaded. */
+typedef struct loading {
+    float level;
+    /* For a noise spectrum, or NULL. Its level is the background value, and needs two floats. */
+    const float *weights;
+    float rest_of_level;
+} loading;
+
 /* Takes `width` pixels from `x` on, of each of `count` rows. Returns `width` if it
  * did take all those rows, as do the three other functions that move a tile or block. */
 INLINE int64_t read_tiles(complexes *line, const float *rows, int64_t nx, int64_t x, int64_t width,
-                          int64_t count, float level) {
+                          int64_t count, loading how) {
     int64_t taken = 0;
     for (int half = 0; half < 2; half++) {
         floats tile[WIDTH];
@@ -79,7 +87,11 @@ INLINE int64_t read_tiles(complexes *line, const float *rows, int64_t nx, int64_
         UNROLLED for (int j = 0; j < WIDTH; j++, pixels += 2 * nx) {
             tile[j] = splat(0);
             if (count == GROUP_ROWS || 2 * j + half < count) {
-                tile[j] = load(pixels, width) - level;
+                tile[j] = load(pixels, width) - how.level;
+                if (how.weights != NULL) {
+                    tile[j] =
+                        (tile[j] - how.rest_of_level) * load(how.weights + (pixels - rows), width);
+                }
                 advance(&loaded, j, 1);
             }
         }
@@ -93,17 +105,19 @@ INLINE int64_t read_tiles(complexes *line, const float *rows, int64_t nx, int64_
 }
 
 /* A NaN or infinity needs no check here: it reaches the mean, and so every pixel of the output. */
-static void read_rows(complexes *line, const float *source, const row_group *group, float level,
+static void read_rows(complexes *line, const float *source, const row_group *group, loading how,
                       counter counted) {
     const int64_t nx = group->nx;
     const float *rows = source + group->first * nx;
+    const loading unweighted = {how.level, NULL, 0};
+    how.weights = how.weights != NULL ? how.weights + group->first * nx : NULL;
     progress loaded = {0, 0};
     for (int64_t x = 0; x < nx; x += WIDTH) {
-        if (x + WIDTH <= nx && group->count == GROUP_ROWS) {
-            advance(&loaded, x, read_tiles(line, rows, nx, x, WIDTH, GROUP_ROWS, level));
+        if (x + WIDTH <= nx && group->count == GROUP_ROWS && how.weights == NULL) {
+            advance(&loaded, x, read_tiles(line, rows, nx, x, WIDTH, GROUP_ROWS, unweighted));
         } else {
             advance(&loaded, x,
-                    read_tiles(line, rows, nx, x, crk_min(nx - x, WIDTH), group->count, level));
+                    read_tiles(line, rows, nx, x, crk_min(nx - x, WIDTH), group->count, how));
         }
     }
     count_group(counted, group, nx, loaded);
@@ -149,7 +163,7 @@ static void forward_rows(const crk_cpu_image *image, const void *settings, crk_c
     for (int64_t item = part->begin; item < part->end; item++) {
         row_group group;
         find_group(&group, plan, shape, item);
-        read_rows(part->lines, image->source, &group, *(const float *)settings, counted);
+        read_rows(part->lines, image->source, &group, *(const loading *)settings, counted);
         if (!transform(&plan->x.in, part->lines)) {
             continue;
         }

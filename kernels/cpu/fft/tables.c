@@ -14,11 +14,7 @@ static crk_shape upright(crk_shape shape) {
 
 /* Here no frequency is negative. */
 static double squared_shell(const crk_stage *stage, int64_t x, int64_t middle, int64_t outer) {
-    const crk_shape shape = upright(stage->input);
-    const double side = crk_longest_side(shape);
-    return crk_squared_shell_along(x, shape.nx, side) +
-           (crk_squared_shell_along(middle, shape.ny, side) +
-            crk_squared_shell_along(outer, shape.nz, side));
+    return crk_squared_shell(upright(stage->input), x, middle, outer);
 }
 
 static crk_zone zone_in_filter(const crk_stage *stage, int64_t x, int64_t middle, int64_t outer) {
@@ -45,7 +41,8 @@ static float gain_at(const crk_stage *stage, int64_t x, int64_t middle, int64_t 
 /* The highest frequency along the middle axis that has a gain in column `x`. */
 static int64_t reach(const crk_stage *stage, const crk_cpu_axis *middle, int64_t x) {
     int64_t f = middle->highest;
-    while (f > 0 && squared_shell(stage, x, f, 0) >= stage->filter.stop_above) {
+    while (stage->kind == CRK_OP_FOURIER && f > 0 &&
+           squared_shell(stage, x, f, 0) >= stage->filter.stop_above) {
         f--;
     }
     return f;
@@ -62,14 +59,12 @@ static bool tabulate_gains(crk_cpu_fft_tables *self, const crk_stage *stage, int
     const int64_t middles = self->middle.highest + 1;
     const int64_t outers = self->outer.highest + 1;
     const double rows = (double)(stage->input.ny * stage->input.nz);
-    self->middle_reach = malloc((size_t)self->blocks * sizeof *self->middle_reach);
     self->gains = crk_cpu_alloc(self->blocks * middles * outers * width * (int64_t)sizeof(float));
-    if (self->middle_reach == NULL || self->gains == NULL) {
+    if (self->gains == NULL) {
         return false;
     }
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (int64_t block = 0; block < self->blocks; block++) {
-        self->middle_reach[block] = reach(stage, &self->middle, block * width);
         float *gain = self->gains + block * middles * outers * width;
         for (int64_t i = 0; i < (self->middle_reach[block] + 1) * outers; i++) {
             for (int64_t x = block * width; x < (block + 1) * width; x++) {
@@ -81,6 +76,36 @@ static bool tabulate_gains(crk_cpu_fft_tables *self, const crk_stage *stage, int
     }
     if (stage->withholds_level) {
         self->gains[0] = 0; /* the mean */
+    }
+    return true;
+}
+
+static bool tabulate_reaches(crk_cpu_fft_tables *self, const crk_stage *stage, int width) {
+    self->middle_reach = malloc((size_t)self->blocks * sizeof *self->middle_reach);
+    for (int64_t block = 0; self->middle_reach != NULL && block < self->blocks; block++) {
+        self->middle_reach[block] = reach(stage, &self->middle, block * width);
+    }
+    return self->middle_reach != NULL;
+}
+
+/* The lanes beyond the last column repeat it. */
+static bool tabulate_shells(crk_cpu_fft_tables *self, const crk_stage *stage, int width,
+                            int threads) {
+    const int64_t outers = self->outer.highest + 1;
+    const int64_t per_block = crk_cpu_table_line(self, 1, 0);
+    self->shells = crk_cpu_alloc(self->blocks * per_block * width * (int64_t)sizeof(int32_t));
+    if (self->shells == NULL) {
+        return false;
+    }
+#pragma omp parallel for num_threads(threads)
+    for (int64_t block = 0; block < self->blocks; block++) {
+        int32_t *shell = self->shells + block * per_block * width;
+        for (int64_t i = 0; i < per_block; i++) {
+            for (int64_t x = block * width; x < (block + 1) * width; x++) {
+                *shell++ = crk_rounded_shell(
+                    squared_shell(stage, crk_min(x, self->columns - 1), i / outers, i % outers));
+            }
+        }
     }
     return true;
 }
@@ -119,7 +144,8 @@ static bool tabulate_zones(crk_cpu_spectrum_zones *zones, const crk_stage *stage
     return true;
 }
 
-static void lay_out(crk_cpu_fft_tables *self, int width, crk_cpu_prepared *prepared) {
+static void lay_out(crk_cpu_fft_tables *self, int width, bool own_gains,
+                    crk_cpu_prepared *prepared) {
     const int64_t vector_bytes = 2 * width * (int64_t)sizeof(float);
     const int64_t middle = crk_cpu_longer(&self->middle);
     const int64_t outer = crk_cpu_longer(&self->outer);
@@ -128,7 +154,8 @@ static void lay_out(crk_cpu_fft_tables *self, int width, crk_cpu_prepared *prepa
     self->block_stride = outer * self->outer_stride + 1;
     self->line_length =
         crk_round_up(crk_max(crk_cpu_longer(&self->x), crk_max(middle, outer)), width);
-    prepared->line_bytes = (middle == 1 ? 1 : 2) * self->line_length * vector_bytes;
+    prepared->line_bytes =
+        (crk_cpu_lines_before_gains(self) + own_gains) * self->line_length * vector_bytes;
     prepared->spectrum_bytes = self->blocks * self->block_stride * vector_bytes;
 }
 
@@ -158,9 +185,11 @@ bool crk_cpu_prepare_fourier(const crk_stage *stage, int width, int threads,
     }
     self->columns = stage->columns;
     self->blocks = crk_ceil_div(self->columns, width);
-    lay_out(self, width, prepared);
+    lay_out(self, width, stage->kind == CRK_OP_FOURIER && crk_has_own_gains(stage), prepared);
     describe(self, prepared);
-    return tabulate_gains(self, stage, width, threads) &&
+    return tabulate_reaches(self, stage, width) &&
+           (stage->kind != CRK_OP_FOURIER || tabulate_gains(self, stage, width, threads)) &&
+           (stage->table.values == NULL || tabulate_shells(self, stage, width, threads)) &&
            (!stage->filters ||
             tabulate_zones(&self->filter, stage, CRK_PASS_FILTER, width, threads)) &&
            (!stage->resizes ||
@@ -176,6 +205,7 @@ void crk_cpu_release_fourier(void *tables) {
     }
     free(self->middle_reach);
     free(self->gains);
+    free(self->shells);
     free(self->filter.sums);
     free(self->resize.sums);
     free(self);

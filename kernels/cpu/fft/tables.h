@@ -7,7 +7,8 @@
  *     inverse_rows
  *
  * A 2D image counts as nx x 1 x ny, so its outer axis is y. The spectrum is stored in blocks of as
- * many columns as a vector has lanes, as [block][outer][middle]. */
+ * many columns as a vector has lanes, as [block][outer][middle]. A spectrum stage has the first
+ * half of this, and a noise stage the second. */
 #ifndef CRK_KERNELS_CPU_FFT_TABLES_H
 #define CRK_KERNELS_CPU_FFT_TABLES_H
 
@@ -37,7 +38,8 @@ typedef struct crk_cpu_fft_tables {
     crk_cpu_axis x, middle, outer;
     int64_t columns, blocks; /* that can have a gain */
     int64_t *middle_reach;   /* for each block, the highest such frequency along the middle axis */
-    float *gains; /* [block][|middle|][|outer|], with the division by the number of rows */
+    float *gains;    /* [block][|middle|][|outer|], with the division by the number of rows */
+    int32_t *shells; /* round(k), laid out like the gains, for a stage with a table; else NULL */
     crk_cpu_spectrum_zones filter, resize;
 
     /* In complex vectors. */
@@ -48,6 +50,17 @@ typedef struct crk_cpu_fft_tables {
 bool crk_cpu_prepare_fourier(const crk_stage *stage, int width, int threads,
                              crk_cpu_prepared *prepared);
 void crk_cpu_release_fourier(void *tables);
+
+/* The first vector of a line along the outer axis, among the gains or shells. */
+static inline int64_t crk_cpu_table_line(const crk_cpu_fft_tables *self, int64_t block,
+                                         int64_t middle) {
+    return (block * (self->middle.highest + 1) + llabs(middle)) * (self->outer.highest + 1);
+}
+
+/* A thread's scratch is a line, in a map a second one, and then one of an image's own gains. */
+static inline int64_t crk_cpu_lines_before_gains(const crk_cpu_fft_tables *self) {
+    return self->outer_stride == 1 ? 1 : 2;
+}
 
 static inline int64_t crk_cpu_longer(const crk_cpu_axis *axis) {
     return crk_max(axis->in.length, axis->out.length);

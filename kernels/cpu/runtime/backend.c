@@ -102,8 +102,9 @@ static void destroy(void *state) {
     for (int i = 0; self->workers != NULL && i < self->program->options.threads; i++) {
         free(self->workers[i].lines);
         free(self->workers[i].spectrum);
-        free(self->workers[i].between[0]);
-        free(self->workers[i].between[1]);
+        for (int n = 0; n < CRK_SCRATCH_ARRAYS; n++) {
+            free(self->workers[i].between[n]);
+        }
     }
     free(self->workers);
     free(self->parts);
@@ -126,7 +127,7 @@ static crk_status equip(backend *self, int threads, int owners) {
         worker->lines = provided(worker->lines, self->line_bytes, &done);
         if (i < owners) {
             worker->spectrum = provided(worker->spectrum, self->spectrum_bytes, &done);
-            for (int n = 0; n < 2; n++) {
+            for (int n = 0; n < CRK_SCRATCH_ARRAYS; n++) {
                 const int64_t bytes = self->program->scratch_pixels[n] * (int64_t)sizeof(float);
                 worker->between[n] = provided(worker->between[n], bytes, &done);
             }
@@ -173,8 +174,8 @@ static void run_image(const backend *self, const crk_job *job, int64_t index,
                            .source = crk_input_of(&own, 0)};
     for (int s = 0; s < program->stage_count; s++) {
         const crk_stage *stage = image.stage = &program->stages[s];
-        image.target = crk_output_of_stage(&own, stage, worker->between);
-        image.job = crk_job_at_stage(&own, stage, image.source, image.target);
+        image.job = crk_routed_job(&own, stage, image.source, worker->between);
+        image.target = (float *)image.job.operands[CRK_OPERAND_OUTPUT].first;
         image.prepared = &self->prepared[s];
         image.region = crk_region_for(&image.job, 0, &stage->region);
         image.record = crk_record_of(&image.job, 0);

@@ -170,7 +170,8 @@ static bool serves(const crk_context *context, const crk_stage *stage) {
 }
 
 crk_status crk_tuned_fourier(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
-    if (context->program->options.cufft_only || !serves(context, stage)) {
+    if (context->program->options.cufft_only || !serves(context, stage) ||
+        stage->kind != CRK_OP_FOURIER || stage->extracts || crk_has_own_gains(stage)) {
         return CRK_OK;
     }
     crk_fft_state *state = nullptr;

@@ -83,7 +83,7 @@ struct crk_step_runner : crk_fft_block {
         if (a.withholds_level && ticket.index == 0 && threadIdx.x == 0) {
             const float level =
                 crk_level_of(crk_input_of(&a.job, ticket.image), a.r1.value * a.r2.value);
-            crk_record_level(a.job, ticket.image, level + twice_the_sum * a.half_per_pixel);
+            crk_record_level(a.job, ticket.image, level + twice_the_sum * a.half_per_pixel, 1);
         }
     }
 

@@ -44,7 +44,7 @@ __global__ void crk_plain_background_value(const crk_plain_arguments a) {
             const double variance = crk_sum_over_image(a, image, WDD) / sum_w - mean_d * mean_d;
             record->fill_mean = crk_shift_of(crk_input_of(&a.job, image)) + mean_d +
                                 crk_level_before(&a.job, image);
-            record->fill_deviation = a.stage.fill == CRK_FILL_NOISE ? sqrt(fmax(variance, 0.0)) : 0;
+            record->fill_deviation = crk_fill_spreads(a.stage.fill) ? sqrt(fmax(variance, 0.0)) : 0;
         }
         if (!a.stage.writes && crk_has_operand(&a.job, CRK_OPERAND_BACKGROUND_VALUES)) {
             *crk_floats_of(&a.job, CRK_OPERAND_BACKGROUND_VALUES, image) = (float)record->fill_mean;

@@ -10,10 +10,13 @@ static __device__ float fill_at(const crk_plain_arguments &a, float background, 
         return *crk_floats_of(&a.job, CRK_OPERAND_FILL_VALUES, blockIdx.y);
     case CRK_FILL_IMAGES:
         return crk_floats_of(&a.job, CRK_OPERAND_FILL_IMAGES, blockIdx.y)[i];
+    case CRK_FILL_COLORED:
+        return background + (float)a.record()->fill_deviation *
+                                crk_floats_of(&a.job, CRK_OPERAND_FILL_IMAGES, blockIdx.y)[i];
     case CRK_FILL_NOISE:
         return background +
                (float)a.record()->fill_deviation *
-                   crk_normal(a.seed, CRK_STREAM_FILL, a.job.first_image + blockIdx.y, i);
+                   crk_normal(a.seed, CRK_STREAM_FILL, crk_key_of(&a.job, blockIdx.y), i);
     default:
         return background;
     }

@@ -22,9 +22,17 @@ crk_status crk_set_plain_arguments(crk_context *context, const crk_stage *stage,
     arguments->stage = *stage;
     arguments->seed = context->program->options.seed;
     arguments->scan_all = context->program->options.scan_all != 0;
-    return stage->weights != nullptr
-               ? crk_upload(context, &arguments->stage.weights, stage->weights,
-                            crk_pixels(stage->input), "a mask")
+    crk_stage &own = arguments->stage;
+    const int64_t pixels = crk_pixels(stage->input);
+    if (stage->of_noise) {
+        own.weights = nullptr;
+        CRK_TRY(crk_upload(context, &own.noise_weights, stage->noise_weights, pixels, "a mask"));
+    } else if (stage->weights != nullptr) {
+        CRK_TRY(crk_upload(context, &own.weights, stage->weights, pixels, "a mask"));
+    }
+    const int64_t values = crk_max(stage->table.groups, 1) * stage->table.shells;
+    return values > 0
+               ? crk_upload(context, &own.table.values, stage->table.values, values, "a table")
                : CRK_OK;
 }
 

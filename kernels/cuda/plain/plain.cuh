@@ -20,7 +20,7 @@
 
 struct crk_plain_arguments {
     crk_job job;
-    crk_stage stage; /* whose weights are on the device */
+    crk_stage stage; /* whose weights and table are on the device */
     uint64_t seed;
     bool scan_all;
     double *block_sums; /* see sums.cuh */
@@ -38,6 +38,12 @@ struct crk_plain_arguments {
     }
     __device__ crk_region region() const {
         return crk_copy_region(job, blockIdx.y, stage.region);
+    }
+    __device__ const crk_settings *settings() const {
+        return crk_settings_of(&job, blockIdx.y);
+    }
+    __device__ const float *table() const {
+        return crk_row_of(&stage.table, &job, blockIdx.y);
     }
     /* What its input lacks: see crk_stage.withholds_level. */
     __device__ double level() const {
@@ -69,8 +75,13 @@ class crk_coverage_counter {
           visits(crk_visits_of(&a.job, blockIdx.y, pass)) {}
 
     __device__ float load(const float *from, int64_t i, crk_zone zone) {
+        return load(from, i, i, zone);
+    }
+
+    /* The same where element `i` lies at from[place]. */
+    __device__ float load(const float *from, int64_t place, int64_t i, crk_zone zone) {
         count(i, zone);
-        return checked(from[i]);
+        return checked(from[place]);
     }
 
     __device__ void store(float *to, int64_t i, float value, crk_zone zone) {

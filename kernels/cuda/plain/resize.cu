@@ -2,21 +2,16 @@
  */
 #include "kernels/cuda/plain/fourier.cuh"
 
-/* The frequency of a row or slice. Nyquist is positive. */
-static __device__ int frequency(int index, int side) {
-    return index <= side / 2 ? index : index - side;
-}
-
 static __device__ bool is_copied(const crk_fourier_arguments &a, crk_cursor k) {
     const crk_shape to = a.stage.output;
-    return crk_resize_copies(a.stage.input, to, k.x, frequency(k.y, (int)to.ny),
-                             frequency(k.z, (int)to.nz));
+    return crk_resize_copies(a.stage.input, to, k.x, crk_frequency_at(k.y, to.ny),
+                             crk_frequency_at(k.z, to.nz));
 }
 
 static __device__ float2 old_coefficient(const crk_fourier_arguments &a, crk_cursor k) {
     const crk_shape from = a.stage.input;
-    const int y = frequency(k.y, (int)a.stage.output.ny);
-    const int z = frequency(k.z, (int)a.stage.output.nz);
+    const int y = crk_frequency_at(k.y, a.stage.output.ny);
+    const int z = crk_frequency_at(k.z, a.stage.output.nz);
     return is_copied(a, k) ? a.spectrum()[crk_index_at(a.stored, k.x, y < 0 ? y + (int)from.ny : y,
                                                        z < 0 ? z + (int)from.nz : z)]
                            : float2{0, 0};
@@ -35,9 +30,8 @@ __global__ void crk_plain_resize(const crk_fourier_arguments a) {
     for (int64_t i = crk_first_index(); i < crk_pixels(half); i += crk_grid_size()) {
         float2 value = old_coefficient(a, k);
         /* In the planes that are their own mirror images, G(k) becomes (G(k) + conj G(-k)) / 2. */
-        if (k.x == 0 || 2 * k.x == to.nx) {
-            const float2 opposite = old_coefficient(
-                a, {k.x, k.y == 0 ? 0 : (int)to.ny - k.y, k.z == 0 ? 0 : (int)to.nz - k.z});
+        if (crk_is_mirror_column(k.x, to.nx)) {
+            const float2 opposite = old_coefficient(a, crk_mate_of(k, to));
             value = {(value.x + opposite.x) / 2, (value.y - opposite.y) / 2};
         }
         coverage.store(resized, i, crk_scaled(a, value, scale, coverage),

@@ -12,6 +12,8 @@ static crk_status make_tuned(crk_context *context, const crk_stage *stage, crk_c
     case CRK_OP_NORMALIZE:
         return crk_tuned_normalize(context, stage, op);
     case CRK_OP_FOURIER:
+    case CRK_OP_SPECTRUM:
+    case CRK_OP_NOISE:
         return crk_tuned_fourier(context, stage, op);
     default:
         return CRK_OK;
@@ -71,12 +73,13 @@ __global__ void crk_count_poison_kernel(const crk_poison_search a) {
 
 crk_status crk_chain::complete() {
     const crk_program *program = context->program;
-    const int64_t largest = crk_max(program->scratch_pixels[0], program->scratch_pixels[1]);
-    most_images = largest > 0 ? crk_images_within(128 << 20, largest * 4) : INT64_MAX;
-    for (int buffer = 0; buffer < 2; buffer++) {
-        if (program->scratch_pixels[buffer] > 0) {
-            CRK_TRY(crk_own(context, CRK_ON_DEVICE, &scratch[buffer],
-                            most_images * program->scratch_pixels[buffer], "images between steps"));
+    const int64_t *pixels = program->scratch_pixels;
+    const int64_t bytes = 4 * crk_max(crk_max(pixels[0], pixels[1]), pixels[CRK_NOISE_SCRATCH]);
+    most_images = bytes > 0 ? crk_images_within(128 << 20, bytes) : INT64_MAX;
+    for (int buffer = 0; buffer < CRK_SCRATCH_ARRAYS; buffer++) {
+        if (pixels[buffer] > 0) {
+            CRK_TRY(crk_own(context, CRK_ON_DEVICE, &scratch[buffer], most_images * pixels[buffer],
+                            "images between steps"));
         }
     }
     return program->options.audit
@@ -152,17 +155,16 @@ static crk_status launch_stages(const crk_chain &chain, const crk_job &job, cuda
     const float *images = crk_input_of(&job, 0);
     for (int index = 0; index < program->stage_count; index++) {
         const crk_stage *stage = &program->stages[index];
-        float *output = crk_output_of_stage(&job, stage, chain.scratch);
-        const crk_job own = crk_job_at_stage(&job, stage, images, output);
-        images = stage->writes ? output : images;
-        if (chain.ops[index].launch_joined != nullptr && job.audit != CRK_AUDIT_APART &&
-            crk_output_of_stage(&job, stage + 1, chain.scratch) == output) {
-            CRK_TRY(launch_two_stages(chain, index, own,
-                                      crk_job_at_stage(&job, stage + 1, output, output), stream));
-            index++;
-        } else {
-            CRK_TRY(launch_stage(chain, index, own, stream));
+        const crk_job own = crk_routed_job(&job, stage, images, chain.scratch);
+        images = stage->writes ? crk_output_of(&own, 0) : images;
+        if (chain.ops[index].launch_joined != nullptr && job.audit != CRK_AUDIT_APART) {
+            const crk_job next = crk_routed_job(&job, stage + 1, images, chain.scratch);
+            if (crk_is_shared(&next, CRK_OPERAND_OUTPUT)) {
+                CRK_TRY(launch_two_stages(chain, index++, own, next, stream));
+                continue;
+            }
         }
+        CRK_TRY(launch_stage(chain, index, own, stream));
     }
     const crk_array output = job.operands[CRK_OPERAND_OUTPUT];
     if (output.first != nullptr && images != (const float *)output.first) {
@@ -174,8 +176,10 @@ static crk_status launch_stages(const crk_chain &chain, const crk_job &job, cuda
 }
 
 crk_status crk_chain::launch(const crk_job &job, cudaStream_t stream) const {
+    const bool needs_scratch =
+        !context->program->scratch_only_in_place || crk_is_shared(&job, CRK_OPERAND_OUTPUT);
     for (int64_t first = 0; first < job.count;) {
-        const crk_job part = crk_job_part(&job, first, most_images);
+        const crk_job part = crk_job_part(&job, first, needs_scratch ? most_images : job.count);
         CRK_TRY(launch_stages(*this, part, stream));
         first += part.count;
     }

@@ -20,7 +20,7 @@ struct crk_chain {
 
     crk_context *context;
     crk_cuda_op ops[CRK_MAX_STAGES];
-    float *scratch[2]; /* for `most_images` between stages */
+    float *scratch[CRK_SCRATCH_ARRAYS]; /* for `most_images` between stages, and their noise */
     int64_t most_images;
     crk_kernel<crk_poison_search> count_poison; /* in an audit */
 };

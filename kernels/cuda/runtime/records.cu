@@ -31,11 +31,15 @@ crk_status crk_record_log::prepare(crk_context *context) {
                     "the coverage records of max_pending images"));
     CRK_TRY(crk_own(context, CRK_PINNED, &collected,
                     CRK_JOB_IMAGES * program->strides[CRK_OPERAND_RECORDS], "coverage records"));
-    if (program->strides[CRK_OPERAND_REGIONS] > 0) {
-        const int64_t count = slots * program->strides[CRK_OPERAND_REGIONS];
-        CRK_TRY(crk_own(context, CRK_ON_DEVICE, &regions, count, "per-image geometry"));
-        CRK_TRY(crk_own(context, CRK_PINNED, &pinned_regions, count, "per-image geometry"));
-        CRK_TRY(crk_own(context, CRK_PINNED, &graph_regions, count, "per-image geometry"));
+    geometry[0].id = CRK_OPERAND_REGIONS;
+    geometry[1].id = CRK_OPERAND_SETTINGS;
+    for (crk_geometry_log &log : geometry) {
+        const int64_t bytes = slots * program->strides[log.id];
+        if (bytes > 0) {
+            CRK_TRY(crk_own(context, CRK_ON_DEVICE, &log.on_device, bytes, "per-image geometry"));
+            CRK_TRY(crk_own(context, CRK_PINNED, &log.pinned, bytes, "per-image geometry"));
+            CRK_TRY(crk_own(context, CRK_PINNED, &log.for_graphs, bytes, "per-image geometry"));
+        }
     }
     CRK_TRY(crk_upload(context, &views, program->views, CRK_MAX_STEPS, "a plan"));
     CRK_TRY(drain.prepare(context, crk_drain_kernel, "drain"));
@@ -43,8 +47,9 @@ crk_status crk_record_log::prepare(crk_context *context) {
 }
 
 crk_status crk_record_log::open(crk_job *job, int64_t slot, cudaStream_t stream) {
-    const bool keeps_regions = regions != nullptr && job->captured;
-    if (keeps_regions && graph_images + job->count > program->options.max_pending) {
+    const bool keeps_geometry = job->captured && (crk_has_operand(job, CRK_OPERAND_REGIONS) ||
+                                                  crk_has_operand(job, CRK_OPERAND_SETTINGS));
+    if (keeps_geometry && graph_images + job->count > program->options.max_pending) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
                         "the plan keeps the geometry of %lld images for graphs, and %lld more are "
                         "beyond its max_pending of %lld; raise that option or make a new plan",
@@ -57,20 +62,20 @@ crk_status crk_record_log::open(crk_job *job, int64_t slot, cudaStream_t stream)
         CRK_CUDA(cudaMemsetAsync(own.first, 0, crk_array_bytes(own, job->count), stream),
                  "clearing coverage records");
     }
-    if (regions != nullptr) {
-        crk_array &geometry = job->operands[CRK_OPERAND_REGIONS];
-        const int64_t first = slot * geometry.stride;
-        const size_t bytes = crk_array_bytes(geometry, job->count);
-        char *source = pinned_regions + first;
-        if (keeps_regions) {
-            source = graph_regions + graph_images * geometry.stride;
-            graph_images += job->count;
+    for (const crk_geometry_log &log : geometry) {
+        crk_array &array = job->operands[log.id];
+        if (array.first != nullptr) {
+            const int64_t first = slot * array.stride;
+            const size_t bytes = crk_array_bytes(array, job->count);
+            char *source =
+                keeps_geometry ? log.for_graphs + graph_images * array.stride : log.pinned + first;
+            memcpy(source, array.first, bytes);
+            array.first = log.on_device + first;
+            CRK_CUDA(cudaMemcpyAsync(array.first, source, bytes, cudaMemcpyHostToDevice, stream),
+                     "sending per-image geometry");
         }
-        memcpy(source, geometry.first, bytes);
-        CRK_CUDA(cudaMemcpyAsync(regions + first, source, bytes, cudaMemcpyHostToDevice, stream),
-                 "sending per-image geometry");
-        geometry.first = regions + first;
     }
+    graph_images += keeps_geometry ? job->count : 0;
     return CRK_OK;
 }
 

@@ -17,10 +17,18 @@ struct crk_publish_arguments {
     int64_t result_size; /* the caller's */
 };
 
+/* The way to the device of the regions or the settings, which the host has for each slot. */
+struct crk_geometry_log {
+    crk_operand_id id;
+    char *on_device, *pinned;
+    /* A graph fetches its own at every replay, so they have a place that is never used again. */
+    char *for_graphs;
+};
+
 struct crk_record_log {
     crk_status prepare(crk_context *context);
 
-    /* Points a job at the slots from `slot` on, and sends its regions there. */
+    /* Points a job at the slots from `slot` on, and sends its geometry there. */
     crk_status open(crk_job *job, int64_t slot, cudaStream_t stream);
 
     /* Queues the job's device_results. */
@@ -31,10 +39,7 @@ struct crk_record_log {
 
     const crk_program *program;
     char *records, *collected;
-    char *regions, *pinned_regions;
-    /* A graph fetches its regions at every replay, so they have a place that is never used again.
-     */
-    char *graph_regions;
+    crk_geometry_log geometry[2];
     int64_t graph_images;
     const crk_view *views;
     /* A graph may be replayed, and a run may fail half way, with no collection after it. From then

@@ -138,6 +138,7 @@ static void copy_settings(const crk_stage *stage, crk_two_pass_arguments *a) {
     a->negate = stage->negate;
     a->withholds_level = stage->withholds_level;
     a->fill = stage->fill;
+    a->fill_is_aligned = stage->follows_noise && crk_pixels(stage->input) % 4 == 0;
     a->fill_value = (float)stage->fill_value;
     a->white_dust = stage->white_dust;
     a->black_dust = stage->black_dust;

@@ -31,6 +31,7 @@ struct crk_two_pass_arguments {
     unsigned apply_tiles; /* the second pass adds nothing up, so it is free to have more */
     bool crowds_cache;    /* the images in progress overflow the L2 cache, and are aligned */
     bool aligned;         /* the images start on 16-byte boundaries */
+    bool fill_is_aligned; /* and so do their fills, which a noise stage has made */
 
     /* As in crk_stage. */
     bool measures, writes, ramp, negate, withholds_level;

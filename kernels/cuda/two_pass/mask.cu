@@ -131,7 +131,7 @@ struct crk_blend_to_value {
     }
 };
 
-/* The fill is the caller's image or noise. That is much code for a pixel, so it goes four at a
+/* The fill is an image or white noise. That is much code for a pixel, so it goes four at a
  * time. */
 struct crk_blend_to_pixels {
     /* Returns the pixels that have their fill. */
@@ -139,12 +139,17 @@ struct crk_blend_to_pixels {
     static __device__ uint32_t fetch(const crk_two_pass_arguments &a, int64_t image, int64_t first,
                                      uint32_t wanted, const crk_image_terms &terms,
                                      float (&fills)[4]) {
-        if (a.fill == CRK_FILL_IMAGES) {
-            return crk_read_fragment<width, CRK_LAST_USE>(
-                crk_floats_of(&a.job, CRK_OPERAND_FILL_IMAGES, image) + first, wanted, false,
-                fills);
+        if (a.fill != CRK_FILL_NOISE) {
+            const uint32_t fetched = crk_read_fragment<width, CRK_LAST_USE>(
+                crk_floats_of(&a.job, CRK_OPERAND_FILL_IMAGES, image) + first, wanted,
+                a.fill_is_aligned, fills);
+#pragma unroll
+            for (int i = 0; i < 4 && a.fill == CRK_FILL_COLORED; i++) {
+                fills[i] = fmaf(terms.fill_deviation, fills[i], terms.fill);
+            }
+            return fetched;
         }
-        const int64_t number = a.job.first_image + image;
+        const int64_t number = crk_key_of(&a.job, image);
         if (width == 4 && (wanted & 0xF) != 0) {
             const philox4x32_ctr_t words =
                 crk_random_words(a.seed, CRK_STREAM_FILL, number, first / 4);
@@ -172,6 +177,12 @@ struct crk_blend_to_pixels {
             /* Otherwise each turn of the loop would wait for memory. */
             crk_prefetch_fragment<CRK_USED_AGAIN>(
                 crk_input_of(&a.job, fragment.image) + fragment.first(), blending.read);
+            if (a.fill != CRK_FILL_NOISE) {
+                crk_prefetch_fragment<CRK_USED_AGAIN>(
+                    crk_floats_of(&a.job, CRK_OPERAND_FILL_IMAGES, fragment.image) +
+                        fragment.first(),
+                    blending.mask.zones.weighted);
+            }
         }
         uint32_t finished = 0;
 #pragma unroll 1
@@ -220,6 +231,6 @@ crk_status crk_tuned_mask(crk_context *context, const crk_stage *stage, crk_cuda
         {{nullptr, crk_both_passes_kernel<spread, crk_blend_to_pixels, 4>},
          {nullptr, "soft_mask_to_pixels<4>"}},
         {}};
-    const bool varies = stage->fill == CRK_FILL_IMAGES || stage->fill == CRK_FILL_NOISE;
+    const bool varies = crk_fill_has_image(stage->fill) || stage->fill == CRK_FILL_NOISE;
     return crk_make_two_pass(context, stage, varies ? to_pixels : to_value, op);
 }
