@@ -18,6 +18,10 @@
 #define CLUSTERS {140, 140, 1}, 3
 #define LARGE(nx) {nx, 520, 1}, 2
 #define MAPS {33, 32, 35}, 2
+#define TABLE .table = selftest_table, .groups = SELFTEST_GROUPS
+#define BOX_64 {64, 64, 1}, 3
+/* It has no two factors, so it goes through cuFFT. */
+#define BOX_67 {67, 67, 1}, 3
 #define LOWPASS_OF(side)                                                                           \
     {                                                                                              \
         "low-pass, box " #side, {side, side, 1}, 2, {                                              \
@@ -100,6 +104,20 @@ static const selftest_case cases[] = {
     LOWPASS_OF(186),
     {"low-pass, cube of 45", {45, 45, 45}, 2, {STEP(LOWPASS, .radius = 12, .edge = 2)}},
     {"resize, cube of 48 to 24", {48, 48, 48}, 2, {STEP(RESIZE, .box = {.nx = 24})}},
+    {"gain by group, phase flip", BOX_64, {STEP(GAIN, TABLE), STEP(PHASE_FLIP, .pixel_size = 1)}},
+    {"gain by group, CTF", ODD_STACK, {STEP(GAIN, TABLE), STEP(PREMULTIPLY_CTF, .pixel_size = 1)}},
+    {"CTF, box 104", {104, 104, 1}, 3, {STEP(PREMULTIPLY_CTF, .pixel_size = 1)}},
+    {"noise spectrum", BOX_64, {STEP(NOISE_SPECTRUM, CIRCLE)}},
+    {"power spectrum", BOX_67, {STEP(POWER_SPECTRUM, .shell_sums = 1)}},
+    {"shift, coloured noise",
+     BOX_64,
+     {STEP(SHIFT, .per_image = CRK_PER_IMAGE_SHIFT | CRK_PER_IMAGE_SCALE),
+      STEP(MASK, CIRCLE, .fill = CRK_FILL_COLORED, TABLE)}},
+    {"noise from a spectrum", BOX_67, {STEP(MASK, CIRCLE, .fill = CRK_FILL_SPECTRUM, TABLE)}},
+    {"extract, resize",
+     {200, 150, 1},
+     8,
+     {STEP(EXTRACT, .box = {96, 96, 1}), STEP(RESIZE, .box = {.nx = 64})}},
     {"make mask", MAPS, {STEP(MAKE_MASK, .threshold = 10.5, .extend = 2, .edge = 4)}},
 };
 

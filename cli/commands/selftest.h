@@ -10,13 +10,18 @@ enum { SELFTEST_STEPS = 4, SELFTEST_KERNELS = 64 };
 
 typedef struct selftest_case {
     const char *name;
-    crk_shape shape;
+    crk_shape shape;                /* the first image is the micrograph of a case that extracts */
     int64_t count;                  /* at least 2 */
     crk_step steps[SELFTEST_STEPS]; /* up to the first without a kind; `size` is left out */
 } selftest_case;
 
 /* As a step's weights: a mask of the case's shape. */
 extern const float selftest_weights[1];
+
+/* As a step's table: a value for each shell of the case's shape, in each of its groups. A case that
+ * has groups has this many. */
+extern const float selftest_table[1];
+enum { SELFTEST_GROUPS = 2 };
 
 typedef struct selftest_kernel {
     char name[96];

@@ -7,6 +7,7 @@
 #include "cli/commands/selftest.h"
 
 const float selftest_weights[1] = {0};
+const float selftest_table[1] = {0};
 
 static const double tolerance = 1e-5;
 
@@ -16,12 +17,14 @@ typedef struct trial {
     crk_step steps[SELFTEST_STEPS];
     size_t step_count;
     int64_t input_pixels, output_pixels; /* in one image; no case enlarges it */
-    float *input, *fills, *weights;
+    int32_t shells;
+    float *input, *fills, *weights, *table;
     crk_geometry *geometry;
-    bool takes_geometry;
+    bool takes_geometry, extracts;
     /* From the reference, from the back end as users run it, and from the run under way. */
     float *wanted, *usual, *output;
     crk_result *wanted_results, *results;
+    float *wanted_spectra, *spectra; /* zeros unless the case measures them */
 } trial;
 
 __attribute__((format(printf, 2, 3))) static bool fail(trial *t, const char *format, ...) {
@@ -42,6 +45,9 @@ static void fill_inputs(trial *t) {
     for (int64_t i = 0; i < t->input_pixels; i++) {
         t->weights[i] = (float)fmin(1, fmax(0, 3 * erand48(state) - 1));
     }
+    for (int32_t i = 0; i < SELFTEST_GROUPS * t->shells; i++) {
+        t->table[i] = (float)erand48(state);
+    }
     for (int64_t image = 0; image < t->test->count; image++) {
         crk_geometry *own = &t->geometry[image];
         own->center[0] = 4 * erand48(state) - 2;
@@ -49,6 +55,13 @@ static void fill_inputs(trial *t) {
         own->radius = t->test->steps[0].radius * (1 - erand48(state) / 4);
         own->psi = 360 * erand48(state);
         own->tilt = 180 * erand48(state);
+        own->shift[0] = round(4 * own->center[0]);
+        own->shift[1] = round(4 * own->center[1]);
+        own->scale = 0.5 + erand48(state);
+        own->coordinate[0] = (double)t->test->shape.nx * erand48(state);
+        own->coordinate[1] = (double)t->test->shape.ny * erand48(state);
+        own->group = image % SELFTEST_GROUPS;
+        own->ctf = (crk_ctf){300, 2.7, 0.1, 1e4 * (1 + erand48(state)), 1.5e4, own->psi, 0, 5, 0};
     }
 }
 
@@ -57,7 +70,10 @@ static bool prepare(trial *t) {
     const size_t count = (size_t)t->test->count;
     t->input_pixels = shape.nx * shape.ny * shape.nz;
     const size_t pixels = (size_t)t->input_pixels;
-    t->input = calloc(5 * count * pixels + pixels, sizeof(float));
+    t->shells = crk_shell_count(shape);
+    const size_t shells = (size_t)t->shells;
+    t->input =
+        calloc(5 * count * pixels + pixels + (2 * count + SELFTEST_GROUPS) * shells, sizeof(float));
     t->geometry = calloc(count, sizeof *t->geometry);
     t->results = calloc(2 * count * SELFTEST_STEPS, sizeof *t->results);
     if (t->input == NULL || t->geometry == NULL || t->results == NULL) {
@@ -68,6 +84,9 @@ static bool prepare(trial *t) {
     t->output = t->usual + count * pixels;
     t->fills = t->output + count * pixels;
     t->weights = t->fills + count * pixels;
+    t->wanted_spectra = t->weights + pixels;
+    t->spectra = t->wanted_spectra + count * shells;
+    t->table = t->spectra + count * shells;
     t->wanted_results = t->results + count * SELFTEST_STEPS;
     fill_inputs(t);
     for (; t->step_count < SELFTEST_STEPS && t->test->steps[t->step_count].kind; t->step_count++) {
@@ -75,7 +94,13 @@ static bool prepare(trial *t) {
         *step = t->test->steps[t->step_count];
         step->size = sizeof *step;
         step->weights = step->weights == selftest_weights ? t->weights : NULL;
-        t->takes_geometry |= step->per_image != 0;
+        if (step->table == selftest_table) {
+            step->table = t->table;
+            step->shells = t->shells;
+        }
+        t->extracts |= step->kind == CRK_STEP_EXTRACT;
+        t->takes_geometry |=
+            step->per_image != 0 || step->groups > 0 || step->pixel_size > 0 || t->extracts;
     }
     return true;
 }
@@ -107,7 +132,7 @@ static crk_status run_batch(trial *t, crk_plan *plan, int64_t first, bool in_pla
     const crk_shape shape = crk_plan_output_shape(plan);
     t->output_pixels = shape.nx * shape.ny * shape.nz;
     const int64_t count = t->test->count - first;
-    crk_batch batch = crk_batch_of(t->input + first * t->input_pixels,
+    crk_batch batch = crk_batch_of(t->input + (t->extracts ? 0 : first * t->input_pixels),
                                    t->output + first * t->output_pixels, count);
     memset(batch.output, 0xFF, (size_t)(count * t->output_pixels) * sizeof(float));
     if (in_place && t->output_pixels == t->input_pixels) {
@@ -117,6 +142,7 @@ static crk_status run_batch(trial *t, crk_plan *plan, int64_t first, bool in_pla
     batch.first_image = first;
     batch.fill_values = t->fills + first;
     batch.fill_images = t->fills + first * t->input_pixels;
+    batch.spectra = t->spectra + first * t->shells;
     batch.geometry = t->takes_geometry ? t->geometry + first : NULL;
     batch.results = t->results + (size_t)first * t->step_count;
     return crk_run(plan, &batch);
@@ -178,10 +204,25 @@ static bool compare_image(trial *t, int64_t image) {
     return true;
 }
 
+/* By amplitude, of which the mean is left to dwarf no other. */
+static bool compare_spectra(trial *t, int64_t image) {
+    const float *found = t->spectra + image * t->shells;
+    const float *wanted = t->wanted_spectra + image * t->shells;
+    const double strongest = largest(wanted + 1, t->shells - 1);
+    for (int32_t shell = 0; strongest > 0 && shell < t->shells; shell++) {
+        if (!is_near(t, sqrt((double)found[shell]), sqrt((double)wanted[shell]),
+                     sqrt(fmax(strongest, wanted[shell])))) {
+            return fail(t, "shell %d of image %lld has the power %.9g, and %.9g in the reference",
+                        shell, (long long)image, found[shell], wanted[shell]);
+        }
+    }
+    return true;
+}
+
 static bool compare_images(trial *t, int64_t first) {
     bool good = true;
     for (int64_t image = first; good && image < t->test->count; image++) {
-        good = compare_image(t, image);
+        good = compare_image(t, image) && compare_spectra(t, image);
     }
     return good;
 }
@@ -193,6 +234,9 @@ static bool agrees_with_reference(trial *t, crk_options options) {
         return fail(t, "in the reference: %s", crk_last_error());
     }
     memcpy(t->wanted, t->output, output_bytes(t, t->test->count));
+    const size_t spectra_bytes = (size_t)(t->test->count * t->shells) * sizeof(float);
+    memcpy(t->wanted_spectra, t->spectra, spectra_bytes);
+    memset(t->spectra, 0, spectra_bytes);
     memcpy(t->wanted_results, t->results,
            (size_t)t->test->count * t->step_count * sizeof *t->results);
     if (run(t, options, 0, false) != CRK_OK) {
@@ -247,7 +291,7 @@ static bool confines_nan(trial *t, crk_options options) {
         !(t->results->flags & CRK_FLAG_NONFINITE)) {
         return fail(t, "an image of NaNs was not flagged");
     }
-    return has_usual_bits(t, 1, "beside an image of NaNs");
+    return t->extracts || has_usual_bits(t, 1, "beside an image of NaNs");
 }
 
 bool selftest_run(const selftest_case *test, crk_options options, selftest_verdict *verdict) {

@@ -75,6 +75,12 @@ static inline int64_t crk_band_rows(const crk_stage *stage) {
 
 /* ---- Sums by shell (kernels/cuda/plain/shells.cu) -------------------------------------------- */
 
+/* The powers of a half spectrum lie in rows of this length, which each start on a 32-byte sector.
+ */
+CRK_INLINE int crk_power_pitch(int64_t side) {
+    return ((int)side / 2 + 8) & -8;
+}
+
 /* The rows of a half spectrum that differ only in the signs of ky and kz are summed together, and
  * a slab is this many such sets. */
 enum { CRK_SLAB_ROWS = 8 };

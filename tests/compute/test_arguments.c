@@ -198,6 +198,93 @@ Test(arguments, fills_and_geometry) {
     conclude();
 }
 
+Test(arguments, tables_and_spectra) {
+    float table[2 * 12] = {[13] = NAN, [3] = -1};
+#define TABLE(count) .table = table, .shells = (count)
+    BAD_STEP("table is NULL", {.kind = CRK_STEP_GAIN, .shells = 3});
+    BAD_STEP("room for 1 to 12", {.kind = CRK_STEP_GAIN, TABLE(13)});
+    BAD_STEP("room for 1 to 12", {.kind = CRK_STEP_GAIN, TABLE(0)});
+    BAD_STEP("-1 groups", {.kind = CRK_STEP_GAIN, TABLE(3), .groups = -1});
+    BAD_STEP("nan at shell 1 of group 1", {.kind = CRK_STEP_GAIN, TABLE(12), .groups = 2});
+    BAD_STEP("-1 at shell 3", MASK(4, .fill = CRK_FILL_SPECTRUM, TABLE(12)));
+    BAD_STEP("no background", NOISE_SPECTRUM(12));
+    BAD_STEP("shell_sums", NOISE_SPECTRUM(4, .shell_sums = 1));
+    BAD_STEP("per_image", NOISE_SPECTRUM(4, .per_image = CRK_PER_IMAGE_CENTER));
+    BAD(try_step((crk_shape){16, 18, 1}, (crk_step)POWER_SPECTRUM(0)), "square or cube");
+    BAD(try_step((crk_shape){1 << 16, 1 << 16, 1}, (crk_step)POWER_SPECTRUM(0)), "2 to 32768 px");
+    const crk_step twice[] = {crk_step_of(CRK_STEP_POWER_SPECTRUM),
+                              crk_step_round(CRK_STEP_NOISE_SPECTRUM, 4, 2)};
+    BAD(try_plan(box, twice, 2, NULL), "a plan of its own");
+
+    const crk_geometry geometry[2] = {{.group = 1}, {.group = 2}};
+    BAD_BATCH((crk_step)POWER_SPECTRUM(2), geometry, NULL, "geometry");
+    BAD_BATCH((crk_step)POWER_SPECTRUM(2), geometry, geometry, "image 1: its group is 2");
+    BAD_BATCH((crk_step)POWER_SPECTRUM(0), spectra, arena + PIXELS, "overlap");
+    BAD_BATCH((crk_step)MASK(4, .fill = CRK_FILL_NOISE), keys, (const void *)((char *)geometry + 4),
+              "aligned to 8");
+
+    double power[12];
+    int64_t images = 0;
+    crk_plan *plan = NULL;
+    SUCCEEDS(crk_plan_create(&plan, box, twice, 1, NULL));
+    BAD(crk_plan_spectrum(plan, 1, power, 12, &images), "no group 1");
+    BAD(crk_plan_spectrum(plan, 0, power, 9, &images), "the spectrum has 12");
+    BAD(crk_plan_spectrum(plan, 0, NULL, 12, &images), "NULL");
+    crk_plan_destroy(plan);
+    SUCCEEDS(crk_plan_create(&plan, box, NULL, 0, NULL));
+    BAD(crk_plan_spectrum(plan, 0, power, 12, &images), "no step");
+    crk_plan_destroy(plan);
+    cr_expect_eq(crk_shell_count((crk_shape){0, 4, 1}), 0);
+    conclude();
+}
+
+/* The first image is good, and the second has one field changed. */
+#define BAD_IMAGE(step, field, value, words)                                                       \
+    do {                                                                                           \
+        const crk_geometry good = {.ctf = {300, 2.7, 0.1, 1e4, 1e4, 0, 0, 0, 0}};                  \
+        crk_geometry geometry[2] = {good, good};                                                   \
+        geometry[1].field = (value);                                                               \
+        BAD_BATCH(step, geometry, geometry, words);                                                \
+    } while (0)
+
+Test(arguments, ctfs) {
+    const crk_step flip = PHASE_FLIP(1);
+    BAD_STEP("pixel size is 0", PREMULTIPLY(0));
+    BAD(try_step((crk_shape){8, 8, 8}, flip), "2D images");
+    BAD_BATCH(flip, geometry, NULL, "geometry");
+    BAD_IMAGE(flip, ctf.voltage, 0, "image 1: its CTF's voltage is 0");
+    BAD_IMAGE(flip, ctf.amplitude_contrast, 10, "from 0 to 1");
+    BAD_IMAGE(flip, ctf.defocus_v, NAN, "defocus_v is nan");
+    BAD_IMAGE(flip, ctf.spherical_aberration, 2.7e7, "the aberration in mm");
+    conclude();
+}
+
+Test(arguments, shifts_and_boxes) {
+    const crk_step shift = SHIFT(.per_image = OWN_SHIFT);
+    BAD_STEP("whole pixels", SHIFT(.shift = {0, 0.5}));
+    BAD_STEP("2D image", SHIFT(.shift = {0, 0, 1}));
+    BAD_STEP("scale inf", SHIFT(.scale = INFINITY));
+    BAD_IMAGE(shift, shift[0], 1.5, "image 1: the shift's x is 1.5");
+    BAD_IMAGE(shift, scale, NAN, "image 1: the scale nan");
+
+    crk_step steps[] = {crk_step_of(CRK_STEP_EXTRACT), crk_step_of(CRK_STEP_REPEAT_EDGE),
+                        crk_step_of(CRK_STEP_EXTRACT)};
+    BAD(try_plan(box, steps, 1, NULL), "at least 1");
+    steps[0].box = steps[2].box = box;
+    steps[1].box = (crk_shape){SIDE, SIDE + 1, 1};
+    BAD(try_plan(box, steps, 2, NULL), "must fit");
+    steps[1].box = box;
+    BAD(try_plan(box, steps, 3, NULL), "first step");
+    BAD(try_plan(box, steps + 1, 1, NULL), "follow an extraction");
+    BAD_STEP("its fill is 4", EXTRACT(CRK_FILL_NOISE, .box = {4, 4, 1}));
+    BAD_STEP("2D micrograph", EXTRACT(0, .box = {4, 4, 4}));
+    BAD_BATCH(steps[0], output, arena, "cannot run in place");
+    BAD_IMAGE(steps[0], coordinate[0], -8, "image 1: its box at (-8, 0, 0) lies wholly outside");
+    BAD_IMAGE(steps[0], coordinate[1], 24, "wholly outside");
+    BAD_IMAGE(steps[0], coordinate[1], 1e30, "finite and within");
+    conclude();
+}
+
 Test(arguments, null_plans) {
     const crk_batch batch = crk_batch_of(arena, arena, 1);
     crk_summary summary = {.size = sizeof summary};

@@ -175,6 +175,57 @@ static void made_masks(crk_options options) {
     example_free(e);
 }
 
+/* Runs it again with a CTF in place of the fixture's own. */
+static example *run_ctf_example(crk_options options, crk_step step,
+                                float (*value)(int64_t, int64_t, int64_t)) {
+    example *e = run_example(options, square, step, value);
+    e->f.geometry->ctf = (crk_ctf){300, 2.7, 0.1, 20000, 19000, 30, 0, 0, 0};
+    outcome_free(&e->o);
+    e->o = run_case(&e->f, options, native_mode(options.backend));
+    return e;
+}
+
+static void ctfs(crk_options options) {
+    example *e = run_ctf_example(options, (crk_step)PREMULTIPLY(1.5), impulse);
+    FIGURE(e, gain_at(e, 0, 0), 0.1);
+    FIGURE(e, gain_at(e, 3, 2), 0.706745);
+    FIGURE(e, gain_at(e, 3, -2), 0.484601);
+    example_free(e);
+    e = run_ctf_example(options, (crk_step)PREMULTIPLY(1.5), pattern);
+    FIGURE(e, e->o.pixels[3 * 32 + 5], 0.174613);
+    example_free(e);
+    e = run_ctf_example(options, (crk_step)PHASE_FLIP(1.5), pattern);
+    FIGURE(e, e->o.pixels[3 * 32 + 5], 10.442576);
+    example_free(e);
+}
+
+static void spectra(crk_options options) {
+    example *e = run_example(options, cube, (crk_step)POWER_SPECTRUM(0), pattern);
+    FIGURE(e, e->o.spectra[0], 98.757546);
+    FIGURE(e, e->o.spectra[1], 0.187667);
+    FIGURE(e, e->o.spectra[2], 0.016636);
+    example_free(e);
+
+    enum { SHELLS = 24 };
+    double power[SHELLS];
+    float gain[SHELLS];
+    e = run_example(options, square, (crk_step)NOISE_SPECTRUM(10, .edge = 3), pattern);
+    FIGURE(e, crk_shell_count(square), SHELLS);
+    for (int shell = 0; shell < SHELLS; shell++) {
+        power[shell] = e->o.spectra[shell];
+    }
+    FIGURE(e, power[0], 0.444107);
+    FIGURE(e, power[1], 0.444107);
+    FIGURE(e, power[2], 0.209671);
+    FIGURE(e, power[3], 0.087717);
+    example_free(e);
+    SUCCEEDS(crk_whitening_gain(square, power, gain));
+    e = run_example(options, square,
+                    (crk_step){.kind = CRK_STEP_GAIN, .table = gain, .shells = SHELLS}, pattern);
+    FIGURE(e, e->o.pixels[3 * 32 + 5], -0.245299);
+    example_free(e);
+}
+
 static void worked_examples(crk_options options) {
     round_masks(options);
     helical_masks(options);
@@ -182,6 +233,8 @@ static void worked_examples(crk_options options) {
     filters(options);
     gains(options);
     made_masks(options);
+    ctfs(options);
+    spectra(options);
 }
 
 ON_ALL(worked_examples, worked_examples(options))

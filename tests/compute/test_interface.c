@@ -17,6 +17,10 @@ Test(interface, layout_is_fixed) {
     cr_expect_eq(offsetof(crk_result, reserved), 84);
     cr_expect_eq(offsetof(crk_geometry, tilt), 40);
     cr_expect_eq(offsetof(crk_batch, reserved), 116);
+    cr_expect_eq(offsetof(crk_step, shell_sums), 236);
+    cr_expect_eq(sizeof(crk_ctf), 72);
+    cr_expect_eq(offsetof(crk_geometry, ctf), 112);
+    cr_expect_eq(offsetof(crk_batch, spectra), 128);
     cr_expect_eq(offsetof(crk_summary, reserved), 132);
     cr_expect_eq(offsetof(crk_device_info, l2_bytes), 288);
     cr_expect_eq(offsetof(crk_kernel_info, occupancy), 32);

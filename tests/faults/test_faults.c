@@ -75,7 +75,18 @@ static const fault_case cases[] = {
     {{"many lowpasses", {128, 128, 1}, 520, .steps = {LOWPASS(43, .edge = 2)}},
      .flags = "--lowpass 3px"},
     {{"large map lowpass", {128, 128, 128}, 1, .steps = {LOWPASS(43, .edge = 2)}},
-     .flags = "--lowpass 3px"}};
+     .flags = "--lowpass 3px"},
+    {{"boxes", {64, 64, 1}, 3, .steps = {EXTRACT(CRK_FILL_CONSTANT), LOWPASS(22, .edge = 2)}},
+     .flags = NULL},
+    {{"flip", {64, 64, 1}, 3, .steps = {PHASE_FLIP(1)}}, .flags = NULL},
+    {{"gain", {64, 64, 1}, 3, .steps = {GAIN(2)}}, .flags = NULL},
+    {{"spectrum", {64, 64, 1}, 3, .steps = {NOISE_SPECTRUM(CIRCLE)}}, .flags = NULL},
+    {{"large spectrum", {256, 256, 1}, 1, .steps = {POWER_SPECTRUM(0)}}, .flags = NULL},
+    {{"colored mask",
+      {64, 64, 1},
+      3,
+      .steps = {MASK(CIRCLE, .fill = CRK_FILL_COLORED, .table = random_table)}},
+     .flags = NULL}};
 
 static const char in_place[] = " in place";
 

@@ -54,6 +54,7 @@ static void run_fast_boxes(crk_options options, int step) {
         const int64_t smaller = fast_boxes[i > 0 ? i - 1 : 0] / 2 * 2;
         visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3), RESIZE(smaller)}});
     }
+    particle_cases(&(case_walk){run, options, {64, 64, 1}, 3, .core_only = true});
     show_progress("fused transforms");
 }
 
@@ -66,6 +67,7 @@ static void run_other_sides(crk_options options) {
         visit_case(&walk, (test_case){"lowpass", .steps = {LOWPASS(9, .edge = 2), NORMALIZE(12)}});
         visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3), RESIZE(18)}});
     }
+    particle_cases(&(case_walk){run, options, {69, 69, 1}, 3, .core_only = true});
     show_progress("general transforms");
 }
 

@@ -56,7 +56,7 @@ INLINE floats ctf_sine(const crk_ctf_step *step, const ctf_columns *columns, dou
     }
     floats cosine;
     floats sine;
-    cosine_and_sine(__builtin_convertvector(reduced * 0x1p24F, ints), &cosine, &sine);
+    cosine_and_sine(__builtin_convertvector(reduced * 0x1p30F, ints), 30, &cosine, &sine);
     return sine;
 }
 

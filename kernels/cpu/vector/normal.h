@@ -19,7 +19,7 @@ INLINE floats log_of_fraction(ints k) {
 /* Two standard normal draws for each lane, from the top 24 bits of two words. */
 INLINE void box_muller(ints first, ints second, floats *even, floats *odd) {
     const floats length = square_root(-2 * log_of_fraction(first + 1));
-    cosine_and_sine(second, even, odd);
+    cosine_and_sine(second, 24, even, odd);
     *even *= length;
     *odd *= length;
 }

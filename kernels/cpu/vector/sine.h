@@ -4,11 +4,11 @@
 
 #include "kernels/cpu/vector/vector.h"
 
-/* Of k / 2^24 turns, by Taylor series about the nearest quarter turn, cut off at 3e-8. */
-INLINE void cosine_and_sine(ints k, floats *cosine, floats *sine) {
-    const ints quarters = (k + (1 << 21)) >> 22;
-    const floats t =
-        __builtin_convertvector(k - (quarters << 22), floats) * (float)(M_PI * 0x1p-23);
+/* Of k / 2^bits turns, by Taylor series about the nearest quarter turn, cut off at 3e-8. */
+INLINE void cosine_and_sine(ints k, int bits, floats *cosine, floats *sine) {
+    const ints quarters = (k + (1 << (bits - 3))) >> (bits - 2);
+    const floats t = __builtin_convertvector(k - quarters * (1 << (bits - 2)), floats) *
+                     (float)(2 * M_PI / (1 << bits));
     const floats t2 = t * t;
     const floats c = 1 + t2 * (-0.5F + t2 * (1.0F / 24 + t2 * (-1.0F / 720 + t2 * (1.0F / 40320))));
     const floats s =

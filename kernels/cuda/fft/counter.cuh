@@ -84,6 +84,12 @@ struct crk_pass_counter {
         }
     }
 
+    /* For so many of the elements that a tally will add as inside. */
+    __device__ __forceinline__ void move_outside(uint32_t count) const {
+        add_to(CRK_INSIDE, -count);
+        add_to(CRK_OUTSIDE, count);
+    }
+
     /* The compiler makes this one addition for each warp. */
     __device__ __forceinline__ void add_to(int word, uint32_t value) const {
         atomicAdd(&counts.words[pass * crk_task_counts::PER_PASS + word], value);

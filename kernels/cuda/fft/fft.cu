@@ -1,7 +1,7 @@
 /* The launches that make a Fourier stage of the kernel of fft.cuh, and their schedules. */
 #include "kernels/cuda/fft/task_shape.cuh"
 
-#include "kernels/shared/gain.h"
+#include "kernels/cuda/plain/fourier.cuh"
 
 struct crk_fft_launch {
     crk_status launch(const crk_job &job, cudaStream_t stream) const {
@@ -36,11 +36,18 @@ struct crk_fft_state {
         for (int i = 0; i < count; i++) {
             CRK_TRY(launches[i].launch(job, stream));
         }
-        return CRK_OK;
+        if (shell_sums.count == 0) {
+            return CRK_OK;
+        }
+        crk_fourier_arguments a = summing;
+        a.job = job;
+        return shell_sums.launch(a, stream);
     }
 
     int count;
     crk_fft_launch launches[MOST_LAUNCHES];
+    crk_fourier_kernels shell_sums; /* of a spectrum */
+    crk_fourier_arguments summing;
 };
 
 /* The lag goes up to twice the tasks that the GPU holds at once, as long as the ring stays within
@@ -114,18 +121,24 @@ static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_sha
                          "counters");
 }
 
+/* Each launch leaves the GPU part idle at its ends, so long runs of a stage with three launches get
+ * more room. */
+static int64_t images_between_launches(const crk_context *context, int64_t bytes, bool has_three) {
+    const int64_t few = crk_images_within(128 << 20, bytes);
+    return has_three && crk_expects_more_than(context, 4 * few)
+               ? crk_images_within(512 << 20, bytes)
+               : few;
+}
+
 static crk_status make_band(crk_context *context, const crk_stage *stage, crk_cuda_op *op,
                             crk_fft_band *band) {
     band->kept = (int)crk_band_rows(stage);
     band->rows = crk_small_divisor::of(band->kept);
     band->slice_length = crk_bundled(stage->columns) * band->kept;
     band->image_length = stage->input.nz * band->slice_length;
-    /* Each launch leaves the GPU part idle at its ends, and a map takes three. */
     const int64_t bytes = band->image_length * (int64_t)sizeof(float2);
-    const int64_t few = crk_images_within(128 << 20, bytes);
-    const bool long_runs = stage->input.nz > 1 && crk_expects_more_than(context, 4 * few);
-    const int64_t fit = long_runs ? crk_images_within(512 << 20, bytes) : few;
-    op->most_images = crk_min(op->most_images, fit);
+    op->most_images =
+        crk_min(op->most_images, images_between_launches(context, bytes, stage->input.nz > 1));
     return crk_own(context, CRK_SCRATCH, &band->spectra, op->most_images * band->image_length,
                    "spectra");
 }
@@ -138,7 +151,9 @@ static crk_status add_filter(crk_context *context, const crk_stage *stage, crk_f
     crk_fft_arguments second = first;
     first.forward = first.applies_gain = true;
     first.inverse = !stage->resizes;
-    first.withholds_level = stage->withholds_level;
+    first.records_mean = stage->withholds_level;
+    first.extras =
+        (stage->extracts ? CRK_EXTRACTS : 0) | (crk_has_own_gains(stage) ? CRK_OWN_GAINS : 0);
     first.zoned_pass = stage->filters ? CRK_PASS_FILTER : -1;
     first.band_pass = CRK_PASS_CROPPED_OUT;
     CRK_TRY(crk_make_gains(context, stage, &first.filter));
@@ -153,9 +168,34 @@ static crk_status add_slices(crk_context *context, const crk_stage *stage, crk_f
                              crk_fft_arguments a, bool forward) {
     a.forward = forward;
     a.inverse = !forward;
-    a.zoned_pass = -1;
     a.band_pass = forward ? CRK_PASS_FORWARD_Y : CRK_PASS_INVERSE_Y;
     return add_launch(context, state, forward ? stage->input : stage->output, a);
+}
+
+/* The first half of a filter, and then the plain sums by shell. */
+static crk_status add_spectrum(crk_context *context, const crk_stage *stage, crk_cuda_op *op,
+                               crk_fft_state *state, crk_fft_arguments a) {
+    const int64_t powers = stage->input.ny * crk_power_pitch(stage->input.nx);
+    op->most_images =
+        crk_min(images_between_launches(context, powers * (int64_t)sizeof(float), true),
+                CRK_MOST_PLAIN_IMAGES);
+    CRK_TRY(crk_add_shell_sums(context, op->most_images, &state->summing, &state->shell_sums));
+    a.band.spectra = (float2 *)state->summing.powers;
+    a.band.image_length = powers / 2;
+    a.forward = true;
+    a.extras = CRK_POWERS;
+    a.records_mean = crk_records_mean(stage);
+    a.band_pass = CRK_PASS_POWERS;
+    return add_launch(context, state, stage->input, a);
+}
+
+/* The second half. */
+static crk_status add_noise(crk_context *context, const crk_stage *stage, crk_fft_state *state,
+                            crk_fft_arguments a) {
+    a.inverse = true;
+    a.extras = CRK_DRAWS;
+    a.band_pass = CRK_PASS_DRAW;
+    return add_launch(context, state, stage->output, a);
 }
 
 /* Below it there is so little to a task that cuFFT is as fast. */
@@ -164,27 +204,54 @@ enum { SMALLEST_SIDE = 24 };
 static bool serves(const crk_context *context, const crk_stage *stage) {
     const int64_t from = stage->input.nx;
     const int64_t to = stage->output.nx;
+    const bool suits_maps = stage->kind == CRK_OP_FOURIER && !stage->extracts;
+    const crk_shape micrograph = stage->window.micrograph;
     return !crk_is_oblong(stage->input) && from >= SMALLEST_SIDE &&
            crk_has_room_for(context, from) && crk_has_room_for(context, to) &&
-           (!stage->resizes || to < from);
+           (!stage->resizes || to < from) && (stage->input.nz == 1 || suits_maps) &&
+           micrograph.nz <= 1 && (micrograph.nx + from) * (micrograph.ny + from) <= INT32_MAX;
+}
+
+/* What all of a stage's launches share. `plain` has the stage with its tables on the device. */
+static crk_fft_arguments arguments_of(const crk_plain_arguments &plain) {
+    const crk_stage &stage = plain.stage;
+    crk_fft_arguments a = {};
+    a.columns = (int)stage.columns;
+    a.cropped_side = (int)stage.output.nx;
+    a.subtracts_level = crk_subtracts_level(&stage);
+    /* Parting two rows doubles them. */
+    a.half_per_pixel = 0.5 / (double)crk_pixels(stage.input);
+    a.filter.scale = (float)a.half_per_pixel;
+    a.zoned_pass = -1;
+    a.window = stage.window;
+    a.fill = stage.fill;
+    a.fill_value = (float)stage.fill_value;
+    a.mirror_gain = stage.mirror_gain;
+    a.noise_weights = stage.noise_weights;
+    a.table = stage.table;
+    a.ctf = stage.ctf;
+    a.seed = plain.seed;
+    return a;
 }
 
 crk_status crk_tuned_fourier(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
-    if (context->program->options.cufft_only || !serves(context, stage) ||
-        stage->kind != CRK_OP_FOURIER || stage->extracts || crk_has_own_gains(stage)) {
+    if (context->program->options.cufft_only || !serves(context, stage)) {
         return CRK_OK;
     }
     crk_fft_state *state = nullptr;
     CRK_TRY(
         crk_begin_op(context, op, "our own transforms, of only the columns that are kept", &state));
-    const bool map = stage->input.nz > 1;
-    crk_fft_arguments a = {};
-    a.columns = (int)stage->columns;
-    a.cropped_side = (int)stage->output.nx;
-    a.subtracts_level = crk_subtracts_level(stage);
-    a.half_per_pixel = 0.5 / (double)crk_pixels(stage->input);
+    CRK_TRY(crk_set_plain_arguments(context, stage, &state->summing));
+    crk_fft_arguments a = arguments_of(state->summing);
     /* Tickets have 32 bits. */
     op->most_images = (1 << 20) / stage->input.nz;
+    if (stage->kind == CRK_OP_SPECTRUM) {
+        return add_spectrum(context, stage, op, state, a);
+    }
+    if (stage->kind == CRK_OP_NOISE) {
+        return add_noise(context, stage, state, a);
+    }
+    const bool map = stage->input.nz > 1;
     CRK_TRY(map || stage->resizes ? make_band(context, stage, op, &a.band) : CRK_OK);
     CRK_TRY(map ? add_slices(context, stage, state, a, true) : CRK_OK);
     CRK_TRY(add_filter(context, stage, state, a));

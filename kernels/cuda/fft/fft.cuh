@@ -15,7 +15,10 @@
  * A launch can also end or begin in the middle of the columns, with the frequencies that are kept
  * in an array called the band. A crop is the first half at the old size and the second half at the
  * new one. A map is those two halves for each of its slices, and between them the columns alone,
- * along z through the band. */
+ * along z through the band.
+ *
+ * The spectrum of a 2D image is the first half, which stores powers in place of the band. Noise is
+ * the second half, which draws its coefficients in place of loading them. */
 #ifndef CRK_KERNELS_CUDA_FFT_FFT_CUH
 #define CRK_KERNELS_CUDA_FFT_FFT_CUH
 
@@ -94,6 +97,9 @@ struct crk_fft_band {
     int kept; /* frequencies that this launch's columns store or load */
 };
 
+/* What a launch may do beyond a filter or crop. A kernel is compiled for some set of these. */
+enum { CRK_EXTRACTS = 1, CRK_OWN_GAINS = 2, CRK_POWERS = 4, CRK_DRAWS = 8, CRK_ALL_EXTRAS = 15 };
+
 /* What a launch does. */
 struct crk_fft_work {
     bool forward, inverse; /* the columns start in space, and end there */
@@ -158,8 +164,8 @@ struct crk_fft_arguments : crk_fft_work {
     const float2 *turns; /* [r1][pitch] */
     int line_length;     /* in the exchange */
 
-    bool subtracts_level, withholds_level; /* see crk_subtracts_level() and crk_stage */
-    double half_per_pixel;                 /* 0.5 over the image's pixels */
+    bool subtracts_level, records_mean; /* see kernels/shared/fft_sizes.h */
+    double half_per_pixel;              /* 0.5 over the image's pixels */
 
     /* The schedule. A plane is an image or, if it has `slices`, one of those. Tasks are handed out
      * in the order of their tickets. Each round of tickets has every step's tasks, for the plane
@@ -182,6 +188,16 @@ struct crk_fft_arguments : crk_fft_work {
     int cropped_side; /* a column within it that is left out must be all stop band */
     crk_fft_gains filter;
     crk_fft_band band;
+
+    /* What only some stages have, as in crk_stage. Its pointers are to device memory. */
+    unsigned extras;
+    crk_window window;
+    crk_fill fill;
+    float fill_value, mirror_gain;
+    const float *noise_weights;
+    crk_shell_table table;
+    crk_ctf_step ctf;
+    uint64_t seed;
 };
 
 enum { CRK_COUNTER_STRIDE = 8 };

@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/fft/columns.cuh"
 #include "kernels/cuda/fft/gain.cuh"
+#include "kernels/cuda/fft/own.cuh"
 #include "kernels/cuda/fft/rows.cuh"
 
 /* What a block keeps in shared memory, and its arguments. */
@@ -41,10 +42,20 @@ struct crk_thread_on_leg : crk_fft_block {
         return {own, own.kx, own.ky, index};
     }
 
+    /* Its part of the exchange is free while its points are in the registers. */
+    __device__ __forceinline__ crk_shared_row spare() const {
+        const crk_leg_plan &leg = plan();
+        return {first, leg.step << leg.bundle_log2};
+    }
+    __device__ __forceinline__ crk_own_coefficients<Factors> own_coefficients() const {
+        const crk_column<Factors> own = column();
+        return {own, own.kx, own.ky, index, spare()};
+    }
+
     template <crk_points_place place>
     __device__ __forceinline__ crk_tally load_from() const {
         if constexpr (place == CRK_IN_PIXELS) {
-            return row().load_pixels(v);
+            return row().load_pixels(v, spare());
         } else if constexpr (place == CRK_IN_ROW_OF_SLOT) {
             return row().load_spectrum(v);
         } else if constexpr (place == CRK_IN_COLUMN_OF_SLOT) {
@@ -52,7 +63,8 @@ struct crk_thread_on_leg : crk_fft_block {
         } else if constexpr (place == CRK_IN_SLICES) {
             return column().load_slices(v);
         } else {
-            return column().load_band(v);
+            return crk_does<Factors>(a, CRK_DRAWS) ? own_coefficients().draw(v)
+                                                   : column().load_band(v);
         }
     }
 
@@ -67,6 +79,10 @@ struct crk_thread_on_leg : crk_fft_block {
         } else if constexpr (place == CRK_IN_SLICES) {
             return column().store_slices(v);
         } else {
+            if (crk_does<Factors>(a, CRK_POWERS)) {
+                take_out_mean();
+                return own_coefficients().store_powers(v);
+            }
             return column().store_band(v);
         }
     }
@@ -110,10 +126,17 @@ struct crk_thread_on_leg : crk_fft_block {
         Factors::choose(leg.factor, [&](auto r) { transform<r.value>(second_half, leg); });
     }
 
-    __device__ __forceinline__ crk_taken apply_gain(crk_column_zones zones) const {
-        if (a.withholds_level && line == 0 && index == 0) {
+    __device__ __forceinline__ void take_out_mean() const {
+        if (a.records_mean && line == 0 && index == 0) {
             twice_the_sum = v.low[0].x;
             v.low[0].x *= 0; /* which keeps a NaN */
+        }
+    }
+
+    __device__ __forceinline__ crk_taken apply_gain(crk_column_zones zones) const {
+        take_out_mean();
+        if (crk_does<Factors>(a, CRK_OWN_GAINS)) {
+            own_coefficients().apply_gains(v);
         }
         return coefficients().apply_gain(v, zones);
     }
@@ -157,16 +180,16 @@ struct crk_thread_on_leg : crk_fft_block {
     }
 
     /* The same for a fixed kernel. Its legs are those of a whole filter, but for the middle of the
-     * columns in a crop. It has the registers to ask for the zones early, but only to count them
-     * late. */
+     * columns in one that does only half. It has the registers to ask for the zones early, but only
+     * to count them late. */
     __device__ __forceinline__ void run_fixed() const {
         constexpr crk_leg_plan usual = Plan::of(true, true, 0);
         if constexpr (usual.applies_gain) {
-            const auto zones = a.forward ? coefficients().zones() : crk_column_zones{};
+            const auto zones = a.applies_gain ? coefficients().zones() : crk_column_zones{};
             a.forward ? transform<usual.factor>(true, plan()) : count(load_from<CRK_IN_BAND>());
-            const crk_taken taken = a.forward ? apply_gain(zones) : crk_taken{};
+            const crk_taken taken = a.applies_gain ? apply_gain(zones) : crk_taken{};
             a.inverse ? transform<usual.factor>(false, plan()) : count(store_to<CRK_IN_BAND>());
-            if (a.forward) {
+            if (a.applies_gain) {
                 count_zones(taken, coefficients().zones());
             }
         } else if constexpr (usual.from == CRK_IN_EXCHANGE) {

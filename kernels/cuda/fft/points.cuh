@@ -69,6 +69,12 @@ struct crk_points {
         }
     }
 
+    /* Registers cannot be indexed, so a loop that is not unrolled leaves its points in the thread's
+     * own part of the exchange, and this fetches them. */
+    __device__ __forceinline__ void take(int r, crk_shared_row spare) {
+        for_each(r, [&](float2 &point, int j, uint32_t) { point = spare[j]; });
+    }
+
     /* A compiler that saw these zeros would write them again before each way out of a loop. */
     template <int r = most>
     __device__ __forceinline__ void clear() {

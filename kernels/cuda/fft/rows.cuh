@@ -2,8 +2,8 @@
 #ifndef CRK_KERNELS_CUDA_FFT_ROWS_CUH
 #define CRK_KERNELS_CUDA_FFT_ROWS_CUH
 
+#include "kernels/cuda/fft/box.cuh"
 #include "kernels/cuda/fft/task.cuh"
-#include "kernels/cuda/runtime/level.cuh"
 
 /* One thread's share of the line of one pair of rows. */
 template <class Factors>
@@ -21,8 +21,12 @@ struct crk_row : crk_task<Factors> {
 
     /* Row t + r2 j shares its line with row t + r2 (r1 - 1 - j), as a column's points are paired.
      * The middle rows of an odd r1 get 0: they are taken twice, and the second is left aside. */
+    __device__ __forceinline__ int rows_to_partner() const {
+        return (r1 - 1 - 2 * (int)task::over_r2(pair)) * r2;
+    }
+
     __device__ __forceinline__ int to_partner() const {
-        return (r1 - 1 - 2 * (int)task::over_r2(pair)) * r2 * n;
+        return rows_to_partner() * n;
     }
 
     __device__ __forceinline__ bool has_partner() const {
@@ -35,23 +39,77 @@ struct crk_row : crk_task<Factors> {
                                    {first + to_partner(), r2, has_partner() ? notes : 0});
     }
 
-    __device__ __forceinline__ crk_tally load_pixels(points &v) const {
-        const float *pixels = (const float *)task::ticket.plane + first_pixel();
+    /* Returns its notes. The rows are `pitch` apart. */
+    __device__ __forceinline__ uint32_t load_rows(points &v, const float *pixels, int pitch) const {
+        pixels += pair * pitch + index;
         auto own_row = task::walk_inwards(pixels, r2, r1);
-        auto partner = task::walk_inwards(pixels + to_partner(), r2, r1);
+        auto partner = task::walk_inwards(pixels + rows_to_partner() * pitch, r2, r1);
         crk_accesses own = {};
         v.for_each(r1, [&](float2 &point, int j, uint32_t bit) {
             point = {__ldcs(own_row.next(bit)), __ldcs(partner.next(bit))};
             own.note(j);
         });
+        return own.notes;
+    }
+
+    /* The same for one of the few boxes that cross the micrograph's border. Its pixels beyond that
+     * are taken out of the count of those inside. */
+    __device__ __forceinline__ uint32_t load_across_border(points &v, crk_shared_row spare) const {
+        const crk_box box(a, task::ticket.image, n);
+        const float *micrograph = (const float *)task::ticket.plane;
+        const float fill = crk_window_fill(&a.job, task::ticket.image, a.fill, a.fill_value);
+        uint32_t beyond = 0;
+        const auto load = [&](int column, int row, bool counts) {
+            const bool within = box.holds(column, row);
+            beyond += !within && counts;
+            return within || a.window.repeats_edge ? __ldg(micrograph + box.nearest(column, row))
+                                                   : fill;
+        };
+        crk_accesses own = {};
+#pragma unroll 2
+        for (int j = 0; j < r1; j++) {
+            spare[j] = {load(index + r2 * j, pair, true),
+                        load(index + r2 * j, pair + rows_to_partner(), has_partner())};
+            own.note(j);
+        }
+        counter(CRK_PASS_PIXELS_IN).move_outside(beyond);
+        v.take(r1, spare);
+        return own.notes;
+    }
+
+    __device__ __forceinline__ void weigh_background(points &v) const {
+        const crk_background_level level(a.job, task::ticket.image);
+        const float *weights = a.noise_weights + first_pixel();
+        auto own_row = task::walk_inwards(weights, r2, r1);
+        auto partner = task::walk_inwards(weights + to_partner(), r2, r1);
+        v.for_each(r1, [&](float2 &point, int, uint32_t bit) {
+            point = {level.weigh(point.x, __ldg(own_row.next(bit))),
+                     level.weigh(point.y, __ldg(partner.next(bit)))};
+        });
+    }
+
+    /* `spare` is the thread's own part of the exchange. */
+    __device__ __forceinline__ crk_tally load_pixels(points &v, crk_shared_row spare) const {
+        const float *pixels = (const float *)task::ticket.plane;
+        int pitch = n;
+        bool whole = true;
+        if (crk_does<Factors>(a, CRK_EXTRACTS)) {
+            const crk_box box(a, task::ticket.image, n);
+            pitch = box.x.end;
+            pixels += box.y.corner * pitch + box.x.corner;
+            whole = box.is_whole();
+        }
+        const uint32_t notes = whole ? load_rows(v, pixels, pitch) : load_across_border(v, spare);
 
         if (a.subtracts_level) {
-            const float level = crk_level_of(crk_input_of(&a.job, task::ticket.image), n * n);
+            const float level = crk_level_of_image<Factors>(a, task::ticket.image, n);
             v.for_each(r1, [&](float2 &point, int, uint32_t) {
                 point = {point.x - level, point.y - level};
             });
+        } else if (crk_does<Factors>(a, CRK_POWERS)) {
+            weigh_background(v);
         }
-        return tally_pixels(CRK_PASS_PIXELS_IN, own.notes);
+        return tally_pixels(CRK_PASS_PIXELS_IN, notes);
     }
 
     __device__ __forceinline__ crk_tally store_pixels(points &v) const {

@@ -80,10 +80,13 @@ struct crk_step_runner : crk_fft_block {
 
     /* The image's inverse rows wait for this task, so its input is still there. */
     __device__ __forceinline__ void record_level() const {
-        if (a.withholds_level && ticket.index == 0 && threadIdx.x == 0) {
+        if (a.records_mean && ticket.index == 0 && threadIdx.x == 0) {
             const float level =
-                crk_level_of(crk_input_of(&a.job, ticket.image), a.r1.value * a.r2.value);
-            crk_record_level(a.job, ticket.image, level + twice_the_sum * a.half_per_pixel, 1);
+                crk_level_of_image<Factors>(a, ticket.image, a.r1.value * a.r2.value);
+            const double gain = crk_does<Factors>(a, CRK_OWN_GAINS)
+                                    ? crk_gain_of_mean(&a.table, &a.ctf, &a.job, ticket.image)
+                                    : 1;
+            crk_record_level(a.job, ticket.image, level + twice_the_sum * a.half_per_pixel, gain);
         }
     }
 

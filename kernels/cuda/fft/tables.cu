@@ -51,8 +51,6 @@ crk_status crk_make_gains(crk_context *context, const crk_stage *stage, crk_fft_
     const int stored = side / 2 + 1;
     const bool map = stage->input.nz > 1;
     const crk_factors factors = crk_factors_of(side);
-    /* Parting two rows doubles them. */
-    tables->scale = (float)(0.5 / (double)crk_pixels(stage->input));
     tables->inside_varies = filter->has_bfactor ? ~0U : 0;
 
     const int columns = map ? stored * stored : stored;

@@ -9,10 +9,10 @@
 #include "kernels/cuda/fft/points.cuh"
 
 /* A kernel for the side first_factor second_factor. */
-template <int first_factor, int second_factor>
+template <int first_factor, int second_factor, unsigned compiled_extras = CRK_ALL_EXTRAS>
 struct crk_fixed_factors {
-
     static constexpr bool fixed = true;
+    static constexpr unsigned extras = compiled_extras;
     static constexpr int r1 = first_factor;
     static constexpr int r2 = second_factor;
     static constexpr int most = r1 > r2 ? r1 : r2;
@@ -20,10 +20,10 @@ struct crk_fixed_factors {
 };
 
 /* A kernel for any two factors up to `largest`, which sets its registers. */
-template <int largest>
+template <int largest, unsigned compiled_extras = CRK_ALL_EXTRAS>
 struct crk_any_factors {
-
     static constexpr bool fixed = false;
+    static constexpr unsigned extras = compiled_extras;
     static constexpr int r1 = 0;
     static constexpr int r2 = 0;
     static constexpr int most = largest;
@@ -49,12 +49,20 @@ struct crk_any_factors {
             CRK_FOUR_CASES(13)
             CRK_FOUR_CASES(17)
             CRK_FOUR_CASES(21)
-            CRK_FOUR_CASES(25) CRK_FOUR_CASES(29) default : __builtin_unreachable();
+            CRK_FOUR_CASES(25)
+            CRK_FOUR_CASES(29)
+        default:
+            __builtin_unreachable();
         }
 #undef CRK_FOUR_CASES
 #undef CRK_CASE
     }
 };
+
+template <class Factors>
+static __device__ __forceinline__ bool crk_does(const crk_fft_arguments &a, unsigned extra) {
+    return (Factors::extras & extra) != 0 && (a.extras & extra) != 0;
+}
 
 /* The places of a thread's points, one after another. Left to itself the compiler takes four
  * instructions for each where the stride is not a constant, and here it takes two. */

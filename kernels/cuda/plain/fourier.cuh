@@ -29,11 +29,6 @@ struct crk_fourier_arguments : crk_plain_arguments {
     }
 };
 
-/* Each row starts on a 32-byte sector. */
-static inline __host__ __device__ int crk_power_pitch(int64_t side) {
-    return ((int)side / 2 + 8) & -8;
-}
-
 /* A NaN or infinity among the pixels reaches the spectrum. The inverse transform adds up all the
  * coefficients, so it cannot overflow if each times their number is finite. */
 static inline __device__ float2 crk_scaled(const crk_fourier_arguments &a, float2 value, float gain,
