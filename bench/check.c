@@ -47,23 +47,47 @@ void forget_answer(bench_answer *answer) {
     answer->batch = 0;
 }
 
+/* The pixels from one sample's input to the next. All boxes share their micrograph. */
+static int64_t input_stride(const bench_row *row) {
+    return extracts(row->op) ? 0 : pixels_of(row->work->source->shape);
+}
+
+static float *fetch_inputs(const bench_row *row) {
+    const int64_t pixels = pixels_of(planned_shape(row));
+    if (!extracts(row->op)) {
+        return fetch_samples(row, row->work->input.pixels, pixels);
+    }
+    float *micrograph = allocate_pixels(pixels);
+    row->work->site->move(micrograph, row->work->micrograph.pixels, pixels);
+    return micrograph;
+}
+
 static bool run_reference(bench_row *row, const float *inputs, float *outputs) {
     crk_options options = crk_default_options();
     options.backend = CRK_BACKEND_REFERENCE;
-    const crk_shape shape = row->work->source->shape;
     crk_plan *plan = NULL;
-    bool done =
-        succeeded(row, crk_plan_create(&plan, shape, row->steps, row->step_count, &options));
+    bool done = succeeded(
+        row, crk_plan_create(&plan, planned_shape(row), row->steps, row->step_count, &options));
     for (int64_t i = 0; done && i < sample_count(row); i++) {
+        crk_batch batch = batch_of(row, inputs + i * input_stride(row),
+                                   outputs + i * pixels_of(row->output), sample_image(row, i), 1);
         /* An image's number keys its random numbers. */
-        crk_batch batch =
-            crk_batch_of(inputs + i * pixels_of(shape), outputs + i * pixels_of(row->output), 1);
         batch.first_image = sample_image(row, i);
-        batch.geometry = row->geometry != NULL ? row->geometry + batch.first_image : NULL;
         done = succeeded(row, crk_run(plan, &batch));
     }
     crk_plan_destroy(plan);
     return done;
+}
+
+/* For a spectrum it is the amplitude of a coefficient of white noise as large as the input. */
+static double scale_of(const bench_row *row, const float *input, const float *output) {
+    const int64_t pixels = pixels_of(planned_shape(row));
+    const double before = largest_difference(input, NULL, pixels);
+    if (measures_spectra(row->op)) {
+        return before / sqrt((double)pixels);
+    }
+    const double most = row->op->steps & STEP_NORMALIZE ? NORMALIZED_SCALE : INFINITY;
+    return fmax(fmin(before, most), largest_difference(output, NULL, pixels_of(row->output)));
 }
 
 static bool find_answer(bench_row *row, bench_answer *answer) {
@@ -71,17 +95,14 @@ static bool find_answer(bench_row *row, bench_answer *answer) {
         answer->variant == row->op->variant) {
         return true;
     }
-    const int64_t in = pixels_of(row->work->source->shape), out = pixels_of(row->output);
-    float *inputs = fetch_samples(row, row->work->input.pixels, in);
+    const int64_t out = pixels_of(row->output);
+    float *inputs = fetch_inputs(row);
     forget_answer(answer);
     answer->images = allocate_pixels(sample_count(row) * out);
     poison_on_host(answer->images, sample_count(row) * out);
     const bool done = run_reference(row, inputs, answer->images);
-    const double most = row->op->steps & STEP_NORMALIZE ? NORMALIZED_SCALE : INFINITY;
     for (int64_t i = 0; done && i < sample_count(row); i++) {
-        const double before = largest_difference(inputs + i * in, NULL, in);
-        answer->scales[i] =
-            fmax(fmin(before, most), largest_difference(answer->images + i * out, NULL, out));
+        answer->scales[i] = scale_of(row, inputs + i * input_stride(row), answer->images + i * out);
     }
     free(inputs);
     answer->steps = row->op->steps;
@@ -106,6 +127,20 @@ bool judge_image(bench_row *row, int64_t image, double difference, double scale)
     return !has_failed(row);
 }
 
+/* The strongest shell would excuse any error in the others. So each shell's amplitude is set
+ * against its own, or against `least` if that is more. Infinite if any is a NaN. */
+static double largest_shell_error(const float *found, const float *due, int64_t shells,
+                                  double least) {
+    double largest = 0;
+    for (int64_t shell = 0; shell < shells; shell++) {
+        const double amplitude = sqrt((double)due[shell]);
+        const double difference = fabs(sqrt((double)found[shell]) - amplitude);
+        const double error = difference == 0 ? 0 : difference / fmax(amplitude, least);
+        largest = fmax(largest, isnan(error) ? INFINITY : error);
+    }
+    return largest;
+}
+
 bool check_pixels(bench_row *row, bench_answer *answer) {
     if (suits_waves(row)) {
         forget_answer(answer);
@@ -118,9 +153,14 @@ bool check_pixels(bench_row *row, bench_answer *answer) {
     const int64_t pixels = pixels_of(row->output);
     float *outputs = fetch_samples(row, row->work->output.pixels, pixels);
     for (int64_t i = 0; i < sample_count(row) && !has_failed(row); i++) {
-        judge_image(row, sample_image(row, i),
-                    largest_difference(outputs + i * pixels, answer->images + i * pixels, pixels),
-                    answer->scales[i]);
+        const float *found = outputs + i * pixels, *due = answer->images + i * pixels;
+        const double scale = answer->scales[i];
+        if (measures_spectra(row->op)) {
+            judge_image(row, sample_image(row, i), largest_shell_error(found, due, pixels, scale),
+                        1);
+        } else {
+            judge_image(row, sample_image(row, i), largest_difference(found, due, pixels), scale);
+        }
     }
     free(outputs);
     return !has_failed(row);

@@ -10,7 +10,7 @@ typedef struct bench_answer {
     unsigned steps, variant;
     int64_t batch; /* the row's image count; 0 while there is no answer */
     float *images;
-    double scales[3]; /* the largest magnitude in each input and output image */
+    double scales[3]; /* what each image's error is set against */
 } bench_answer;
 
 void forget_answer(bench_answer *answer);

@@ -11,6 +11,13 @@ static const char *step_name(crk_step_kind kind) {
         return "resize";
     case CRK_STEP_MAKE_MASK:
         return "make-mask";
+    case CRK_STEP_SHIFT:
+        return "shift";
+    case CRK_STEP_EXTRACT:
+        return "extract";
+    case CRK_STEP_POWER_SPECTRUM:
+    case CRK_STEP_NOISE_SPECTRUM:
+        return "spectrum";
     default:
         return "filter";
     }

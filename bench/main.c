@@ -82,19 +82,19 @@ static void run_row(bench_campaign *campaign, bench_row row, bench_history *past
 }
 
 /* A bit for each operation to run. The copy is shown wherever anything is. */
-static uint32_t operations_for(const bench_settings *chosen, const bench_site *site,
+static uint64_t operations_for(const bench_settings *chosen, const bench_site *site,
                                crk_shape shape) {
-    uint32_t bits = 0;
+    uint64_t bits = 0;
     for (size_t i = 0; i < operation_count; i++) {
         const bench_operation *op = &operations[i];
         const bool usual = is_sweep(chosen) ? op->usual & ON_SWEEPS : is_usual(op, site, shape);
         const bool wanted = chosen->operations != 0 ? chosen->operations >> i & 1 : usual;
-        bits |= (uint32_t)(wanted && is_possible(op, site, shape)) << i;
+        bits |= (uint64_t)(wanted && is_possible(op, site, shape)) << i;
     }
     return bits != 0 ? bits | 1 : 0;
 }
 
-static void run_workload(bench_campaign *campaign, bench_workload *work, uint32_t bits) {
+static void run_workload(bench_campaign *campaign, bench_workload *work, uint64_t bits) {
     const int threads = campaign->chosen.plan.threads;
     bench_history past = {0};
     for (size_t i = 0; i < operation_count; i++) {
@@ -129,7 +129,7 @@ static void run_site(bench_campaign *campaign, const bench_site *site) {
         work.stream = site->open(chosen->plan.device);
     }
     for (int i = 0; i < campaign->source_count; i++) {
-        const uint32_t bits = operations_for(chosen, site, campaign->sources[i].shape);
+        const uint64_t bits = operations_for(chosen, site, campaign->sources[i].shape);
         if (bits == 0) {
             continue;
         }
@@ -149,6 +149,7 @@ static void run_site(bench_campaign *campaign, const bench_site *site) {
     }
     site->release(work.input.pixels);
     site->release(work.output.pixels);
+    site->release(work.micrograph.pixels);
     if (site->close != NULL) {
         site->close();
     }

@@ -1,9 +1,5 @@
 #include "bench/operations.h"
 
-#include "bench/sides.h"
-
-#include <math.h>
-
 enum { EVERYWHERE = ON_IMAGES | ON_MAPS | ON_LARGE_MAPS };
 
 /* Plain cuFFT comes before the low-pass, whose target may depend on it. */
@@ -45,6 +41,26 @@ const bench_operation operations[] = {
      .variant = WITH_NOISE, .copies = 1.7},
     {"normalize-dust", "normalize, replacing a few pixels in 1000 as dust", STEP_NORMALIZE,
      ON_IMAGES | ON_256_ONLY, .variant = WITH_DUST, .copies = 1.9},
+    {"phase-flip", "a phase flip, with a random CTF for each image", STEP_PHASE_FLIP,
+     ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .copies = 3.2},
+    {"premultiply", "a multiplication by such a CTF", STEP_PREMULTIPLY, ON_IMAGES | ON_256_ONLY,
+     .span = SPAN_CHECKED, .copies = 3.2},
+    {"whiten", "a gain by shell, from the table of each image's group, of 4", STEP_GAIN,
+     ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .variant = WITH_GROUPS, .copies = 2.5},
+    {"noise-spectrum", "the spectrum of each image's background, and their sum",
+     STEP_NOISE_SPECTRUM, ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED, .copies = 2.0},
+    {"power-spectrum", "the same of each whole image", STEP_POWER_SPECTRUM, ON_IMAGES | ON_256_ONLY,
+     .span = SPAN_CHECKED},
+    {"shift", "a random scale for each image, and a shift of up to 0.05 x box", STEP_SHIFT,
+     ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED},
+    {"colored-fill", "mask, filled with colored noise of the background's deviation", STEP_MASK,
+     ON_IMAGES | ON_256_ONLY, .variant = WITH_COLORED_NOISE},
+    {"refine", "shift, then mask, filled with noise of the given spectrum of each group",
+     STEP_SHIFT | STEP_MASK, ON_IMAGES | ON_256_ONLY, .span = SPAN_CHECKED,
+     .variant = WITH_GIVEN_NOISE | WITH_GROUPS, .copies = 3.5},
+    {"extract", "boxes from a generated 4096 px micrograph, cropped as 360 to 128, normalized",
+     STEP_EXTRACT | STEP_CROP | STEP_NORMALIZE, ON_IMAGES | ON_256_ONLY | ON_360_TOO,
+     .span = SPAN_CHECKED, .copies = 1.6},
     {"make-mask", "threshold at half of the peak, extend 3 px, edge 6 px", STEP_MAKE_MASK,
      .usual = ON_MAPS},
     {"one-image", "mask-in-place of one image, from the call until the stream is idle", STEP_MASK,
@@ -55,6 +71,7 @@ const bench_operation operations[] = {
      STEP_LOWPASS | STEP_NORMALIZE | STEP_MASK, ON_IMAGES | ON_256_ONLY, .scaling = true}};
 
 const size_t operation_count = sizeof operations / sizeof *operations;
+_Static_assert(sizeof operations / sizeof *operations <= 64, "a choice has a bit for each");
 
 bool is_possible(const bench_operation *op, const bench_site *site, crk_shape shape) {
     if (op->engine == ENGINE_CUFFT || op->span == SPAN_FINISH) {
@@ -63,7 +80,10 @@ bool is_possible(const bench_operation *op, const bench_site *site, crk_shape sh
     if (op->scaling || op->engine == ENGINE_FFTW) {
         return site == &cpu_site;
     }
-    return !(op->steps & STEP_CROP) || box_of(shape) > 0;
+    if (is_map(shape) && op->steps & (STEP_EXTRACT | CTF_STEPS)) {
+        return false;
+    }
+    return !(op->steps & (STEP_CROP | SPECTRUM_STEPS)) || box_of(shape) > 0;
 }
 
 bool is_usual(const bench_operation *op, const bench_site *site, crk_shape shape) {
@@ -71,66 +91,9 @@ bool is_usual(const bench_operation *op, const bench_site *site, crk_shape shape
         return false;
     }
     if (!is_map(shape)) {
-        return op->usual & ON_IMAGES && (box_of(shape) == 256 || !(op->usual & ON_256_ONLY));
+        const bool listed =
+            box_of(shape) == 256 || (box_of(shape) == 360 && op->usual & ON_360_TOO);
+        return op->usual & ON_IMAGES && (listed || !(op->usual & ON_256_ONLY));
     }
     return op->usual & (pixels_of(shape) > 256 * 256 * 256 ? ON_LARGE_MAPS : ON_MAPS);
-}
-
-static double radius_of(crk_shape shape) {
-    return 0.4 * (double)smaller(shape.nx, shape.ny);
-}
-
-static crk_step round_step(crk_step step, unsigned variant, crk_shape shape) {
-    step.per_image = (variant & WITH_CENTERS ? CRK_PER_IMAGE_CENTER : 0) |
-                     (variant & WITH_RADII ? CRK_PER_IMAGE_RADIUS : 0) |
-                     (variant & WITH_TUBES ? CRK_PER_IMAGE_ANGLES : 0);
-    step.tube_radius = variant & WITH_TUBES ? 0.25 * (double)smaller(shape.nx, shape.ny) : 0;
-    return step;
-}
-
-size_t steps_of(const bench_operation *op, crk_shape shape, int64_t crop, bench_levels levels,
-                crk_step steps[MOST_STEPS]) {
-    crk_step normalize =
-        round_step(crk_step_normalize(floor(radius_of(shape))), op->variant, shape);
-    if (op->variant & WITH_DUST) {
-        normalize.white_dust = levels.white_dust;
-        normalize.black_dust = levels.black_dust;
-    }
-    crk_step mask = round_step(crk_step_mask(radius_of(shape), 5), op->variant, shape);
-    mask.fill = op->variant & WITH_NOISE ? CRK_FILL_NOISE : CRK_FILL_BACKGROUND;
-    const int64_t side = op->variant & TO_A_QUARTER ? quarter_of(shape.nx)
-                         : crop > 0                 ? crop
-                                                    : larger(2, shape.nx / 4 * 2);
-    crk_step resize = crk_step_of(CRK_STEP_RESIZE);
-    resize.box = (crk_shape){side, side, is_map(shape) ? side : 1};
-    crk_step make_mask = crk_step_round(CRK_STEP_MAKE_MASK, 0, 6);
-    make_mask.threshold = levels.peak / 2;
-    make_mask.extend = 3;
-    const crk_step all[MOST_STEPS] = {crk_step_highpass(4, 2),
-                                      crk_step_lowpass(round((double)longest_side(shape) / 4), 2),
-                                      resize,
-                                      normalize,
-                                      mask,
-                                      make_mask};
-    size_t count = 0;
-    for (unsigned i = 0; i < MOST_STEPS; i++) {
-        if (op->steps >> i & 1) {
-            steps[count++] = all[i];
-        }
-    }
-    return count;
-}
-
-crk_geometry geometry_of(crk_shape shape, int64_t image) {
-    enum { DRAWS = 6 };
-    double draws[DRAWS];
-    for (int i = 0; i < DRAWS; i++) {
-        draws[i] = pattern_noise((uint64_t)(DRAWS * image + i));
-    }
-    return (crk_geometry){.center = {0.1 * (draws[0] - 0.5) * (double)shape.nx,
-                                     0.1 * (draws[1] - 0.5) * (double)shape.ny,
-                                     is_map(shape) ? 0.1 * (draws[2] - 0.5) * (double)shape.nz : 0},
-                          .radius = radius_of(shape) * (1 - draws[3] / 8),
-                          .psi = 360 * draws[4] - 180,
-                          .tilt = is_map(shape) ? 180 * draws[5] : 0};
 }

@@ -11,19 +11,28 @@ typedef enum bench_span {
     SPAN_WORK,   /* device events around the queued work; in host memory, the whole call */
     SPAN_STREAM, /* for one image, the host's clock from the call until the stream is idle */
     SPAN_FINISH, /* for one image, the host's clock from the call until crk_finish() returns */
-    SPAN_CHECKED /* the same for a batch, whose geometry the host must read and check */
+    SPAN_CHECKED /* the same for a batch, whose geometry or spectra are work for the host */
 } bench_span;
 
 /* Bits of operation.steps, in the order in which they run. */
 enum {
-    STEP_HIGHPASS = 1,
-    STEP_LOWPASS = 2,
-    STEP_CROP = 4,
-    STEP_NORMALIZE = 8,
-    STEP_MASK = 16,
-    STEP_MAKE_MASK = 32
+    STEP_EXTRACT = 1 << 0,
+    STEP_SHIFT = 1 << 1,
+    STEP_PHASE_FLIP = 1 << 2,
+    STEP_PREMULTIPLY = 1 << 3,
+    STEP_GAIN = 1 << 4,
+    STEP_HIGHPASS = 1 << 5,
+    STEP_LOWPASS = 1 << 6,
+    STEP_CROP = 1 << 7,
+    STEP_NORMALIZE = 1 << 8,
+    STEP_MASK = 1 << 9,
+    STEP_MAKE_MASK = 1 << 10,
+    STEP_NOISE_SPECTRUM = 1 << 11,
+    STEP_POWER_SPECTRUM = 1 << 12,
+    CTF_STEPS = STEP_PHASE_FLIP | STEP_PREMULTIPLY,
+    SPECTRUM_STEPS = STEP_NOISE_SPECTRUM | STEP_POWER_SPECTRUM
 };
-enum { MOST_STEPS = 6 };
+enum { MOST_STEPS = 13 };
 
 /* Bits of operation.variant: how its steps differ from the usual ones. */
 enum {
@@ -32,7 +41,10 @@ enum {
     WITH_TUBES = 4,
     WITH_NOISE = 8,
     WITH_DUST = 16,
-    TO_A_QUARTER = 32
+    TO_A_QUARTER = 32,
+    WITH_GROUPS = 64,
+    WITH_COLORED_NOISE = 128,
+    WITH_GIVEN_NOISE = 256
 };
 
 /* Bits of operation.usual: where it runs when --ops names none. */
@@ -42,7 +54,8 @@ enum {
     ON_LARGE_MAPS = 4,
     ON_PINNED = 8,
     ON_256_ONLY = 16,
-    ON_SWEEPS = 32
+    ON_SWEEPS = 32,
+    ON_360_TOO = 64
 };
 
 typedef struct bench_operation {
@@ -55,7 +68,7 @@ typedef struct bench_operation {
     unsigned variant;
     bool in_place;
     bool scaling;  /* repeat with 1, 2, 4... threads */
-    double copies; /* the target for 256 px images on the device, or 0 */
+    double copies; /* the target for 256 px images on the device (to extract, 360 px), or 0 */
 } bench_operation;
 
 extern const bench_operation operations[];
@@ -66,23 +79,20 @@ static inline bool takes_one_image(const bench_operation *op) {
 }
 
 static inline bool has_geometry(const bench_operation *op) {
-    return op->variant & (WITH_CENTERS | WITH_RADII | WITH_TUBES);
+    return op->variant & (WITH_CENTERS | WITH_RADII | WITH_TUBES | WITH_GROUPS) ||
+           op->steps & (STEP_EXTRACT | STEP_SHIFT | CTF_STEPS);
+}
+
+static inline bool extracts(const bench_operation *op) {
+    return op->steps & STEP_EXTRACT;
+}
+
+/* Such a row's output is a spectrum for each image. */
+static inline bool measures_spectra(const bench_operation *op) {
+    return op->steps & SPECTRUM_STEPS;
 }
 
 bool is_possible(const bench_operation *op, const bench_site *site, crk_shape shape);
 bool is_usual(const bench_operation *op, const bench_site *site, crk_shape shape);
-
-/* What the steps need to know of the images. */
-typedef struct bench_levels {
-    double peak;                   /* the largest value in the first */
-    double white_dust, black_dust; /* in deviations, such that a few pixels in 1000 are dust */
-} bench_levels;
-
-/* `crop` may be 0 for half of the box. */
-size_t steps_of(const bench_operation *op, crk_shape shape, int64_t crop, bench_levels levels,
-                crk_step steps[MOST_STEPS]);
-
-/* An image's own geometry, which is random but the same in every run. */
-crk_geometry geometry_of(crk_shape shape, int64_t image);
 
 #endif

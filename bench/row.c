@@ -25,7 +25,8 @@ bool open_row(bench_row *row, const bench_settings *chosen) {
     row->count =
         (is_map(shape) && !chosen->batch_maps) || takes_one_image(row->op) ? 1 : work->count;
     row->quick = chosen->quick;
-    row->step_count = steps_of(row->op, shape, chosen->crop, work->levels, row->steps);
+    row->table = table_of(row->op, shape);
+    row->step_count = steps_of(row->op, shape, chosen->crop, work->levels, row->table, row->steps);
     row->output = shape;
     if (row->op->engine == ENGINE_CUFFT || row->op->engine == ENGINE_FFTW) {
         row->filter = work->site->create_filter(shape, row->count, row->steps, row->threads);
@@ -36,12 +37,16 @@ bool open_row(bench_row *row, const bench_settings *chosen) {
         options.threads = row->threads;
         options.expected_memory = work->site->memory;
         options.max_pending = work->site->memory == CRK_MEMORY_DEVICE ? row->count : 0;
-        if (!succeeded(row,
-                       crk_plan_create(&row->plan, shape, row->steps, row->step_count, &options))) {
+        if (!succeeded(row, crk_plan_create(&row->plan, planned_shape(row), row->steps,
+                                            row->step_count, &options))) {
             return false;
         }
-        row->output = crk_plan_output_shape(row->plan);
+        row->output = measures_spectra(row->op) ? (crk_shape){crk_shell_count(shape), 1, 1}
+                                                : crk_plan_output_shape(row->plan);
         reserve(work->site, &work->output, work->count * pixels_of(row->output));
+    }
+    if (extracts(row->op)) {
+        load_micrograph(work);
     }
     if (has_geometry(row->op)) {
         row->geometry = allocate_zeros(work->count, sizeof *row->geometry);
@@ -55,9 +60,18 @@ bool open_row(bench_row *row, const bench_settings *chosen) {
 void close_row(bench_row *row) {
     crk_plan_destroy(row->plan);
     free(row->geometry);
+    free(row->table);
     if (row->filter != NULL) {
         row->work->site->destroy_filter(row->filter);
     }
+}
+
+crk_batch batch_of(const bench_row *row, const float *input, float *output, int64_t first,
+                   int64_t count) {
+    crk_batch batch = crk_batch_of(input, measures_spectra(row->op) ? NULL : output, count);
+    batch.spectra = measures_spectra(row->op) ? output : NULL;
+    batch.geometry = row->geometry != NULL ? row->geometry + first : NULL;
+    return batch;
 }
 
 /* Starts the work on the images from `first` on. */
@@ -65,7 +79,9 @@ static bool start(bench_row *row, int64_t first) {
     const bench_workload *work = row->work;
     const int64_t pixels = pixels_of(work->source->shape);
     float *output = work->output.pixels + first * pixels_of(row->output);
-    const float *input = row->op->in_place ? output : work->input.pixels + first * pixels;
+    const float *input = extracts(row->op)   ? work->micrograph.pixels
+                         : row->op->in_place ? output
+                                             : work->input.pixels + first * pixels;
     if (row->op->engine == ENGINE_COPY) {
         work->site->copy(output, input, row->count * pixels, row->threads);
         return true;
@@ -74,10 +90,9 @@ static bool start(bench_row *row, int64_t first) {
         work->site->run_filter(row->filter, input, output);
         return true;
     }
-    crk_batch batch = crk_batch_of(input, output, row->count);
+    crk_batch batch = batch_of(row, input, output, first, row->count);
     batch.memory = work->site->memory;
     batch.stream = work->stream;
-    batch.geometry = row->geometry != NULL ? row->geometry + first : NULL;
     row->images_run += row->count;
     return succeeded(row, crk_run(row->plan, &batch));
 }

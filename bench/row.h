@@ -15,7 +15,8 @@ typedef struct bench_row {
     bool quick; /* with a lighter check and fewer timings */
     crk_step steps[MOST_STEPS];
     size_t step_count;
-    crk_shape output;
+    float *table;           /* that of its gain or fill, or NULL */
+    crk_shape output;       /* of an image; a spectrum is a line of shells */
     crk_plan *plan;         /* for ENGINE_LIBRARY */
     void *filter;           /* for ENGINE_CUFFT and ENGINE_FFTW */
     crk_geometry *geometry; /* for each image of the workload, or NULL */
@@ -36,6 +37,12 @@ typedef struct bench_row {
 
 static inline bool has_failed(const bench_row *row) {
     return row->failure[0] != '\0';
+}
+
+/* The shape that the row's plan is made for. */
+static inline crk_shape planned_shape(const bench_row *row) {
+    const crk_shape shape = row->work->source->shape;
+    return extracts(row->op) ? micrograph_for(shape) : shape;
 }
 
 static inline double copies_of(const bench_row *row) {
@@ -66,9 +73,13 @@ static inline bool meets_target(const bench_row *row) {
 /* Keeps the library's message as the row's failure unless the status is CRK_OK. */
 bool succeeded(bench_row *row, crk_status status);
 
-/* Plans the row. On failure it needs no close_row(). */
+/* Plans the row. It needs close_row() even if this fails. */
 bool open_row(bench_row *row, const bench_settings *chosen);
 void close_row(bench_row *row);
+
+/* A batch in host memory of the `count` images from `first` on, whose pixels lie at `input`. */
+crk_batch batch_of(const bench_row *row, const float *input, float *output, int64_t first,
+                   int64_t count);
 
 /* Runs the row once on the first images of the workload, into a poisoned output. */
 bool run_once(bench_row *row);

@@ -16,8 +16,8 @@ static const char usage[] =
     "Times each operation beside a plain copy of the same bytes, on generated images or on those\n"
     "of MRC and TIFF files, which are repeated to fill a batch. The first, middle and last image\n"
     "are checked against the reference. GB/s counts each input and output pixel once. Where\n"
-    "each image has its own geometry, the time includes the host's work, up to crk_finish's "
-    "return.\n"
+    "each image has its own geometry or spectrum, the time includes the host's work, up to\n"
+    "crk_finish's return.\n"
     "\n"
     "  --ops LIST          operations, from those below (the usual ones for each box)\n"
     "  --boxes LIST        generated shapes such as 256, 300x200 or 256^3 (256), or all:\n"
@@ -40,7 +40,7 @@ static const char usage[] =
     "  --sides LOW-HIGH    sweep only these\n"
     "  --every N           sweep only every Nth of them\n"
     "  --repeats N         timings to take the median of (3 to 9; 199 for a single image)\n"
-    "  --crop N            the side that crop resizes to\n"
+    "  --crop N            the side that crop and extract resize to\n"
     "  --threads N         CPU threads (all)\n"
     "  --device I          the GPU (0)\n"
     "  --grid N            force the number of blocks of every kernel\n"
@@ -199,7 +199,7 @@ static void add_swept_boxes(bench_settings *chosen) {
 static void add_operation(bench_settings *chosen, const char *name) {
     for (size_t i = 0; i < operation_count; i++) {
         if (strcmp(name, operations[i].name) == 0) {
-            chosen->operations |= 1U << i;
+            chosen->operations |= (uint64_t)1 << i;
             return;
         }
     }

@@ -26,7 +26,7 @@ typedef struct bench_settings {
     const bench_site *sites[MOST_CHOICES];
     int site_count; /* 0 for those that this machine has */
 
-    uint32_t operations; /* a bit for each one named; 0 for the usual ones */
+    uint64_t operations; /* a bit for each one named; 0 for the usual ones */
     int64_t batch_bytes; /* 0 for each site's own */
     int repeats;         /* likewise */
     bool batch_maps, quick;

@@ -50,6 +50,9 @@ static double image_target(const bench_operation *op, crk_shape shape, double cu
     if (op->steps == STEP_CROP) {
         return is_two_factor_side(box) ? op->copies : 0;
     }
+    if (extracts(op)) {
+        return box == 360 ? op->copies : 0;
+    }
     if (box == 256) {
         return op->copies;
     }
@@ -57,7 +60,7 @@ static double image_target(const bench_operation *op, crk_shape shape, double cu
         return box == 128 || box == 512 ? 3.0 : 0;
     }
     if (box >= 128 && box <= 512) {
-        return op->variant == 0 ? 1.2 * op->copies : 0;
+        return op->variant == 0 && op->span == SPAN_WORK ? 1.2 * op->copies : 0;
     }
     return box >= 600 && box <= 800 ? large_target(op) : 0;
 }

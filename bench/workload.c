@@ -62,3 +62,9 @@ void load_workload(bench_workload *work, const bench_source *source, int64_t byt
         work->levels = (bench_levels){PATTERN_PEAK, PATTERN_WHITE_DUST, PATTERN_BLACK_DUST};
     }
 }
+
+void load_micrograph(bench_workload *work) {
+    const crk_shape shape = micrograph_for(work->source->shape);
+    reserve(work->site, &work->micrograph, pixels_of(shape));
+    work->site->generate(work->micrograph.pixels, shape, 1);
+}

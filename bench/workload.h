@@ -2,8 +2,8 @@
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
-#include "bench/operations.h"
 #include "bench/settings.h"
+#include "bench/steps.h"
 
 /* A file, or a shape to generate. */
 typedef struct bench_source {
@@ -31,9 +31,13 @@ typedef struct bench_workload {
     int64_t count; /* images in `input` */
     bench_levels levels;
     bench_buffer input, output;
+    bench_buffer micrograph; /* once a row extracts */
 } bench_workload;
 
 /* Fills the input with as many images as fit in `bytes`, and at least one. */
 void load_workload(bench_workload *work, const bench_source *source, int64_t bytes);
+
+/* Generates the micrograph that boxes of the source's shape are cut from. */
+void load_micrograph(bench_workload *work);
 
 #endif

@@ -23,13 +23,16 @@ crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
         return CRK_OK;
     }
     const crk_shape shape = crk_plan_output_shape(plan);
-    float *last = batch->output + batch->count * shape.nx * shape.ny * shape.nz - 1;
+    float *first = batch->spectra != NULL ? batch->spectra : batch->output;
+    const int64_t each =
+        batch->spectra != NULL ? crk_shell_count(shape) : shape.nx * shape.ny * shape.nz;
+    float *last = first + batch->count * each - 1;
     const float before = *last;
     const crk_status status = __real_crk_run(plan, batch);
     if (planted("unwritten")) {
         *last = before;
     } else if (planted("nan")) {
-        batch->output[0] = NAN;
+        *first = NAN;
     } else if (planted("inexact")) {
         *last += 2e-4F;
     }

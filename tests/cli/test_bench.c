@@ -32,6 +32,20 @@ Test(bench, every_variant_agrees_with_the_reference) {
     }
 }
 
+Test(bench, the_steps_for_particles_agree_with_the_reference) {
+    const char *report = bench("--ops phase-flip,premultiply,whiten,noise-spectrum,power-spectrum,"
+                               "shift,colored-fill,refine,extract --boxes 90,24^3,50x36 --json");
+    /* Beside each copy: a map has no CTF, an oblong image no spectrum, and neither is extracted. */
+    cr_assert_eq(json_array_size(json_at(report, "rows")), 10 + 7 + 7);
+    for (int row = 0; row < 24; row++) {
+        cr_expect(row == 0 || row == 10 || row == 17 || in_row(report, row, "error") <= 1e-5);
+    }
+    cr_expect_str_eq(string_at(report, "rows.9.operation"), "extract");
+    cr_expect_gt(in_row(report, 9, "steps.0.coverage.outside"), 0, "no box crosses the border");
+    cr_expect_eq(in_row(report, 9, "steps.1.coverage.inside"),
+                 in_row(report, 9, "images_covered") * 32 * 17);
+}
+
 /* With one geometry for all, each zone's total would be a multiple of the image count. */
 Test(bench, each_image_has_a_geometry_of_its_own) {
     const char *report = bench("--ops mask,mask-centers,mask-radii,helical-mask --boxes 64 --json");
@@ -102,10 +116,10 @@ Test(bench, no_check_passes_a_wrong_answer) {
     static const char *const faults[][2] = {{"unwritten", "unwritten or not finite"},
                                             {"inexact", "differs from the reference"},
                                             {"idle-when-timed", "covered"}};
-    static const char *const rows[] = {"--ops helical-mask --boxes 64",
-                                       "--ops lowpass --sweep squares --sides 64-64",
-                                       "--ops lowpass --sweep cubes --sides 104-104"};
-    for (size_t i = 0; i < 9; i++) {
+    static const char *const rows[] = {
+        "--ops helical-mask --boxes 64", "--ops lowpass --sweep squares --sides 64-64",
+        "--ops lowpass --sweep cubes --sides 104-104", "--ops power-spectrum --boxes 64"};
+    for (size_t i = 0; i < 3 * sizeof rows / sizeof *rows; i++) {
         const ran run = shell("BENCH_FAULT=%s \"$CRYOKERN_FAULTY_BENCH\" " SMALL " %s",
                               faults[i % 3][0], rows[i / 3]);
         cr_expect_eq(run.status, 1, "%s, %s", faults[i % 3][0], rows[i / 3]);
