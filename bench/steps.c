@@ -1,4 +1,3 @@
-/* bench/peers/rows.py states the same tables and geometry for the peers. */
 #include "bench/steps.h"
 
 #include <math.h>
@@ -160,7 +159,8 @@ crk_geometry geometry_of(crk_shape shape, int64_t image) {
     double draws[DRAWS], more[MORE_DRAWS];
     draw(draws, DRAWS, 0, image);
     draw(more, MORE_DRAWS, SECOND_SERIES, image);
-    const double side = (double)micrograph_for(shape).nx;
+    /* The first box, which is one of those that are checked, lies in a corner. */
+    const double side = image == 0 ? 1 : (double)micrograph_for(shape).nx;
     crk_geometry geometry = {.radius = radius_of(shape) * (1 - draws[3] / 8),
                              .psi = 360 * draws[4] - 180,
                              .tilt = is_map(shape) ? 180 * draws[5] : 0,

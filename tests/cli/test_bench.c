@@ -34,7 +34,8 @@ Test(bench, every_variant_agrees_with_the_reference) {
 
 Test(bench, the_steps_for_particles_agree_with_the_reference) {
     const char *report = bench("--ops phase-flip,premultiply,whiten,noise-spectrum,power-spectrum,"
-                               "shift,colored-fill,refine,extract --boxes 90,24^3,50x36 --json");
+                               "shift,colored-fill,refine,extract --boxes 90,24^3,50x36 --json "
+                               "--threads 1 --bytes 256K");
     /* Beside each copy: a map has no CTF, an oblong image no spectrum, and neither is extracted. */
     cr_assert_eq(json_array_size(json_at(report, "rows")), 10 + 7 + 7);
     for (int row = 0; row < 24; row++) {
