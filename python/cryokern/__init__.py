@@ -9,6 +9,8 @@ CoverageError unless each pixel was met once.
 
 from . import _abi
 from ._abi import Flag, Status
+from ._call import clear_cache
+from ._ctf import CTF, PhaseFlip, PremultiplyCTF
 from ._devices import Device, built_for, devices
 from ._errors import (
     ArgumentError,
@@ -23,7 +25,6 @@ from ._functions import (
     apply_mask,
     background,
     bfactor,
-    clear_cache,
     highpass,
     lowpass,
     make_mask,
@@ -34,68 +35,105 @@ from ._functions import (
     statistics,
     window,
 )
+from ._particles import (
+    apply_gain,
+    extract,
+    noise_spectrum,
+    phase_flip,
+    power_spectrum,
+    premultiply_ctf,
+    shift,
+    whiten,
+)
 from ._plan import Plan
 from ._report import Coverage, Report
+from ._spectra import Gain, NoiseSpectrum, PowerSpectrum, Spectrum, shell_count, whitening_gain
 from ._steps import (
     PER_IMAGE,
     Background,
     BFactor,
+    Extract,
     Highpass,
     Invert,
     Lowpass,
     MakeMask,
     Mask,
     Normalize,
+    RepeatEdge,
     Resize,
+    Shift,
     Statistics,
     Step,
     WeightMask,
     Window,
 )
+from ._tables import ColoredNoise, SpectrumNoise
 
 __version__: str = _abi.lib.crk_version().decode()
 
 __all__ = [
+    "CTF",
     "PER_IMAGE",
     "ArgumentError",
     "BFactor",
     "Background",
+    "ColoredNoise",
     "Coverage",
     "CoverageError",
     "Device",
     "DeviceError",
     "Error",
+    "Extract",
     "Flag",
+    "Gain",
     "Highpass",
     "ImageWarning",
     "Invert",
     "Lowpass",
     "MakeMask",
     "Mask",
+    "NoiseSpectrum",
     "NonFiniteError",
     "Normalize",
     "OutOfMemoryError",
+    "PhaseFlip",
     "Plan",
+    "PowerSpectrum",
+    "PremultiplyCTF",
+    "RepeatEdge",
     "Report",
     "Resize",
+    "Shift",
+    "Spectrum",
+    "SpectrumNoise",
     "Statistics",
     "Status",
     "Step",
     "WeightMask",
     "Window",
+    "apply_gain",
     "apply_mask",
     "background",
     "bfactor",
     "built_for",
     "clear_cache",
     "devices",
+    "extract",
     "highpass",
     "lowpass",
     "make_mask",
+    "noise_spectrum",
     "normalize",
+    "phase_flip",
+    "power_spectrum",
+    "premultiply_ctf",
     "process",
     "resize",
+    "shell_count",
+    "shift",
     "soft_mask",
     "statistics",
+    "whiten",
+    "whitening_gain",
     "window",
 ]

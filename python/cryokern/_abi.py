@@ -7,6 +7,7 @@ from ctypes import (
     c_char,
     c_char_p,
     c_double,
+    c_float,
     c_int,
     c_int32,
     c_int64,
@@ -58,10 +59,26 @@ class Kind(enum.IntEnum):
     NORMALIZE = 9
     INVERT = 10
     MAKE_MASK = 11
+    GAIN = 12
+    PHASE_FLIP = 13
+    PREMULTIPLY_CTF = 14
+    SHIFT = 15
+    EXTRACT = 16
+    REPEAT_EDGE = 17
+    POWER_SPECTRUM = 18
+    NOISE_SPECTRUM = 19
 
 
-FILLS = {"background": 0, "constant": 1, "values": 2, "images": 3, "noise": 4}
-PER_IMAGE_BITS = {"center": 1, "radius": 2, "angles": 4}
+FILLS = {
+    "background": 0,
+    "constant": 1,
+    "values": 2,
+    "images": 3,
+    "noise": 4,
+    "colored": 5,
+    "spectrum": 6,
+}
+PER_IMAGE_BITS = {"center": 1, "radius": 2, "angles": 4, "shift": 8, "scale": 16}
 BACKENDS = {"auto": 0, "cuda": 1, "cpu": 2, "reference": 3}
 MEMORIES = {"host": 0, "device": 2}
 
@@ -88,6 +105,11 @@ class Step(ctypes.Structure):
         ("box", Shape),
         ("white_dust black_dust threshold extend", c_double),
         ("no_ramp reserved", c_int32),
+        ("table", c_void_p),
+        ("shells groups", c_int32),
+        ("shift", c_double * 3),
+        ("scale pixel_size", c_double),
+        ("intact_first_peak shell_sums", c_int32),
     )
 
 
@@ -115,8 +137,23 @@ class Result(ctypes.Structure):
     )
 
 
+class Ctf(ctypes.Structure):
+    _fields_ = _fields(
+        ("voltage spherical_aberration amplitude_contrast", c_double),
+        ("defocus_u defocus_v defocus_angle phase_shift bfactor scale", c_double),
+    )
+
+
 class Geometry(ctypes.Structure):
-    _fields_ = _fields(("center", c_double * 3), ("radius psi tilt", c_double))
+    _fields_ = _fields(
+        ("center", c_double * 3),
+        ("radius psi tilt", c_double),
+        ("shift", c_double * 3),
+        ("scale", c_double),
+        ("coordinate", c_double * 3),
+        ("group", c_int64),
+        ("ctf", Ctf),
+    )
 
 
 class Batch(ctypes.Structure):
@@ -127,6 +164,7 @@ class Batch(ctypes.Structure):
         ("stream fill_values fill_images background_values", c_void_p),
         ("geometry results device_results", c_void_p),
         ("memory reserved", c_int32),
+        ("keys spectra", c_void_p),
     )
 
 
@@ -159,11 +197,14 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "crk_backend_name": (c_char_p, c_int),
     "crk_cutoff": (c_int, Shape, c_double, c_double, POINTER(c_double)),
     "crk_resized_box": (c_int, Shape, c_int64, POINTER(Shape)),
+    "crk_shell_count": (c_int32, Shape),
+    "crk_whitening_gain": (c_int, Shape, POINTER(c_double), POINTER(c_float)),
     "crk_plan_create": (c_int, POINTER(c_void_p), Shape, POINTER(Step), c_size_t, POINTER(Options)),
     "crk_plan_destroy": (None, c_void_p),
     "crk_plan_backend": (c_int, c_void_p),
     "crk_plan_describe": (c_char_p, c_void_p),
     "crk_plan_summary": (c_int, c_void_p, c_size_t, POINTER(Summary)),
+    "crk_plan_spectrum": (c_int, c_void_p, c_int32, POINTER(c_double), c_int32, POINTER(c_int64)),
     "crk_run": (c_int, c_void_p, POINTER(Batch)),
     "crk_finish": (c_int, c_void_p, c_void_p),
     "crk_device_count": (c_int, POINTER(c_int32)),

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 # A cudaStream_t, and the object that destroys it when it is no longer referred to.
 Stream = tuple[int, object]
@@ -25,7 +26,7 @@ def _wrong_layout(name: str, remedy: str) -> ValueError:
 
 
 class View(ABC):
-    """A caller's array that has been found to be contiguous float32."""
+    """A caller's array that has been found to be contiguous, and if `real` to be float32."""
 
     __slots__ = ("array", "device", "pointer", "shape")
     array: Any
@@ -36,6 +37,14 @@ class View(ABC):
     @abstractmethod
     def empty(self, shape: tuple[int, ...]) -> Any:
         """A new array of the same kind in the same place."""
+
+    @abstractmethod
+    def put(self, array: NDArray[Any]) -> Any:
+        """A host array as one of the same kind in the same place, uploaded in stream order."""
+
+    @abstractmethod
+    def repeated_mean(self, shape: tuple[int, ...]) -> Any:
+        """A new array full of this one's mean, summed in double precision with no wait."""
 
     @staticmethod
     def current_stream(device: int) -> Stream:
@@ -53,8 +62,8 @@ class View(ABC):
 class _NumPy(View):
     __slots__ = ()
 
-    def __init__(self, array: Any, name: str) -> None:
-        if array.dtype != np.float32:
+    def __init__(self, array: Any, name: str, real: bool) -> None:
+        if real and array.dtype != np.float32:
             raise _wrong_dtype(name, array.dtype, ".astype(numpy.float32)")
         if not array.flags.c_contiguous:
             raise _wrong_layout(name, f"numpy.ascontiguousarray({name})")
@@ -64,6 +73,12 @@ class _NumPy(View):
     def empty(self, shape: tuple[int, ...]) -> Any:
         return np.empty(shape, np.float32)
 
+    def put(self, array: NDArray[Any]) -> Any:
+        return array
+
+    def repeated_mean(self, shape: tuple[int, ...]) -> Any:
+        return np.full(shape, self.array.mean(dtype=np.float64), np.float32)
+
     def will_write(self, name: str) -> None:
         if not self.array.flags.writeable:
             raise ValueError(f"{name} is read-only; pass a copy, or leave {name} out")
@@ -72,14 +87,14 @@ class _NumPy(View):
 class _Torch(View):
     __slots__ = ()
 
-    def __init__(self, array: Any, name: str) -> None:
+    def __init__(self, array: Any, name: str, real: bool) -> None:
         torch = sys.modules["torch"]
         if not (array.is_cpu or (array.is_cuda and torch.version.hip is None)):
             raise ValueError(
                 f"{name} is on {array.device}, which is neither the CPU nor an NVIDIA GPU; "
                 f"pass {name}.cpu()"
             )
-        if array.dtype is not torch.float32:
+        if real and array.dtype is not torch.float32:
             raise _wrong_dtype(name, array.dtype, ".float()")
         if not array.is_contiguous():
             raise _wrong_layout(name, f"{name}.contiguous()")
@@ -92,6 +107,13 @@ class _Torch(View):
 
     def empty(self, shape: tuple[int, ...]) -> Any:
         return self.array.new_empty(shape)
+
+    def put(self, array: NDArray[Any]) -> Any:
+        # CUDA has read pageable memory by the time that it returns from an asynchronous copy.
+        return sys.modules["torch"].tensor(array).to(self.array.device, non_blocking=True)
+
+    def repeated_mean(self, shape: tuple[int, ...]) -> Any:
+        return self.empty(shape).copy_(self.array.mean(dtype=sys.modules["torch"].float64))
 
     @staticmethod
     def current_stream(device: int) -> Stream:
@@ -107,8 +129,8 @@ class _Torch(View):
 class _CuPy(View):
     __slots__ = ()
 
-    def __init__(self, array: Any, name: str) -> None:
-        if array.dtype != np.float32:
+    def __init__(self, array: Any, name: str, real: bool) -> None:
+        if real and array.dtype != np.float32:
             raise _wrong_dtype(name, array.dtype, ".astype(cupy.float32)")
         if not array.flags.c_contiguous:
             raise _wrong_layout(name, f"cupy.ascontiguousarray({name})")
@@ -119,6 +141,16 @@ class _CuPy(View):
         with self.array.device:
             return sys.modules["cupy"].empty(shape, np.float32)
 
+    def put(self, array: NDArray[Any]) -> Any:
+        with self.array.device:
+            return sys.modules["cupy"].asarray(array)
+
+    def repeated_mean(self, shape: tuple[int, ...]) -> Any:
+        means = self.empty(shape)
+        with self.array.device:
+            means[...] = self.array.mean(dtype=np.float64).astype(np.float32)
+        return means
+
     @staticmethod
     def current_stream(device: int) -> Stream:
         stream = sys.modules["cupy"].cuda.get_current_stream(device)
@@ -128,19 +160,26 @@ class _CuPy(View):
 _KINDS = (("numpy", "ndarray", _NumPy), ("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy))
 
 
-def view_of(array: object, name: str) -> View:
+def is_on_gpu(array: object) -> bool:
+    in_cupy = isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))
+    return in_cupy or getattr(array, "is_cuda", False)
+
+
+def view_of(array: object, name: str, real: bool = True) -> View:
     for package, type_name, view in _KINDS:
         if isinstance(array, getattr(sys.modules.get(package), type_name, ())):
-            return view(array, name)
+            return view(array, name, real)
     raise TypeError(
         f"{name} is a {type(array).__name__} and must be a NumPy, PyTorch or CuPy array; "
         "numpy.asarray, torch.from_dlpack or cupy.asarray can make it one"
     )
 
 
-def companion(images: View, array: object, name: str, shape: tuple[int, ...]) -> View:
+def companion(
+    images: View, array: object, name: str, shape: tuple[int, ...], real: bool = True
+) -> View:
     """The view of an array that takes part in a run on `images`."""
-    view = images if array is images.array else view_of(array, name)
+    view = images if array is images.array else view_of(array, name, real)
     if view.device != images.device:
         raise ValueError(f"{name} is {view.place} but the images are {images.place}; move it there")
     if view.device is not None and type(view) is not type(images):

@@ -1,5 +1,7 @@
 """The library's status codes as exceptions."""
 
+import sys
+import warnings
 from typing import Any
 
 from ._abi import Status, lib
@@ -62,3 +64,11 @@ def error_of(status: int) -> Error:
 def check(status: int) -> None:
     if status:
         raise error_of(status)
+
+
+def warn(message: str) -> None:
+    """Warns in the name of the first caller outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, ImageWarning, stacklevel=level)

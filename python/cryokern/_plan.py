@@ -2,11 +2,9 @@
 
 import functools
 import math
-import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterable
-from ctypes import c_void_p, sizeof
+from ctypes import c_double, c_int32, c_int64, c_void_p, sizeof
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
@@ -15,8 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 from . import _abi, _fork
 from ._abi import Flag, Kind, Status, lib
 from ._arrays import Stream, View, companion, view_of
-from ._errors import ImageWarning, NonFiniteError, check
+from ._ctf import CTF
+from ._errors import NonFiniteError, check, warn
+from ._per_image import box_axes, geometry_of, keys_of
 from ._report import Coverage, Report
+from ._spectra import Spectrum, shell_count
 from ._steps import Sides, Step, lay_out
 
 ArrayT = TypeVar("ArrayT")
@@ -24,40 +25,18 @@ Backend = Literal["auto", "cuda", "cpu", "reference"]
 
 MAX_PENDING = 65536
 _HEAD = (sizeof(_abi.Batch), sizeof(_abi.Geometry), sizeof(_abi.Result))
-_GEOMETRY = np.dtype(_abi.Geometry)
+_MEASURING = {Kind.BACKGROUND, Kind.STATISTICS, Kind.POWER_SPECTRUM, Kind.NOISE_SPECTRUM}
 _WARNINGS = {
     Flag.BLANK: "has a constant background, so it was not divided by its deviation",
     Flag.NO_BACKGROUND: "has no background, so it is unchanged; lengths are in pixels",
 }
 
 
-def _geometry_of(settings: dict[str, Any], stack: Sides) -> NDArray[Any]:
-    geometry = np.zeros(stack, _GEOMETRY)
-    for name, given in settings.items():
-        values = np.asarray(given, np.float64)
-        shapes = [(*stack, 2), (*stack, 3)] if name == "center" else [stack]
-        if values.shape not in shapes:
-            allowed = " or ".join(map(str, shapes))
-            raise ValueError(f"{name} has shape {values.shape} and must have {allowed}")
-        if name == "center":
-            geometry[name][..., : values.shape[-1]] = values
-        else:
-            geometry[name] = values
-    return geometry
-
-
-def _warn(message: str) -> None:
-    """Warns in the name of the first caller outside this package."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, ImageWarning, stacklevel=level)
-
-
 class Plan:
     """A list of steps for images of one shape, prepared once.
 
-    That shape is (ny, nx), or with `volume=True` (nz, ny, nx).
+    That shape is (ny, nx), or with `volume=True` (nz, ny, nx). If the first step is `Extract`, it
+    is that of the micrograph.
 
     Arrays on a GPU need `backend="cuda"` and its number as `device`. The other options are those
     of crk_options. Threads that share a plan take turns; give each its own to run at once.
@@ -102,8 +81,9 @@ class Plan:
         self._steps = tuple(steps)
         self._create(tuple(shape), volume)
         self._needs = {name for step in self._steps for name in step._needs()}
+        self._gives = {name for step in self._steps for name in step._gives()}
         kinds = {step._kind for step in self._steps}
-        self._writes = not kinds or not kinds <= {Kind.BACKGROUND, Kind.STATISTICS}
+        self._writes = not kinds or not kinds <= _MEASURING
         self._warned = [0] * len(self._steps)  # the flags that each step has had a warning for
 
     def _create(self, shape: Sides, volume: bool) -> None:
@@ -130,6 +110,14 @@ class Plan:
         return self._shapes[-1]
 
     @property
+    def shells(self) -> int:
+        """The length of the spectra that the plan measures."""
+        for step, shape in zip(self._steps, self._shapes, strict=False):
+            if "spectra" in step._gives():
+                return shell_count(shape)
+        raise ValueError("this plan measures no spectrum; give it a PowerSpectrum or NoiseSpectrum")
+
+    @property
     def backend(self) -> str:
         """The back end in use."""
         with self._lock:
@@ -147,6 +135,16 @@ class Plan:
             total = self._summary(range(len(self._steps))[step]).total
         return Coverage(total.inside, total.edge, total.outside)
 
+    def spectrum(self, group: int = 0) -> Spectrum:
+        """The mean spectrum of a group's images over all runs so far, and how many they were."""
+        if c_int32(group).value != group:
+            raise ValueError(f"group is {group}, which is out of range")
+        power, images = (c_double * self.shells)(), c_int64()
+        with self._lock:
+            self._settle()
+            check(lib.crk_plan_spectrum(self._open(), group, power, len(power), images))
+        return Spectrum(np.array(power), images.value)
+
     def run(
         self,
         images: ArrayT,
@@ -155,13 +153,20 @@ class Plan:
         wait: bool = True,
         report: Report | None = None,
         first_image: int = 0,
+        keys: ArrayT | ArrayLike | None = None,
         background_values: ArrayT | None = None,
+        spectra: ArrayT | None = None,
         fill_values: ArrayT | None = None,
         fill_images: ArrayT | None = None,
         radius: ArrayLike | None = None,
         center: ArrayLike | None = None,
         psi: ArrayLike | None = None,
         tilt: ArrayLike | None = None,
+        shift: ArrayLike | None = None,
+        scale: ArrayLike | None = None,
+        coordinates: ArrayLike | None = None,
+        group: ArrayLike | None = None,
+        ctf: CTF | None = None,
     ) -> ArrayT:
         """Runs the steps on `images`, whose last axes are the plan's shape. Returns the output.
 
@@ -169,8 +174,10 @@ class Plan:
         measures returns `images`. GPU work goes on the current stream of the array's package; with
         `wait=False` it is only queued there, and `finish` checks it later.
 
-        `background_values` receives what a `Background` step measures. It and the fills lie where
-        the images do. The last four are host arrays, for the steps that have them as PER_IMAGE.
+        `background_values` receives what a `Background` step measures, and `spectra` each image's
+        spectrum. They and the fills lie where the images do. `keys` are integers that key each
+        image's noise in place of its number; for images on a GPU, host keys are uploaded. The
+        arguments from `radius` on are host arrays, for the steps that take them image by image.
         """
         given = {
             "fill_values": fill_values,
@@ -179,7 +186,14 @@ class Plan:
             "center": center,
             "psi": psi,
             "tilt": tilt,
+            "shift": shift,
+            "scale": scale,
+            "coordinates": coordinates,
+            "group": group,
+            "ctf": ctf,
+            "keys": keys,
             "background_values": background_values,
+            "spectra": spectra,
         }
         extras = {name: value for name, value in given.items() if value is not None}
         view = view_of(images, "images")
@@ -194,7 +208,7 @@ class Plan:
         first_image: int,
         extras: dict[str, Any],
     ) -> Any:
-        stack = self._stack_of(images)
+        stack = self._stack_of(images, extras)
         batch = _abi.Batch(*_HEAD, images.pointer, None, math.prod(stack))
         if out is not None:
             output = companion(images, out, "out", stack + self._shapes[-1])
@@ -220,8 +234,8 @@ class Plan:
                 self._submit(batch, images, results, wait, out)
         return out
 
-    def _stack_of(self, images: View) -> Sides:
-        """The axes of `images` that count them."""
+    def _stack_of(self, images: View, extras: dict[str, Any]) -> Sides:
+        """The axes that count the images: those of `images`, or of the boxes' coordinates."""
         shape = self._shapes[0]
         if images.shape[-len(shape) :] != shape:
             raise ValueError(f"images has shape {images.shape}, which must end in {shape}")
@@ -230,32 +244,41 @@ class Plan:
                 f"the images are {images.place}, which takes backend='cuda' and "
                 f"device={images.device}, not backend={self._backend!r} and device={self._device}"
             )
-        return images.shape[: -len(shape)]
+        if "coordinates" not in self._needs or "coordinates" not in extras:
+            return images.shape[: -len(shape)]
+        if images.shape != shape:
+            raise ValueError(f"images has shape {images.shape}; give one micrograph for each run")
+        return box_axes(extras["coordinates"])
 
     def _attach(self, batch: Any, images: View, stack: Sides, extras: dict[str, Any]) -> None:
-        """Adds the optional arrays to a batch."""
+        """Adds the optional arrays to a batch, which keeps alive those that are made for it."""
         for name in sorted(self._needs - extras.keys()):
             raise ValueError(f"a step of this plan needs {name}= with every run")
         geometry = {}
         for name, array in extras.items():
-            if name == "background_values" and any(s._kind is Kind.BACKGROUND for s in self._steps):
-                values = companion(images, array, name, stack)
-                values.will_write(name)
-                batch.background_values = values.pointer
-            elif name not in self._needs:
+            if name == "keys":
+                batch.own_keys = keys_of(images, array, stack)
+                batch.keys = batch.own_keys.pointer
+            elif name not in self._needs and name not in self._gives:
                 raise ValueError(f"no step of this plan takes {name}= from a run")
-            elif name == "fill_values":
-                batch.fill_values = companion(images, array, name, stack).pointer
-            elif name == "fill_images":
-                step = next(i for i, step in enumerate(self._steps) if name in step._needs())
-                batch.fill_images = companion(
-                    images, array, name, stack + self._shapes[step]
-                ).pointer
+            elif name in ("background_values", "spectra", "fill_values", "fill_images"):
+                view = companion(images, array, name, stack + self._shape_of_each(name))
+                if name in self._gives:
+                    view.will_write(name)
+                setattr(batch, name, view.pointer)
             else:
                 geometry[name] = array
         if geometry:
-            batch.keep_alive = _geometry_of(geometry, stack)
-            batch.geometry = batch.keep_alive.ctypes.data
+            batch.own_geometry = geometry_of(geometry, stack)
+            batch.geometry = batch.own_geometry.ctypes.data
+
+    def _shape_of_each(self, name: str) -> Sides:
+        """The shape of one image's part of a run's array."""
+        if name == "spectra":
+            return (self.shells,)
+        if name == "fill_images":
+            return self._shapes[next(i for i, s in enumerate(self._steps) if name in s._needs())]
+        return ()
 
     def _submit(
         self, batch: _abi.Batch, images: View, results: NDArray[Any] | None, wait: bool, out: Any
@@ -320,7 +343,7 @@ class Plan:
             name = type(self._steps[index]).__name__
             for flag, text in _WARNINGS.items():
                 if new & flag:
-                    _warn(f"{name}: an image {text}. A report's flags tell which")
+                    warn(f"{name}: an image {text}. A report's flags tell which")
 
     def _open(self) -> c_void_p:
         if not self._handle:

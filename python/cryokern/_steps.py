@@ -3,9 +3,10 @@
 import ctypes
 import enum
 import math
+import numbers
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Final, Literal
+from typing import Any, ClassVar, Final, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from . import _abi
 from ._abi import Kind
 from ._errors import check
+from ._tables import TabledNoise
 
 
 class PerImage(enum.Enum):
@@ -28,7 +30,7 @@ PER_IMAGE: Final = PerImage.PER_IMAGE
 """Stands for a setting that each run supplies, with a value for every image."""
 
 Sides = tuple[int, ...]
-Fill = float | Literal["background", "noise", "values", "images"]
+Fill = float | Literal["background", "noise", "values", "images"] | TabledNoise
 
 
 class Step(ABC):
@@ -42,10 +44,10 @@ class Step(ABC):
             if not isinstance(value, (list, np.ndarray)):
                 continue
             plain = np.asarray(value).tolist()
-            if np.ndim(plain) > (name in ("center", "size")):
+            if np.ndim(plain) > (name in ("center", "size", "shift")):
                 raise ValueError(
                     f"a step has one {name} for all images; a Plan's step may have PER_IMAGE "
-                    "for a radius, center, psi or tilt, which each run then brings"
+                    "for a radius, center, psi, tilt, shift or scale, which each run then brings"
                 )
             vars(self)[name] = tuple(plain) if np.ndim(plain) else plain
 
@@ -58,6 +60,10 @@ class Step(ABC):
 
     def _needs(self) -> set[str]:
         """The arguments that `Plan.run` must then be given."""
+        return set()
+
+    def _gives(self) -> set[str]:
+        """The arguments of `Plan.run` that it can write its measurements to."""
         return set()
 
 
@@ -74,10 +80,10 @@ def lay_out(steps: tuple[Step, ...], shape: Sides) -> tuple["ctypes.Array[_abi.S
     return structs, shapes
 
 
-def _write_center(step: _abi.Step, center: tuple[float, ...]) -> None:
-    if len(center) not in (2, 3):
-        raise ValueError(f"center is (x, y) or (x, y, z), not {center}")
-    step.center[: len(center)] = center
+def _write_vector(step: _abi.Step, name: str, vector: tuple[float, ...]) -> None:
+    if np.shape(vector) not in ((2,), (3,)):
+        raise ValueError(f"{name} is (x, y) or (x, y, z), not {vector}")
+    getattr(step, name)[: len(vector)] = vector
 
 
 @dataclass(frozen=True)
@@ -104,7 +110,7 @@ class _Region(Step):
         if self.center is PER_IMAGE:
             step.per_image |= _abi.PER_IMAGE_BITS["center"]
         else:
-            _write_center(step, self.center)
+            _write_vector(step, "center", self.center)
         angles = {self.psi, self.tilt} - {0}
         if angles and not self.tube_radius:
             raise ValueError("psi and tilt turn a tube; give tube_radius too")
@@ -126,17 +132,23 @@ class _SoftRegion(_Region):
 
 
 def _write_fill(step: _abi.Step, fill: Fill) -> None:
-    if not isinstance(fill, str):
+    if isinstance(fill, TabledNoise):
+        step.fill = fill._fill
+        fill._write_table(step)
+    elif not isinstance(fill, str):
         step.fill, step.fill_value = _abi.FILLS["constant"], fill
     elif fill in ("background", "noise", "values", "images"):
         step.fill = _abi.FILLS[fill]
     else:
         raise ValueError(
-            f"fill is {fill!r}; give a number, 'background', 'noise', 'values' or 'images'"
+            f"fill is {fill!r}; give a number, 'background', 'noise', 'values', 'images', "
+            "a ColoredNoise or a SpectrumNoise"
         )
 
 
 def _fill_needs(fill: Fill) -> set[str]:
+    if isinstance(fill, TabledNoise):
+        return fill._needs()
     return {f"fill_{fill}"} if fill in ("values", "images") else set()
 
 
@@ -146,13 +158,17 @@ class Background(_SoftRegion):
 
     _kind = Kind.BACKGROUND
 
+    def _gives(self) -> set[str]:
+        return {"background_values"}
+
 
 @dataclass(frozen=True)
 class Mask(_SoftRegion):
     """Fades from `radius` to `radius + edge` to `fill`.
 
-    That is the image's "background" value, "noise" like its background, a number, or the
-    "values" or "images" that each run brings as `fill_values` or `fill_images`.
+    That is the image's "background" value, "noise" like its background, a `ColoredNoise`, a
+    `SpectrumNoise`, a number, or the "values" or "images" that each run brings as `fill_values` or
+    `fill_images`.
     """
 
     _kind = Kind.MASK
@@ -313,7 +329,59 @@ class Window(_Rebox):
 
     def _write(self, step: _abi.Step, shape: Sides) -> None:
         super()._write(step, shape)
-        _write_center(step, self.center)
+        _write_vector(step, "center", self.center)
+
+
+@dataclass(frozen=True)
+class Shift(Step):
+    """Moves the image by `shift`, in whole pixels, and multiplies it by `scale`. Zeros enter."""
+
+    _kind = Kind.SHIFT
+    shift: tuple[float, ...] | PerImage = (0, 0)
+    scale: float | PerImage = 1
+
+    def _needs(self) -> set[str]:
+        return {name for name in ("shift", "scale") if getattr(self, name) is PER_IMAGE}
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        step.per_image = sum(_abi.PER_IMAGE_BITS[name] for name in self._needs())
+        if self.shift is not PER_IMAGE:
+            _write_vector(step, "shift", self.shift)
+        if self.scale == 0:
+            raise ValueError("a scale of 0 would blank every image; give 1 for none")
+        if self.scale is not PER_IMAGE:
+            step.scale = self.scale
+
+
+@dataclass(frozen=True)
+class Extract(_Rebox):
+    """Cuts boxes of `size` from one micrograph, about the `coordinates` that each run brings.
+
+    It must be the first step, and the plan's shape is the micrograph's. Beyond the micrograph a
+    box repeats the "edge", or holds a number or the "values" that a run brings as `fill_values`.
+    """
+
+    _kind = Kind.EXTRACT
+    fill: float | Literal["edge", "values"] = "edge"
+
+    def _needs(self) -> set[str]:
+        return {"coordinates", "fill_values"} if self.fill == "values" else {"coordinates"}
+
+    def _write(self, step: _abi.Step, shape: Sides) -> None:
+        super()._write(step, shape)
+        if self.fill == "values" or isinstance(self.fill, numbers.Real):
+            _write_fill(step, cast(Fill, self.fill))
+        elif self.fill != "edge":
+            raise ValueError(f"fill is {self.fill!r}; give a number, 'edge' or 'values'")
+
+
+class RepeatEdge(_Rebox):
+    """Crops extracted boxes to `size`, and repeats the edge again where they left the micrograph.
+
+    Only steps that keep the shape and move no pixel may come between `Extract` and this one.
+    """
+
+    _kind = Kind.REPEAT_EDGE
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def is_real(ctype):
 
 
 def test_structs(assert_in_c):
-    assert len(STRUCTS) == 9
+    assert len(STRUCTS) == 10
     conditions = []
     for name, struct in STRUCTS.items():
         conditions.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
