@@ -27,7 +27,7 @@ with_module = if $(PYTHON) -c 'import $(1)' 2>/dev/null; then $(2); \
     else echo "$(PYTHON) has no $(1), so $(3); PYTHON may name another interpreter."; fi
 
 .PHONY: bench check-bench
-bench: all
+bench: all python
 	@rm -rf $(BENCH_RESULTS)
 	@mkdir -p $(BENCH_RESULTS)
 	$(BENCH) --boxes $(BENCH_BOXES) --report $(BENCH_RESULTS)/cryokern.json
@@ -39,5 +39,5 @@ bench: all
 
 ## make check-bench     test those comparisons and the set-up script; needs RELION, and pytest,
 ##                      SciPy and Matplotlib in PYTHON
-check-bench: $(BENCH) $(BUILD)/cryokern
+check-bench: $(BENCH) $(BUILD)/cryokern python
 	$(PYTHON) -B -m pytest -q -o filterwarnings= tests/bench

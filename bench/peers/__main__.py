@@ -1,6 +1,7 @@
 """Time other libraries and programs on the work of cryokern-bench, and the tool from file to file.
 
-Each result is checked against that of the cryokern tool before it is timed. The parts are
+Each result is checked against that of the cryokern tool, or of our Python package, before it is
+timed. The parts are
 
   scipy, torch, torch-compiled   array libraries, beside their own plain copy
   cp                             low-pass, normalise and mask of a stack in tmpfs, against cp
@@ -24,6 +25,7 @@ from pathlib import Path
 import programs
 from arrays import measure_library
 from images import Box
+from particles import PARTICLE_OPERATIONS
 from rows import PeerError, Row, Unavailable
 from tool import OPERATIONS, Bench
 
@@ -76,7 +78,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--scratch", type=Path, default=Path("/dev/shm"), help="where files go (/dev/shm)")
     add("--report", type=Path, help="write the rows there as JSON")
     arguments = parser.parse_args()
-    for given, known in (arguments.parts, PARTS), (arguments.ops, OPERATIONS):
+    operations = list(dict.fromkeys([*OPERATIONS, *PARTICLE_OPERATIONS]))
+    for given, known in (arguments.parts, PARTS), (arguments.ops, operations):
         if unknown := sorted(set(given or ()) - set(known)):
             parser.error(f"{unknown[0]!r} is not one of {', '.join(known)}")
     if arguments.repeats is not None and arguments.repeats < 1:

@@ -11,6 +11,7 @@ from typing import Any
 import images
 import numpy as np
 from images import Box, Pixels
+from particles import PARTICLE_OPERATIONS, Particles, check_particles
 from rows import PeerError, Row
 from tool import Bench, check
 
@@ -30,6 +31,10 @@ class Library(ABC):
     @abstractmethod
     def operations(self, box: Box) -> dict[str, Operation]:
         """By their names in cryokern-bench. They normalise without a ramp, which is less work."""
+
+    def particle_operations(self, particles: Particles) -> dict[str, Operation]:
+        """Those that take a whole batch of 2D images with these settings."""
+        return {}
 
     def upload(self, array: Any) -> Array:
         return array
@@ -66,9 +71,13 @@ def median_seconds(
     return statistics.median(timer(calls)[1:])
 
 
+def batch_count(bench: Bench, library: Library, box: Box) -> int:
+    return max(1, (bench.nbytes or library.batch_bytes) // box.nbytes)
+
+
 def measure(bench: Bench, library: Library, box: Box, name: str, operation: Operation) -> Row:
     block = images.samples(box)
-    total = max(1, (bench.nbytes or library.batch_bytes) // box.nbytes)
+    total = batch_count(bench, library, box)
     batch = library.upload(block)[library.upload(np.arange(total) % len(block))]
     spare = batch + 0
 
@@ -79,9 +88,15 @@ def measure(bench: Bench, library: Library, box: Box, name: str, operation: Oper
     parts = [slice(first, first + count) for first in range(0, total, count)][: 1 + repeats]
 
     output = operation((spare if name in IN_PLACE else batch)[parts[0]])
-    answer = bench.answer(name, box, ramp=False)
     label = f"{library.name}, {name} of {box} px"
-    error = check(label, lambda index: library.download(output[index]), count, answer)
+
+    def image(index: int) -> Pixels:
+        return library.download(output[index])
+
+    if name in PARTICLE_OPERATIONS:
+        error = check_particles(bench, label, name, image, Particles(box, count))
+    else:
+        error = check(label, image, count, bench.answer(name, box, ramp=False))
 
     timer = library.time_on_host if alone else library.time
     copies = [partial(library.copy, batch[part], spare[part]) for part in parts]
@@ -95,12 +110,20 @@ def is_usual(name: str, box: Box) -> bool:
     """Whether cryokern-bench has such a row, unasked."""
     if name == "make-mask":
         return box.side <= 256
-    return name != "one-image" or box.side == 256
+    if name == "one-image" or name in PARTICLE_OPERATIONS:
+        return box.side == 256 or (name == "extract" and box.side == 360)
+    return True
 
 
 def measure_library(bench: Bench, library: Library, box: Box) -> Iterator[Row | PeerError]:
-    for name, operation in library.operations(box).items():
-        if bench.wants(name) and (bench.operations or is_usual(name, box)):
+    def wanted(name: str) -> bool:
+        return bench.wants(name) and (bool(bench.operations) or is_usual(name, box))
+
+    operations = library.operations(box)
+    if not box.is_map and any(map(wanted, PARTICLE_OPERATIONS)):
+        operations |= library.particle_operations(Particles(box, batch_count(bench, library, box)))
+    for name, operation in operations.items():
+        if wanted(name):
             try:
                 yield measure(bench, library, box, name, operation)
             except PeerError as error:

@@ -54,6 +54,11 @@ class Box:
     def cropped_side(self) -> int:
         return self.side // 4 * 2
 
+    @property
+    def extracted_side(self) -> int:
+        """What an extracted box is cropped to."""
+        return self.side * 128 // 360 // 2 * 2
+
 
 def squared_radii(box: Box) -> NDArray[np.int32]:
     squares = (np.arange(box.side, dtype=np.int32) - box.side // 2) ** 2
@@ -91,9 +96,9 @@ def lowpass_gains(box: Box) -> Pixels:
     return np.float32(1) - highpass_gains(box, box.lowpass_shell)
 
 
-def cropped_rows(box: Box) -> NDArray[np.int64]:
-    """The rows of the transform that a Fourier crop keeps, in their new order."""
-    half = box.cropped_side // 2
+def cropped_rows(box: Box, side: int) -> NDArray[np.int64]:
+    """The rows of the transform that a Fourier crop to `side` keeps, in their new order."""
+    half = side // 2
     return np.asarray(np.r_[0 : half + 1, box.side - half + 1 : box.side], np.int64)
 
 

@@ -45,7 +45,7 @@ class Scipy(Library):
             return both | {"make-mask": make_mask}
 
         averaging = images.mean_weights(images.background(box).astype(np.float32))[None]
-        lowpass, rows = images.lowpass_gains(box), images.cropped_rows(box)
+        lowpass, rows = images.lowpass_gains(box), images.cropped_rows(box, box.cropped_side)
         highpass = images.highpass_gains(box, images.HIGHPASS_SHELL)
 
         def normalize(x: Array) -> Array:

@@ -1,18 +1,25 @@
 """The operations in PyTorch, on the GPU if there is one: batched, with every table resident."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
 import images
 import numpy as np
 import torch  # type: ignore[import-not-found, unused-ignore]
+import torch_particles
 from arrays import Array, Call, Library, Operation
 from images import Box, Pixels
+from particles import Particles
 
 
 def per_image(values: Array, like: Array) -> Array:
     return values.view(-1, *[1] * (like.ndim - 1))
+
+
+def mean(x: Array, vector: Array) -> Array:
+    return per_image((x.flatten(1) * vector).sum(1), x)
 
 
 class Torch(Library):
@@ -61,6 +68,31 @@ class Torch(Library):
             torch.fft.rfft2(x).mul_(scaled), box.shape, norm="forward"
         )
 
+    def crop(self, box: Box, side: int) -> Operation:
+        half = side // 2
+        rows = self.upload(images.cropped_rows(box, side))
+        opposite = self.upload(-np.arange(2 * half) % (2 * half))
+
+        def crop(x: Array) -> Array:
+            spectra = torch.fft.rfft2(x)[:, rows, : half + 1].div_(box.side**2)
+            # The first and last column must be Hermitian again, or cuFFT's result is undefined.
+            ends = spectra[:, :, ::half]
+            ends.copy_((ends + ends[:, opposite].conj()) / 2)
+            return torch.fft.irfft2(spectra, norm="forward")
+
+        return crop
+
+    @abstractmethod
+    def fuse(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        """A function of real tensors, compiled if this form compiles."""
+
+    @abstractmethod
+    def normalizer(self, box: Box) -> Operation:
+        """Not yet fused."""
+
+    def particle_operations(self, particles: Particles) -> dict[str, Operation]:
+        return torch_particles.operations(self, particles)
+
 
 class Eager(Torch):
     def __init__(self) -> None:
@@ -84,36 +116,29 @@ class Eager(Torch):
         if box.is_map:
             return both
 
-        outside = self.upload(np.flatnonzero(images.background(box)))
         lowpass = self.filter(box, images.lowpass_gains(box))
-
-        def normalize(x: Array) -> Array:
-            deviation, mean = torch.std_mean(x.flatten(1)[:, outside], dim=1, correction=0)
-            return torch.addcdiv(per_image(-mean / deviation, x), x, per_image(deviation, x))
-
+        normalize = self.normalizer(box)
         return both | {
             "normalize": normalize,
             "normalize-mask": lambda x: mask_in_place(normalize(x)),
             "filter": self.filter(box, images.highpass_gains(box, images.HIGHPASS_SHELL)),
             "lowpass": lowpass,
             "chain": lambda x: mask_in_place(normalize(lowpass(x))),
-            "crop": self.crop(box),
+            "crop": self.crop(box, box.cropped_side),
             "one-image": mask_in_place,
         }
 
-    def crop(self, box: Box) -> Operation:
-        half = box.cropped_side // 2
-        rows = self.upload(images.cropped_rows(box))
-        opposite = self.upload(-np.arange(2 * half) % (2 * half))
+    def fuse(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        return function
 
-        def crop(x: Array) -> Array:
-            spectra = torch.fft.rfft2(x)[:, rows, : half + 1].div_(box.side**2)
-            # The first and last column must be Hermitian again, or cuFFT's result is undefined.
-            ends = spectra[:, :, ::half]
-            ends.copy_((ends + ends[:, opposite].conj()) / 2)
-            return torch.fft.irfft2(spectra, norm="forward")
+    def normalizer(self, box: Box) -> Operation:
+        outside = self.upload(np.flatnonzero(images.background(box)))
 
-        return crop
+        def normalize(x: Array) -> Array:
+            deviation, mean = torch.std_mean(x.flatten(1)[:, outside], dim=1, correction=0)
+            return torch.addcdiv(per_image(-mean / deviation, x), x, per_image(deviation, x))
+
+        return normalize
 
 
 class Compiled(Torch):
@@ -126,22 +151,28 @@ class Compiled(Torch):
         torch.compiler.reset()
         weights, averaging = self.mask_tables(box)
 
-        def compiled(function: Operation) -> Operation:
-            fast: Operation = torch.compile(function, dynamic=False, fullgraph=True)
-            return fast
-
-        def mean(x: Array, vector: Array) -> Array:
-            return per_image((x.flatten(1) * vector).sum(1), x)
-
         def mask(x: Array) -> Array:
             return x + weights * (mean(x, averaging) - x)
 
-        both = {"mask": compiled(mask), "mask-in-place": compiled(lambda x: x.copy_(mask(x)))}
+        both = {"mask": self.fuse(mask), "mask-in-place": self.fuse(lambda x: x.copy_(mask(x)))}
         if box.is_map:
             return both
 
-        outside = self.upload(images.mean_weights(images.background(box).astype(np.float32)))
         lowpass = self.filter(box, images.lowpass_gains(box))
+        normalize = self.normalizer(box)
+        normalize_mask = self.fuse(lambda x: mask(normalize(x)))
+        return both | {
+            "normalize": self.fuse(normalize),
+            "normalize-mask": normalize_mask,
+            "chain": lambda x: normalize_mask(lowpass(x)),
+        }
+
+    def fuse(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        fast: Callable[..., Array] = torch.compile(function, dynamic=False, fullgraph=True)
+        return fast
+
+    def normalizer(self, box: Box) -> Operation:
+        outside = self.upload(images.mean_weights(images.background(box).astype(np.float32)))
 
         def normalize(x: Array) -> Array:
             # Shifted by a background pixel, the variance takes one pass and stays accurate.
@@ -149,9 +180,4 @@ class Compiled(Torch):
             first, second = mean(shifted, outside), mean(shifted * shifted, outside)
             return (shifted - first) * torch.rsqrt(second - first * first)
 
-        normalize_mask = compiled(lambda x: mask(normalize(x)))
-        return both | {
-            "normalize": compiled(normalize),
-            "normalize-mask": normalize_mask,
-            "chain": lambda x: normalize_mask(lowpass(x)),
-        }
+        return normalize

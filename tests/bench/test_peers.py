@@ -56,6 +56,15 @@ def test_a_peer_that_disagrees_is_not_timed(tmp_path):
     assert "differs from ours" in report["failures"][0]
 
 
+def test_pytorch_agrees_on_the_steps_for_particles(tmp_path):
+    pytest.importorskip("torch")
+    names = "phase-flip,premultiply,whiten,noise-spectrum,power-spectrum"
+    names += ",shift,colored-fill,refine,extract"
+    result, report = peers(tmp_path, "torch", "--ops", names)
+    assert result.returncode == 0, result.stderr
+    assert [row["operation"] for row in report["peer_rows"]] == names.split(",")
+
+
 def test_the_comparison_fails_on_nan(monkeypatch):
     monkeypatch.syspath_prepend(PEERS)
     from rows import PeerError
