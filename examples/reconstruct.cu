@@ -1,6 +1,7 @@
-/* The inner loop of a reconstruction pipeline. Batches are prepared and summed on the GPU and their
- * average is masked there, all on the program's own stream, with no wait until the end. The result
- * is then compared with the library's double-precision reference.
+/* The image preparation of a refinement, as relion_refine does it. Batches of particles are
+ * recentred, masked with noise, measured and cropped, and a map's solvent is flattened: all on the
+ * GPU, on the program's own stream, with no wait until the end. The same code then runs on the
+ * library's double-precision reference, and the results are compared.
  *
  *     nvcc reconstruct.cu $(pkg-config --cflags --libs cryokern-compute) -o reconstruct
  *
@@ -12,10 +13,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SIDE = 128, PIXELS = SIDE * SIDE, BATCH = 64, IMAGES = 4 * BATCH, RADIUS = 48, EDGE = 5 };
-enum { LOWPASS, NORMALIZE, STEPS };
+enum { SIDE = 128, CURRENT_SIDE = 64, RADIUS = 48, EDGE = 5, BATCH = 64, IMAGES = 2 * BATCH };
+enum { PIXELS = SIDE * SIDE, CROPPED = CURRENT_SIDE * CURRENT_SIDE, VOXELS = SIDE * PIXELS };
+enum { GROUPS = 2, NOISE_SHELLS = SIDE / 2 + 1, SHELLS = 92 /* out to the corners */ };
 
-static const crk_shape shape = {SIDE, SIDE, 1};
+static const crk_shape square = {SIDE, SIDE, 1}, cube = {SIDE, SIDE, SIDE};
+
+/* What lies where the work is done: on the GPU, or for the reference on the host. */
+struct arrays {
+    float particles[IMAGES * PIXELS];
+    uint64_t keys[IMAGES];            /* each particle's number, in whatever order they come */
+    float unmasked[IMAGES * CROPPED]; /* for reconstruction */
+    float masked[IMAGES * CROPPED];   /* for alignment */
+    float power[IMAGES * SHELLS];     /* the masked image's sums, before the crop */
+    float map[VOXELS];
+};
+
+/* What is always on the host. */
+static crk_geometry geometry[IMAGES];
+static float sigma2_noise[GROUPS * NOISE_SHELLS], solvent_mask[VOXELS];
 
 static void require(bool holds, const char *otherwise) {
     if (!holds) {
@@ -32,135 +48,137 @@ static void check(cudaError_t error) {
     require(error == cudaSuccess, cudaGetErrorString(error));
 }
 
-static crk_plan *make_plan(crk_backend backend, const crk_step *steps, size_t count) {
+struct plans {
+    crk_plan *unmasked, *masked, *flatten;
+};
+
+static plans make_plans(crk_backend backend) {
+    crk_step recenter = crk_step_of(CRK_STEP_SHIFT);
+    recenter.per_image = CRK_PER_IMAGE_SHIFT | CRK_PER_IMAGE_SCALE;
+
+    crk_step mask = crk_step_mask(RADIUS, EDGE);
+    mask.fill = CRK_FILL_SPECTRUM;
+    mask.table = sigma2_noise;
+    mask.shells = NOISE_SHELLS;
+    mask.groups = GROUPS;
+
+    crk_step power = crk_step_of(CRK_STEP_POWER_SPECTRUM);
+    power.shell_sums = 1;
+
+    crk_step crop = crk_step_of(CRK_STEP_RESIZE);
+    crop.box = {CURRENT_SIDE, CURRENT_SIDE, 1};
+
+    crk_step flatten = crk_step_of(CRK_STEP_MASK);
+    flatten.weights = solvent_mask;
+    flatten.fill = CRK_FILL_CONSTANT; /* of 0 */
+
     crk_options options = crk_default_options();
     options.backend = backend;
-    crk_plan *plan = NULL;
-    check(crk_plan_create(&plan, shape, steps, count, &options));
-    return plan;
+    options.max_pending = IMAGES;
+    options.seed = 1; /* such as the iteration's number */
+
+    const crk_step unmasked[] = {recenter, crop}, masked[] = {recenter, mask, power, crop};
+    plans made;
+    check(crk_plan_create(&made.unmasked, square, unmasked, 2, &options));
+    check(crk_plan_create(&made.masked, square, masked, 4, &options));
+    check(crk_plan_create(&made.flatten, cube, &flatten, 1, &options));
+    return made;
 }
 
-static crk_plan *plan_preparation(crk_backend backend) {
-    const double pixel_size = 1.3, resolution = 8;
-    const crk_step steps[STEPS] = {crk_step_lowpass(crk_shell(shape, pixel_size, resolution), 2),
-                                   crk_step_normalize(RADIUS)};
-    return make_plan(backend, steps, STEPS);
-}
-
-static crk_plan *plan_mask(crk_backend backend) {
-    const crk_step mask = crk_step_mask(RADIUS, EDGE);
-    return make_plan(backend, &mask, 1);
-}
-
-/* Stands for the pipeline's own work, such as back-projection. */
-__global__ static void accumulate(const float *images, float *average) {
-    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < PIXELS; i += gridDim.x * blockDim.x) {
-        float sum = 0;
-        for (int image = 0; image < BATCH; image++) {
-            sum += images[image * PIXELS + i];
-        }
-        average[i] += sum / IMAGES;
-    }
-}
-
-static crk_batch in_place_on(cudaStream_t stream, float *images, int64_t count) {
-    crk_batch batch = crk_batch_of(images, images, count);
-    batch.memory = CRK_MEMORY_DEVICE;
-    batch.stream = stream;
-    return batch;
-}
-
-static void average_on_gpu(const float *particles, float *result, crk_result (*results)[STEPS]) {
-    crk_plan *prepare = plan_preparation(CRK_BACKEND_CUDA);
-    crk_plan *mask = plan_mask(CRK_BACKEND_CUDA);
-    const size_t image_bytes = PIXELS * sizeof(float);
-    cudaStream_t stream;
-    float *images, *average;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    check(cudaMalloc(&images, BATCH * image_bytes));
-    check(cudaMalloc(&average, image_bytes));
-    check(cudaMemsetAsync(average, 0, image_bytes, stream));
-
+static void iterate(crk_backend backend, crk_memory memory, arrays *data, cudaStream_t stream) {
+    const plans plan = make_plans(backend);
     for (int first = 0; first < IMAGES; first += BATCH) {
-        check(cudaMemcpyAsync(images, particles + first * PIXELS, BATCH * image_bytes,
-                              cudaMemcpyHostToDevice, stream));
-        crk_batch batch = in_place_on(stream, images, BATCH);
+        crk_batch batch = crk_batch_of(data->particles + first * PIXELS, NULL, BATCH);
+        batch.memory = memory;
+        batch.stream = stream;
         batch.first_image = first;
-        batch.results = results[first];
-        check(crk_run(prepare, &batch));
-        accumulate<<<64, 256, 0, stream>>>(images, average);
-        check(cudaGetLastError());
+        batch.geometry = geometry + first;
+
+        batch.output = data->unmasked + first * CROPPED;
+        check(crk_run(plan.unmasked, &batch));
+
+        batch.output = data->masked + first * CROPPED;
+        batch.keys = data->keys + first;
+        batch.spectra = data->power + first * SHELLS;
+        check(crk_run(plan.masked, &batch));
+
+        /* The program's own alignment and back-projection go here, on the same stream. */
     }
-    const crk_batch last = in_place_on(stream, average, 1);
-    check(crk_run(mask, &last));
+    crk_batch map = crk_batch_of(data->map, data->map, 1);
+    map.memory = memory;
+    map.stream = stream;
+    check(crk_run(plan.flatten, &map));
 
     /* These wait, and fail unless every pixel of every image was met exactly once. */
-    check(crk_finish(prepare, stream));
-    check(crk_finish(mask, stream));
+    crk_plan *const all[] = {plan.unmasked, plan.masked, plan.flatten};
+    for (crk_plan *each : all) {
+        check(crk_finish(each, stream));
+        crk_plan_destroy(each);
+    }
+}
 
-    check(cudaMemcpy(result, average, image_bytes, cudaMemcpyDeviceToHost));
-    crk_plan_destroy(prepare);
-    crk_plan_destroy(mask);
-    check(cudaFree(images));
-    check(cudaFree(average));
+static void iterate_on_gpu(const arrays *given, arrays *result) {
+    cudaStream_t stream;
+    arrays *data;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    check(cudaMalloc(&data, sizeof *data));
+    check(cudaMemcpyAsync(data, given, sizeof *data, cudaMemcpyHostToDevice, stream));
+    iterate(CRK_BACKEND_CUDA, CRK_MEMORY_DEVICE, data, stream);
+    check(cudaMemcpy(result, data, sizeof *data, cudaMemcpyDeviceToHost));
+    check(cudaFree(data));
     check(cudaStreamDestroy(stream));
 }
 
-/* The same on host memory, where a run returns when it is done and checked. */
-static void average_by_reference(float *particles, float *result) {
-    crk_plan *prepare = plan_preparation(CRK_BACKEND_REFERENCE);
-    crk_plan *mask = plan_mask(CRK_BACKEND_REFERENCE);
-    const crk_batch all = crk_batch_of(particles, particles, IMAGES);
-    check(crk_run(prepare, &all));
-    for (int i = 0; i < PIXELS; i++) {
-        double sum = 0;
-        for (int image = 0; image < IMAGES; image++) {
-            sum += particles[image * PIXELS + i];
-        }
-        result[i] = (float)(sum / IMAGES);
+/* Noise stands in for the particles, the map and its mask. */
+static void simulate(arrays *data) {
+    for (float &pixel : data->particles) {
+        pixel = (float)(drand48() - 0.5);
     }
-    const crk_batch average = crk_batch_of(result, result, 1);
-    check(crk_run(mask, &average));
-    crk_plan_destroy(prepare);
-    crk_plan_destroy(mask);
-}
-
-/* A faint blob in noise. */
-static void simulate(float *particles) {
-    for (int i = 0; i < IMAGES * PIXELS; i++) {
-        const int x = i % SIDE - SIDE / 2, y = i / SIDE % SIDE - SIDE / 2;
-        particles[i] = (float)(0.3 * exp(-(x * x + y * y) / 400.0) + drand48() - 0.5);
+    for (int i = 0; i < VOXELS; i++) {
+        data->map[i] = (float)drand48();
+        solvent_mask[i] = (float)fmin(fmax(3 * drand48() - 1, 0.0), 1.0);
+    }
+    for (int i = 0; i < GROUPS * NOISE_SHELLS; i++) {
+        const int group = i / NOISE_SHELLS, shell = i % NOISE_SHELLS;
+        sigma2_noise[i] = (float)((1 + (group + 2) * exp(-shell / 8.0)) / (24 * PIXELS));
+    }
+    for (int image = 0; image < IMAGES; image++) {
+        data->keys[image] = (uint64_t)(37 * image % IMAGES);
+        geometry[image].shift[0] = round(12 * drand48() - 6); /* round(origin / pixel size) */
+        geometry[image].shift[1] = round(12 * drand48() - 6);
+        geometry[image].scale = 0.9 + 0.2 * drand48(); /* the mean norm correction over its own */
+        geometry[image].group = image % GROUPS;
     }
 }
 
-static void compare(const float *average, const float *expected) {
-    const float peak = expected[SIDE / 2 * SIDE + SIDE / 2];
-    for (int i = 0; i < PIXELS; i++) {
-        require(fabsf(average[i] - expected[i]) <= 1e-5f * peak, "the average is wrong");
+static void compare(const char *name, const float *found, const float *expected, int count) {
+    float largest = 0;
+    for (int i = 0; i < count; i++) {
+        largest = fmaxf(largest, fabsf(expected[i]));
     }
-    printf("the masked average peaks at %.3f and agrees with the reference\n", peak);
+    bool agrees = largest > 0;
+    for (int i = 0; i < count; i++) {
+        agrees = agrees && fabsf(found[i] - expected[i]) <= 1e-5f * largest;
+    }
+    printf("%s: %s\n", name, agrees ? "as the reference has them" : "WRONG");
+    require(agrees, "the GPU differs from the reference");
 }
 
 int main() {
+    require(crk_shell_count(square) == SHELLS, "SHELLS does not suit SIDE");
     int32_t gpus = 0;
     if (crk_device_count(&gpus) != CRK_OK) {
         fprintf(stderr, "%s\n", crk_last_error());
         return 77;
     }
-    static crk_result results[IMAGES][STEPS];
-    static float average[PIXELS], expected[PIXELS];
-    float *particles;
-    check(cudaMallocHost(&particles, IMAGES * PIXELS * sizeof(float)));
-    simulate(particles);
+    static arrays found, expected;
+    simulate(&expected);
+    iterate_on_gpu(&expected, &found);
+    iterate(CRK_BACKEND_REFERENCE, CRK_MEMORY_HOST, &expected, NULL);
 
-    average_on_gpu(particles, average, results);
-    const crk_result *last = &results[IMAGES - 1][NORMALIZE];
-    printf("image %d: %llu particle and %llu background pixels, deviation %.4f\n", IMAGES - 1,
-           (unsigned long long)last->coverage.inside, (unsigned long long)last->coverage.outside,
-           last->residual);
-
-    average_by_reference(particles, expected);
-    compare(average, expected);
-    check(cudaFreeHost(particles));
+    compare("unmasked images", found.unmasked, expected.unmasked, IMAGES * CROPPED);
+    compare("masked images", found.masked, expected.masked, IMAGES * CROPPED);
+    compare("power sums", found.power, expected.power, IMAGES * SHELLS);
+    compare("flattened voxels", found.map, expected.map, VOXELS);
     return 0;
 }
