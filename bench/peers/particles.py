@@ -99,8 +99,8 @@ def our_answer(crk: Any, name: str, particles: Particles, index: int) -> Pixels:
 
 
 def check_noise(label: str, theirs: Pixels, ours: Pixels) -> None:
-    """Two draws of a fill must agree in their root mean square, to well within its scatter."""
-    ratio = float(np.sqrt(np.mean(theirs**2) / np.mean(ours**2)))
+    """Two draws of a fill must agree in their deviation, to well within its scatter."""
+    ratio = float(theirs.std() / ours.std())
     if not abs(ratio - 1) <= 10 / np.sqrt(ours.size):
         raise PeerError(f"{label}: its noise is {ratio:.3g} times as strong as ours")
 
