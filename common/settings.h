@@ -30,6 +30,8 @@ typedef struct crk_settings {
     int32_t origin[3]; /* of a box, as indices in the micrograph */
     int64_t group;
     double scale;
+
+    /* In a plan without a CTF, an image's settings end here. */
     crk_ctf ctf;         /* with its scale resolved */
     crk_ctf_terms terms; /* derived from it for the fast back ends */
 } crk_settings;

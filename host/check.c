@@ -64,17 +64,6 @@ void crk_expect_regions(const crk_plan *plan, int64_t slot, int64_t count) {
     }
 }
 
-/* Only the pass that copies depends on where an image's own window lies. */
-static crk_expectation expected_of(const crk_plan *plan, int64_t slot, int index, int pass) {
-    const crk_stage *stage = &plan->program.stages[index];
-    if (stage->per_image >= 0) {
-        return own_expected(plan, slot, stage)[pass];
-    }
-    return pass == CRK_PASS_WRITE && stage->takes & (CRK_TAKES_SHIFT | CRK_TAKES_ORIGIN)
-               ? crk_over_window(stage, &plan->settings[slot])
-               : plan->expected[index][pass];
-}
-
 static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int64_t i,
                               const char *records) {
     const crk_program *program = &plan->program;
@@ -82,9 +71,16 @@ static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int6
     for (int index = 0; index < program->stage_count; index++) {
         const crk_stage *stage = &program->stages[index];
         const crk_record *record = crk_record_at(records, stage->record_offset);
+        const int64_t slot = claim->slot + i;
+        const crk_expectation *passes =
+            stage->per_image < 0 ? plan->expected[index] : own_expected(plan, slot, stage);
+        /* Only the first pass, which copies, depends on where an image's own window lies. */
+        const crk_expectation first = stage->takes & (CRK_TAKES_SHIFT | CRK_TAKES_ORIGIN)
+                                          ? crk_over_window(stage, crk_settings_at(plan, slot))
+                                          : passes[0];
         for (int pass = 0; pass < plan->pass_counts[index]; pass++) {
-            const crk_expectation expected = expected_of(plan, claim->slot + i, index, pass);
-            const char *fault = fault_of(record, pass, &expected);
+            const crk_expectation *expected = pass == 0 ? &first : &passes[pass];
+            const char *fault = fault_of(record, pass, expected);
             if (fault != NULL) {
                 const uint64_t *zone = crk_counts_of(record, pass)->zone;
                 return CRK_FAIL(
@@ -95,7 +91,7 @@ static crk_status check_image(const crk_plan *plan, const crk_claim *claim, int6
                     (long long)(claim->first_image + i), crk_op_of(stage)->name,
                     crk_pass_name(stage, pass), crk_backend_name(plan->backend), fault,
                     (unsigned long long)zone[CRK_INSIDE], (unsigned long long)zone[CRK_EDGE],
-                    (unsigned long long)zone[CRK_OUTSIDE], (long long)expected.elements);
+                    (unsigned long long)zone[CRK_OUTSIDE], (long long)expected->elements);
             }
         }
     }

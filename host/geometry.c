@@ -24,7 +24,8 @@ static crk_status read_image(const crk_plan *plan, const crk_batch *batch, int64
     crk_settings unused;
     return plan->settings == NULL
                ? CRK_OK
-               : crk_read_settings(plan, &own, slot == NO_SLOT ? &unused : &plan->settings[slot]);
+               : crk_read_settings(plan, &own,
+                                   slot == NO_SLOT ? &unused : crk_settings_at(plan, slot));
 }
 
 /* Roughly how long read_image() takes when it fills a slot. */
@@ -35,7 +36,7 @@ static double reading_seconds(const crk_program *program) {
         if (stage->per_image >= 0) {
             seconds += 50e-9 + (stage->ramp ? 2e-9 * (double)stage->input.ny : 0);
         }
-        seconds += stage->takes & CRK_TAKES_CTF ? 100e-9 : stage->takes != 0 ? 20e-9 : 0;
+        seconds += stage->takes & CRK_TAKES_CTF ? 100e-9 : stage->takes != 0 ? 10e-9 : 0;
     }
     return seconds;
 }
@@ -75,7 +76,7 @@ crk_status crk_read_geometry(const crk_plan *plan, const crk_batch *batch, int64
         job->operands[CRK_OPERAND_REGIONS].first = (char *)crk_regions_at(plan, slot);
     }
     if (plan->settings != NULL) {
-        job->operands[CRK_OPERAND_SETTINGS].first = (char *)(plan->settings + slot);
+        job->operands[CRK_OPERAND_SETTINGS].first = (char *)crk_settings_at(plan, slot);
     }
     return read_images(plan, batch, first, job->count, slot);
 }

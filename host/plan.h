@@ -68,6 +68,11 @@ static inline crk_region *crk_regions_at(const crk_plan *plan, int64_t slot) {
                           slot * plan->program.strides[CRK_OPERAND_REGIONS]);
 }
 
+static inline crk_settings *crk_settings_at(const crk_plan *plan, int64_t slot) {
+    return (crk_settings *)((char *)plan->settings +
+                            slot * plan->program.strides[CRK_OPERAND_SETTINGS]);
+}
+
 static inline bool crk_extracts(const crk_program *program) {
     return program->micrograph.nx > 0;
 }

@@ -75,7 +75,7 @@ static crk_status read_for_stage(const crk_plan *plan, const crk_stage *stage,
 
 crk_status crk_read_settings(const crk_plan *plan, const crk_geometry *own,
                              crk_settings *settings) {
-    memset(settings, 0, sizeof *settings);
+    memset(settings, 0, offsetof(crk_settings, ctf));
     for (int index = 0; index < plan->program.stage_count; index++) {
         CRK_TRY(read_for_stage(plan, &plan->program.stages[index], own, settings));
     }

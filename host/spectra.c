@@ -5,32 +5,34 @@
 
 #include "host/ops/op.h"
 
-/* A float that is not negative is a whole number of 2^-149, of up to 277 bits. Each digit holds 32
- * bits of it, and has as many again for the carries of 2^32 additions. */
-enum { DIGIT_BITS = 32, DIGITS = 9, LOWEST_EXPONENT = -149, FRACTION_BITS = 23 };
+/* A float that is not negative is its significand of 24 bits, moved by up to 253 places, times
+ * 2^-149. A bin takes the floats of eight neighbouring places, and has room for 2^33 of them. */
+enum { BIN_PLACES = 8, BINS = 32, LOWEST_EXPONENT = -149, FRACTION_BITS = 23 };
 
 struct crk_spectrum_sums {
     const crk_stage *stage;
     int32_t groups;
-    int64_t *images;  /* by group */
-    uint64_t *digits; /* [group][shell][digit] */
+    int64_t *images; /* by group */
+    uint64_t *bins;  /* [bin][group][shell], so that the pages of unused bins are never touched */
 };
 
-static void add_exactly(uint64_t *digits, float value) {
+static int64_t bin_length(const crk_spectrum_sums *sums) {
+    return (int64_t)sums->groups * sums->stage->table.shells;
+}
+
+static void add_exactly(uint64_t *bins, int64_t length, float value) {
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
     const uint32_t exponent = (bits & INT32_MAX) >> FRACTION_BITS;
     const uint32_t place = exponent - (exponent > 0);
-    const uint64_t significand = (bits & INT32_MAX) - (place << FRACTION_BITS);
-    const uint64_t shifted = significand << place % DIGIT_BITS;
-    digits[place / DIGIT_BITS] += shifted & UINT32_MAX;
-    digits[place / DIGIT_BITS + 1] += shifted >> DIGIT_BITS;
+    const uint32_t significand = (bits & INT32_MAX) - (place << FRACTION_BITS);
+    bins[place / BIN_PLACES * length] += significand << place % BIN_PLACES;
 }
 
-static double value_of(const uint64_t *digits) {
+static double value_of(const uint64_t *bins, int64_t length) {
     double sum = 0;
-    for (int digit = 0; digit < DIGITS; digit++) {
-        sum += ldexp((double)digits[digit], digit * DIGIT_BITS + LOWEST_EXPONENT);
+    for (int bin = 0; bin < BINS; bin++) {
+        sum += ldexp((double)bins[bin * length], bin * BIN_PLACES + LOWEST_EXPONENT);
     }
     return sum;
 }
@@ -46,10 +48,9 @@ crk_status crk_open_spectra(crk_plan *plan) {
         sums->stage = stage;
         sums->groups = (int32_t)crk_max(plan->steps[step].groups, 1);
         sums->images = calloc((size_t)sums->groups, sizeof *sums->images);
-        sums->digits = calloc((size_t)sums->groups * (size_t)stage->table.shells * DIGITS,
-                              sizeof *sums->digits);
+        sums->bins = calloc((size_t)(BINS * bin_length(sums)), sizeof *sums->bins);
     }
-    return sums != NULL && sums->images != NULL && sums->digits != NULL
+    return sums != NULL && sums->images != NULL && sums->bins != NULL
                ? CRK_OK
                : CRK_OUT_OF_MEMORY("the sums of the spectra");
 }
@@ -57,7 +58,7 @@ crk_status crk_open_spectra(crk_plan *plan) {
 void crk_close_spectra(crk_spectrum_sums *sums) {
     if (sums != NULL) {
         free(sums->images);
-        free(sums->digits);
+        free(sums->bins);
         free(sums);
     }
 }
@@ -68,11 +69,13 @@ void crk_add_spectrum(const crk_plan *plan, int64_t slot, const char *records) {
     if (record->flags & CRK_FLAG_NONFINITE) {
         return;
     }
-    const int64_t group = sums->stage->takes & CRK_TAKES_GROUP ? plan->settings[slot].group : 0;
+    const int64_t group =
+        sums->stage->takes & CRK_TAKES_GROUP ? crk_settings_at(plan, slot)->group : 0;
     const int32_t shells = sums->stage->table.shells;
+    const int64_t length = bin_length(sums);
+    uint64_t *bins = sums->bins + group * shells;
     for (int32_t shell = 0; shell < shells; shell++) {
-        add_exactly(sums->digits + (group * shells + shell) * DIGITS,
-                    crk_spectrum_of(record)[shell]);
+        add_exactly(bins + shell, length, crk_spectrum_of(record)[shell]);
     }
     sums->images[group]++;
 }
@@ -96,7 +99,7 @@ crk_status crk_plan_spectrum(const crk_plan *plan, int32_t group, double *power,
     }
     *images = sums->images[group];
     for (int32_t shell = 0; shell < shells; shell++) {
-        power[shell] = value_of(sums->digits + ((int64_t)group * shells + shell) * DIGITS) /
+        power[shell] = value_of(sums->bins + (int64_t)group * shells + shell, bin_length(sums)) /
                        (double)crk_max(*images, 1);
     }
     return CRK_OK;

@@ -68,7 +68,9 @@ crk_status crk_set_region(crk_plan *plan, int index, crk_stage *stage) {
 void crk_take_settings(crk_plan *plan, crk_stage *stage, uint32_t settings) {
     stage->takes |= settings;
     if (settings != 0) {
-        plan->program.strides[CRK_OPERAND_SETTINGS] = sizeof(crk_settings);
+        int64_t *stride = &plan->program.strides[CRK_OPERAND_SETTINGS];
+        *stride = crk_max(*stride, settings & CRK_TAKES_CTF ? (int64_t)sizeof(crk_settings)
+                                                            : (int64_t)offsetof(crk_settings, ctf));
     }
 }
 

@@ -47,7 +47,7 @@ CUDA_PTX ?= $(firstword $(GENERATIONS))
 BUILT_FOR := $(strip $(CUDA_ARCHS:%=sm_%) $(CUDA_PTX:%=compute_%))
 # All generations share one pass of the compiler's slow front end. Only these sources have another
 # form for sm_90, where they were tuned, and a pass of their own for it.
-HOPPER_SOURCES := kernels/cuda/two_pass/% kernels/cuda/fft/hopper.cu kernels/cuda/runtime/device.cu
+HOPPER_SOURCES := kernels/cuda/two_pass/% kernels/cuda/fft/hopper% kernels/cuda/runtime/device.cu
 oldest = $(firstword $(shell printf '%s\n' $(1) | sort -n))
 CUDA_BASE := $(call oldest,$(filter-out 90,$(CUDA_ARCHS) $(CUDA_PTX)))
 CUDA_BASE_OF_90 := $(call oldest,90 $(CUDA_BASE))

@@ -29,6 +29,13 @@
         }                                                                                          \
     }
 
+#define CTF_OF(side)                                                                               \
+    {                                                                                              \
+        "CTF, box " #side, {side, side, 1}, 2, {                                                   \
+            STEP(PREMULTIPLY_CTF, .pixel_size = 1)                                                 \
+        }                                                                                          \
+    }
+
 static const selftest_case cases[] = {
     {"background value", ODD_STACK, {STEP(BACKGROUND, CIRCLE)}},
     {"soft mask", ODD_STACK, {STEP(MASK, CIRCLE)}},
@@ -106,7 +113,17 @@ static const selftest_case cases[] = {
     {"resize, cube of 48 to 24", {48, 48, 48}, 2, {STEP(RESIZE, .box = {.nx = 24})}},
     {"gain by group, phase flip", BOX_64, {STEP(GAIN, TABLE), STEP(PHASE_FLIP, .pixel_size = 1)}},
     {"gain by group, CTF", ODD_STACK, {STEP(GAIN, TABLE), STEP(PREMULTIPLY_CTF, .pixel_size = 1)}},
-    {"CTF, box 104", {104, 104, 1}, 3, {STEP(PREMULTIPLY_CTF, .pixel_size = 1)}},
+    /* A side for each of the transform's kernels that take settings for each image. */
+    CTF_OF(104),
+    CTF_OF(128),
+    CTF_OF(138),
+    CTF_OF(186),
+    CTF_OF(192),
+    CTF_OF(256),
+    CTF_OF(360),
+    CTF_OF(384),
+    CTF_OF(400),
+    CTF_OF(512),
     {"noise spectrum", BOX_64, {STEP(NOISE_SPECTRUM, CIRCLE)}},
     {"power spectrum", BOX_67, {STEP(POWER_SPECTRUM, .shell_sums = 1)}},
     {"shift, coloured noise",

@@ -40,7 +40,8 @@ static void window_rows(const crk_cpu_image *image, const void *settings, crk_cp
     for (int64_t row = part->begin; row < part->end; row++) {
         const int y = crk_nearest_index(at.y, (int)(row % to.ny));
         const int z = crk_nearest_index(at.z, (int)(row / to.ny));
-        const bool within = y == at.y.corner + row % to.ny && z == at.z.corner + row / to.ny;
+        const bool within =
+            crk_is_within(at.y, (int)(row % to.ny)) && crk_is_within(at.z, (int)(row / to.ny));
         if (begin >= end || !(within || repeats)) {
             append_value(image->target, &run, to.nx, fill, &nonfinite);
             continue;

@@ -8,28 +8,32 @@
 /* ---- Our fused transform (kernels/cuda/fft) -------------------------------------------------- */
 
 /* The sides that have a kernel of their own on the H100. Each has its two factors, the lines in one
- * task, the threads in a block, and the launch bound, which sets the registers. */
+ * task, the threads in a block, and the launch bound, which sets the registers. The commonest boxes
+ * of particles come first, and have a second kernel, for the extras of kernels/cuda/fft/fft.cuh. */
+#define CRK_FOR_EACH_PARTICLE_SIDE(X)                                                              \
+    X(128, 8, 16, 16, 128, 768)                                                                    \
+    X(192, 12, 16, 16, 192, 768)                                                                   \
+    X(256, 16, 16, 16, 256, 768)                                                                   \
+    X(360, 18, 20, 8, 160, 640)                                                                    \
+    X(384, 16, 24, 16, 320, 640)                                                                   \
+    X(400, 20, 20, 8, 160, 640)                                                                    \
+    X(512, 16, 32, 16, 256, 512)
+
 #define CRK_FOR_EACH_FIXED_SIDE(X)                                                                 \
+    CRK_FOR_EACH_PARTICLE_SIDE(X)                                                                  \
     X(64, 8, 8, 40, 160, 768)                                                                      \
     X(96, 8, 12, 16, 128, 768)                                                                     \
     X(100, 10, 10, 32, 160, 768)                                                                   \
-    X(128, 8, 16, 16, 128, 768)                                                                    \
     X(160, 10, 16, 32, 256, 768)                                                                   \
     X(180, 10, 18, 16, 160, 768)                                                                   \
-    X(192, 12, 16, 16, 192, 768)                                                                   \
     X(200, 10, 20, 16, 160, 768)                                                                   \
     X(220, 11, 20, 16, 192, 640)                                                                   \
     X(240, 12, 20, 16, 192, 768)                                                                   \
     X(255, 17, 15, 24, 256, 768)                                                                   \
-    X(256, 16, 16, 16, 256, 768)                                                                   \
     X(300, 20, 15, 16, 256, 768)                                                                   \
     X(320, 16, 20, 16, 256, 768)                                                                   \
-    X(360, 18, 20, 8, 160, 640)                                                                    \
-    X(384, 16, 24, 16, 320, 640)                                                                   \
-    X(400, 20, 20, 8, 160, 640)                                                                    \
     X(440, 22, 20, 16, 320, 640)                                                                   \
-    X(480, 24, 20, 8, 192, 640)                                                                    \
-    X(512, 16, 32, 16, 256, 512)
+    X(480, 24, 20, 8, 192, 640)
 
 enum { CRK_LARGEST_FACTOR = 32 };
 
@@ -81,15 +85,14 @@ CRK_INLINE int crk_power_pitch(int64_t side) {
     return ((int)side / 2 + 8) & -8;
 }
 
-/* The rows of a half spectrum that differ only in the signs of ky and kz are summed together, and
- * a slab is this many such sets. */
-enum { CRK_SLAB_ROWS = 8 };
+/* A slab is this many neighbouring |ky| of one slice of a half spectrum. */
+enum { CRK_SLAB_ROWS = 16 };
 
 CRK_INLINE int64_t crk_slabs_of(crk_shape shape) {
-    return crk_ceil_div((shape.ny / 2 + 1) * (shape.nz / 2 + 1), CRK_SLAB_ROWS);
+    return crk_ceil_div(shape.ny / 2 + 1, CRK_SLAB_ROWS) * shape.nz;
 }
 
-/* ---- cuFFT (kernels/cuda/plain/fourier.cu) --------------------------------------------------- */
+/* ---- cuFFT (kernels/cuda/plain/cufft.cu) ----------------------------------------------------- */
 
 typedef struct crk_cufft_route {
     int64_t batch; /* images in each transform */

@@ -52,6 +52,10 @@ CRK_INLINE crk_placement crk_placement_of(const crk_stage *stage, const crk_sett
     return placement;
 }
 
+CRK_INLINE bool crk_is_within(crk_window_axis axis, int i) {
+    return (unsigned)(axis.corner + i - axis.begin) < (unsigned)(axis.end - axis.begin);
+}
+
 /* The index that the window's pixel `i` may copy, or the nearest one. */
 CRK_INLINE int crk_nearest_index(crk_window_axis axis, int i) {
     const int index = axis.corner + i;

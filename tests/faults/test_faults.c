@@ -177,7 +177,10 @@ static void check_fault(const fault *planted, crk_options options) {
     outcome reference = run_reference(&f);
     check_close(&sound, &reference);
     const size_t bytes = (size_t)(f.spec.count * pixels_of(f.output)) * sizeof(float);
-    check(memcmp(faulty.pixels, sound.pixels, bytes) != 0, planted->name, "it changed no pixel");
+    const size_t spectra_bytes = (size_t)(f.spec.count * f.shells) * sizeof(float);
+    check(memcmp(faulty.pixels, sound.pixels, bytes) != 0 ||
+              memcmp(faulty.spectra, sound.spectra, spectra_bytes) != 0,
+          planted->name, "it changed no pixel and no spectrum");
     outcome_free(&reference);
     outcome_free(&sound);
     outcome_free(&faulty);

@@ -24,8 +24,7 @@ struct crk_box {
     }
 
     __device__ __forceinline__ bool holds(int column, int row) const {
-        return (unsigned)(x.corner + column) < (unsigned)x.end &&
-               (unsigned)(y.corner + row) < (unsigned)y.end;
+        return crk_is_within(x, column) && crk_is_within(y, row);
     }
 
     /* The micrograph's pixel that is the box's, or nearest to it. */

@@ -121,15 +121,6 @@ static crk_status add_launch(crk_context *context, crk_fft_state *state, crk_sha
                          "counters");
 }
 
-/* Each launch leaves the GPU part idle at its ends, so long runs of a stage with three launches get
- * more room. */
-static int64_t images_between_launches(const crk_context *context, int64_t bytes, bool has_three) {
-    const int64_t few = crk_images_within(128 << 20, bytes);
-    return has_three && crk_expects_more_than(context, 4 * few)
-               ? crk_images_within(512 << 20, bytes)
-               : few;
-}
-
 static crk_status make_band(crk_context *context, const crk_stage *stage, crk_cuda_op *op,
                             crk_fft_band *band) {
     band->kept = (int)crk_band_rows(stage);
@@ -138,7 +129,7 @@ static crk_status make_band(crk_context *context, const crk_stage *stage, crk_cu
     band->image_length = stage->input.nz * band->slice_length;
     const int64_t bytes = band->image_length * (int64_t)sizeof(float2);
     op->most_images =
-        crk_min(op->most_images, images_between_launches(context, bytes, stage->input.nz > 1));
+        crk_min(op->most_images, crk_images_between_launches(context, bytes, stage->input.nz > 1));
     return crk_own(context, CRK_SCRATCH, &band->spectra, op->most_images * band->image_length,
                    "spectra");
 }
@@ -177,7 +168,7 @@ static crk_status add_spectrum(crk_context *context, const crk_stage *stage, crk
                                crk_fft_state *state, crk_fft_arguments a) {
     const int64_t powers = stage->input.ny * crk_power_pitch(stage->input.nx);
     op->most_images =
-        crk_min(images_between_launches(context, powers * (int64_t)sizeof(float), true),
+        crk_min(crk_images_between_launches(context, powers * (int64_t)sizeof(float), true),
                 CRK_MOST_PLAIN_IMAGES);
     CRK_TRY(crk_add_shell_sums(context, op->most_images, &state->summing, &state->shell_sums));
     a.band.spectra = (float2 *)state->summing.powers;

@@ -97,8 +97,9 @@ struct crk_fft_band {
     int kept; /* frequencies that this launch's columns store or load */
 };
 
-/* What a launch may do beyond a filter or crop. A kernel is compiled for some set of these. */
-enum { CRK_EXTRACTS = 1, CRK_OWN_GAINS = 2, CRK_POWERS = 4, CRK_DRAWS = 8, CRK_ALL_EXTRAS = 15 };
+/* What a launch may do beyond a filter or crop. Their code slows a kernel that does not run it too,
+ * by up to 2% for most and by much more for short lines, so some kernels are built without. */
+enum { CRK_EXTRACTS = 1, CRK_OWN_GAINS = 2, CRK_POWERS = 4, CRK_DRAWS = 8 };
 
 /* What a launch does. */
 struct crk_fft_work {
@@ -106,6 +107,7 @@ struct crk_fft_work {
     bool along_z;
     bool applies_gain;
     int band_pass; /* that counts the columns' stores to the band, or their loads */
+    unsigned extras;
 };
 
 static __host__ __device__ __forceinline__ constexpr crk_leg_plan
@@ -190,7 +192,6 @@ struct crk_fft_arguments : crk_fft_work {
     crk_fft_band band;
 
     /* What only some stages have, as in crk_stage. Its pointers are to device memory. */
-    unsigned extras;
     crk_window window;
     crk_fill fill;
     float fill_value, mirror_gain;
@@ -211,13 +212,16 @@ struct crk_fft_form {
     int lines, block; /* of a fixed kernel's tasks, as measured */
 };
 
-/* general.cu: for any factors. */
+/* general.cu: for any factors and extras. */
 crk_fft_form crk_general_fft_form(crk_factors factors);
 
 /* hopper.cu: one with the side's factors as constants, for 2D images; and a general one with fewer
- * registers than general.cu's. Either has no function if there is none for these factors. */
+ * registers than general.cu's. Either has no function if there is none for this work. */
 crk_fft_form crk_fixed_fft_form(crk_factors factors);
-crk_fft_form crk_lean_fft_form(crk_factors factors);
+crk_fft_form crk_lean_fft_form(crk_factors factors, bool with_extras);
+
+/* hopper_extras.cu: the first of those with the extras, for fewer sides. */
+crk_fft_form crk_fixed_fft_form_with_extras(crk_factors factors);
 
 /* tables.cu */
 crk_status crk_make_turns(crk_context *context, crk_factors factors, const float2 **table);

@@ -73,9 +73,12 @@ struct crk_own_coefficients : crk_task<Factors> {
             crk_random_words(a.seed, CRK_STREAM_COEFFICIENTS, crk_key_of(&a.job, ticket.image), 0);
         const float gain = crk_is_mirror_column(kx, n) ? a.mirror_gain : 1;
         crk_accesses drawn = in_half_spectrum();
-        for_each_in_table<2>([&](int m, float deviation) {
-            const crk_normal_pair parts =
-                crk_normal_coefficient(image_words, (unsigned)(drawn.first + m * drawn.stride));
+        for_each_in_table<1>([&](int m, float deviation) {
+            crk_normal_pair parts = {0, 0};
+            if (deviation != 0) {
+                parts =
+                    crk_normal_coefficient(image_words, (unsigned)(drawn.first + m * drawn.stride));
+            }
             spare[m] = float2{parts.even, -parts.odd} * (gain * deviation);
             drawn.note(m);
         });

@@ -14,7 +14,7 @@ struct crk_fixed_plan {
 
     static __host__ __device__ constexpr crk_leg_plan of(bool forward, bool inverse,
                                                          int band_pass) {
-        return crk_plan_leg({forward, inverse, false, forward, band_pass},
+        return crk_plan_leg({forward, inverse, false, forward, band_pass, 0},
                             {Factors::r1, Factors::r2}, role, leg);
     }
     __device__ __forceinline__ crk_leg_plan operator()() const {

@@ -27,7 +27,7 @@ crk_status crk_make_turns(crk_context *context, crk_factors factors, const float
 
 /* In a square or a cube every squared shell is a whole number. */
 static int squared_along(int index, int side) {
-    return min(index, side - index) * min(index, side - index);
+    return (int)crk_squared_shell_along(index, side, side);
 }
 
 /* For the r1 threads of a column whose first coefficient has this squared shell. */

@@ -9,10 +9,10 @@
 #include "kernels/cuda/fft/points.cuh"
 
 /* A kernel for the side first_factor second_factor. */
-template <int first_factor, int second_factor, unsigned compiled_extras = CRK_ALL_EXTRAS>
+template <int first_factor, int second_factor, bool with_extras>
 struct crk_fixed_factors {
     static constexpr bool fixed = true;
-    static constexpr unsigned extras = compiled_extras;
+    static constexpr bool has_extras = with_extras;
     static constexpr int r1 = first_factor;
     static constexpr int r2 = second_factor;
     static constexpr int most = r1 > r2 ? r1 : r2;
@@ -20,10 +20,10 @@ struct crk_fixed_factors {
 };
 
 /* A kernel for any two factors up to `largest`, which sets its registers. */
-template <int largest, unsigned compiled_extras = CRK_ALL_EXTRAS>
+template <int largest, bool with_extras>
 struct crk_any_factors {
     static constexpr bool fixed = false;
-    static constexpr unsigned extras = compiled_extras;
+    static constexpr bool has_extras = with_extras;
     static constexpr int r1 = 0;
     static constexpr int r2 = 0;
     static constexpr int most = largest;
@@ -61,7 +61,7 @@ struct crk_any_factors {
 
 template <class Factors>
 static __device__ __forceinline__ bool crk_does(const crk_fft_arguments &a, unsigned extra) {
-    return (Factors::extras & extra) != 0 && (a.extras & extra) != 0;
+    return Factors::has_extras && (a.extras & extra) != 0;
 }
 
 /* The places of a thread's points, one after another. Left to itself the compiler takes four

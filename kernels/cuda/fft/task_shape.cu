@@ -23,15 +23,16 @@ static crk_task_shape smallest_shape(crk_fft_form form, crk_factors factors) {
     return shape_of(form, factors, CRK_BUNDLE * CRK_LARGEST_FACTOR, CRK_BUNDLE, CRK_BUNDLE);
 }
 
-static crk_fft_form general_form(const crk_context *context, crk_factors factors) {
-    const crk_fft_form lean = crk_lean_fft_form(factors);
+static crk_fft_form general_form(const crk_context *context, crk_factors factors, bool extras) {
+    const crk_fft_form lean = crk_lean_fft_form(factors, extras);
     return context->on_hopper && lean.function != nullptr ? lean : crk_general_fft_form(factors);
 }
 
 bool crk_has_room_for(const crk_context *context, int64_t side) {
     const crk_factors factors = crk_factors_of(side);
     return factors.r1 != 0 &&
-           blocks_at_once(context, smallest_shape(general_form(context, factors), factors)) > 0;
+           blocks_at_once(context, smallest_shape(general_form(context, factors, true), factors)) >
+               0;
 }
 
 /* The time for a plane, in no particular unit. A leg takes whole turns of the block, each as long
@@ -82,10 +83,13 @@ static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form fo
             for (int block = 64; block <= form.most_threads / 2; block += 32) {
                 const crk_task_shape shape = shape_of(form, factors, block, rows, columns);
                 const int blocks = blocks_at_once(context, shape);
+                if (blocks < 2) {
+                    continue;
+                }
                 /* Of equals, the longest tasks are the fewest. */
                 const double cost = cost_of(shape, blocks, factors, work, lines) *
                                     overflow_of(context, shape, blocks, lines);
-                if (blocks >= 2 && cost <= least) {
+                if (cost <= least) {
                     least = cost;
                     best = shape;
                 }
@@ -98,9 +102,11 @@ static crk_task_shape cheapest_shape(const crk_context *context, crk_fft_form fo
 crk_task_shape crk_shape_tasks(const crk_context *context, crk_shape shape, crk_fft_work work,
                                crk_plane_lines lines) {
     const crk_factors factors = crk_factors_of(shape.nx);
-    const crk_fft_form fixed = crk_fixed_fft_form(factors);
+    const bool extras = work.extras != 0;
+    const crk_fft_form fixed =
+        extras ? crk_fixed_fft_form_with_extras(factors) : crk_fixed_fft_form(factors);
     if (fixed.function != nullptr && shape.nz == 1 && context->on_hopper) {
         return shape_of(fixed, factors, fixed.block, fixed.lines, fixed.lines);
     }
-    return cheapest_shape(context, general_form(context, factors), factors, work, lines);
+    return cheapest_shape(context, general_form(context, factors, extras), factors, work, lines);
 }

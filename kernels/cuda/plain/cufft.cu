@@ -44,7 +44,7 @@ crk_status crk_fourier_kernels::add(crk_context *context,
     for (const crk_fourier_kernel &kernel : wanted) {
         if (kernel.needed) {
             listed[count] = kernel;
-            CRK_TRY(prepared[count++].prepare(context, kernel.function, kernel.name));
+            CRK_TRY(prepared[count++].prepare(context, kernel.function, kernel.name, kernel.block));
         }
     }
     return CRK_OK;

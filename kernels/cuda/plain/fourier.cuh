@@ -72,6 +72,7 @@ struct crk_fourier_kernel {
     bool needed;
     int64_t elements; /* of each image; 0 for a thread for each image */
     int64_t per_thread;
+    int block = 256;
 };
 
 /* Kernels that run one after another. */

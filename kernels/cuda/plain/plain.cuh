@@ -75,13 +75,13 @@ class crk_coverage_counter {
           visits(crk_visits_of(&a.job, blockIdx.y, pass)) {}
 
     __device__ float load(const float *from, int64_t i, crk_zone zone) {
-        return load(from, i, i, zone);
+        return checked(take(from[i], i, zone));
     }
 
-    /* The same where element `i` lies at from[place]. */
-    __device__ float load(const float *from, int64_t place, int64_t i, crk_zone zone) {
+    /* For the use of an element that was asked for earlier, along with others. */
+    __device__ float take(float value, int64_t i, crk_zone zone) {
         count(i, zone);
-        return checked(from[place]);
+        return value;
     }
 
     __device__ void store(float *to, int64_t i, float value, crk_zone zone) {

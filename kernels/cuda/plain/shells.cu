@@ -1,42 +1,95 @@
-/* Adds up the powers of a square's or cube's half spectrum by shell. One thread takes the part of a
- * shell that lies in one slab of rows, and another then adds up that shell's slabs. So there is no
- * float atomic, and the order of the sums follows from the shape alone. */
+/* Adds up the powers of a square's or cube's half spectrum by shell, with no float atomic and in an
+ * order that follows from the shape alone:
+ *
+ *     a thread for each column of a slab    adds up each run of rows that lie in one shell
+ *     a thread for each shell               adds up its runs in that slab
+ *     the same, in a second kernel          adds up its slabs
+ *
+ * Shell s has the coefficients with s (s - 1) < k^2 <= s (s + 1). */
 #include "kernels/cuda/plain/fourier.cuh"
 
-/* The least kx with kx^2 > squared. A float's root is never a whole one off. */
-static __device__ int first_beyond(int squared) {
-    int kx = (int)(sqrtf((float)max(squared, 0)) - 0.5F);
-    while (kx * kx <= squared) {
-        kx++;
+/* Wider slabs are taken so many columns at a time. */
+enum { TILE = 256 };
+
+/* A column of a slab meets at most CRK_SLAB_ROWS shells, one after another, so the remainders of
+ * their numbers tell its runs apart. */
+typedef float crk_runs[CRK_SLAB_ROWS][TILE];
+
+struct crk_slab {
+    int slice;
+    int first, last; /* |ky| */
+    int kz_squared;
+
+    __device__ crk_slab(int number, int side) {
+        const int per_slice = side / 2 / CRK_SLAB_ROWS + 1;
+        slice = number / per_slice;
+        first = number % per_slice * CRK_SLAB_ROWS;
+        last = min(first + CRK_SLAB_ROWS - 1, side / 2);
+        kz_squared = min(slice, side - slice) * min(slice, side - slice);
     }
-    return kx;
+};
+
+/* The least k with k^2 > squared. A float's root is never half a unit off. */
+static __device__ int first_beyond(int squared) {
+    const int k = (int)(sqrtf((float)max(squared, 0)) + 0.5F);
+    return k + (k * k <= squared);
 }
 
-/* Shell s has the coefficients with s (s - 1) < k^2 <= s (s + 1). */
-static __device__ float sum_rows(const crk_fourier_arguments &a, const float *powers, int shell,
-                                 int ky, int kz, crk_coverage_counter &coverage) {
+static __device__ void sum_column(const crk_fourier_arguments &a, const crk_slab &slab, int kx,
+                                  crk_runs &runs, crk_coverage_counter &coverage) {
     const int side = (int)a.stage.input.nx;
     const int columns = side / 2 + 1;
-    const int rest = ky * ky + kz * kz;
-    const int begin = shell == 0 ? 0 : first_beyond(shell * (shell - 1) - rest);
-    const int end = min(first_beyond(shell * (shell + 1) - rest), columns);
-    float sum = 0;
-    for (int sign = 0; sign < 4 && begin < end; sign++) {
-        const bool minus_y = sign & 1;
-        const bool minus_z = sign & 2;
-        if ((minus_y && crk_is_mirror_column(ky, side)) ||
-            (minus_z && crk_is_mirror_column(kz, side))) {
-            continue;
+    const int pitch = crk_power_pitch(side);
+    const int64_t first_row = (int64_t)slab.slice * side;
+    const float *powers =
+        a.powers + (blockIdx.y * a.stage.input.nz * side + first_row) * pitch + kx;
+    const int64_t first_element = first_row * columns + kx;
+
+    /* All are asked for before any is used. A row that the slab lacks reads its last one again. */
+    float up[CRK_SLAB_ROWS], down[CRK_SLAB_ROWS];
+#pragma unroll
+    for (int j = 0; j < CRK_SLAB_ROWS; j++) {
+        const int ky = min(slab.first + j, slab.last);
+        up[j] = powers[ky * pitch];
+        down[j] = powers[(side - max(ky, 1)) * pitch];
+    }
+
+    const int rest = kx * kx + slab.kz_squared;
+    int shell = first_beyond(rest + slab.first * slab.first) - 1;
+    shell += rest + slab.first * slab.first > shell * (shell + 1);
+    float run = 0;
+#pragma unroll
+    for (int j = 0; j < CRK_SLAB_ROWS; j++) {
+        const int ky = slab.first + j;
+        if (ky > slab.last) {
+            break;
         }
-        const int64_t row = (minus_z ? side - kz : kz) * side + (minus_y ? side - ky : ky);
-        for (int kx = begin; kx < end; kx++) {
-            if (a.stage.shell_sums && kx == 0 && minus_y) {
-                coverage.skip(row * columns, CRK_OUTSIDE);
+        if (rest + ky * ky > shell * (shell + 1)) {
+            shell++;
+            run = 0;
+        }
+        run += coverage.take(up[j], first_element + ky * columns, CRK_INSIDE);
+        if (!crk_is_mirror_column(ky, side)) {
+            const int64_t element = first_element + (side - ky) * columns;
+            if (a.stage.shell_sums && kx == 0) {
+                coverage.skip(element, CRK_OUTSIDE);
             } else {
-                sum += coverage.load(powers, row * crk_power_pitch(side) + kx, row * columns + kx,
-                                     CRK_INSIDE);
+                run += coverage.take(down[j], element, CRK_INSIDE);
             }
         }
+        runs[(unsigned)shell % CRK_SLAB_ROWS][(unsigned)kx % TILE] = run;
+    }
+}
+
+/* Of the columns from `left` to `right - 1`. */
+static __device__ float sum_runs(const crk_slab &slab, int shell, int left, int right,
+                                 const crk_runs &runs) {
+    const int below = shell == 0 ? -1 : shell * (shell - 1);
+    const int begin = first_beyond(below - slab.kz_squared - slab.last * slab.last);
+    const int end = first_beyond(shell * (shell + 1) - slab.kz_squared - slab.first * slab.first);
+    float sum = 0;
+    for (int kx = max(begin, left); kx < min(end, right); kx++) {
+        sum += runs[(unsigned)shell % CRK_SLAB_ROWS][kx - left];
     }
     return sum;
 }
@@ -46,21 +99,26 @@ static __device__ float *slab_sums_of(const crk_fourier_arguments &a) {
 }
 
 __global__ void crk_plain_sum_slabs(const crk_fourier_arguments a) {
-    const crk_shape shape = a.stage.input;
-    const int shells = a.stage.table.shells;
-    const int rows = (int)shape.ny / 2 + 1;
-    const int all_rows = rows * ((int)shape.nz / 2 + 1);
-    const float *powers = a.powers + blockIdx.y * shape.nz * shape.ny * crk_power_pitch(shape.nx);
+    __shared__ crk_runs runs;
+    const int side = (int)a.stage.input.nx;
+    const unsigned shells = a.stage.table.shells;
 
     crk_coverage_counter coverage(a, CRK_PASS_SHELLS);
-    for (int64_t i = crk_first_index(); i < crk_slabs_of(shape) * shells; i += crk_grid_size()) {
-        const int64_t slab = crk_quotient(i, shells);
-        const int first = (int)slab * CRK_SLAB_ROWS;
-        float sum = 0;
-        for (int row = first; row < min(first + CRK_SLAB_ROWS, all_rows); row++) {
-            sum += sum_rows(a, powers, (int)(i - slab * shells), row % rows, row / rows, coverage);
+    for (int64_t number = blockIdx.x; number < crk_slabs_of(a.stage.input); number += gridDim.x) {
+        const crk_slab slab((int)number, side);
+        float *sums = slab_sums_of(a) + number * shells;
+        for (int left = 0; left <= side / 2; left += TILE) {
+            const int right = min(left + TILE, side / 2 + 1);
+            CRK_FOR_EACH_THREAD(column, (unsigned)(right - left)) {
+                sum_column(a, slab, left + (int)column, runs, coverage);
+            }
+            __syncthreads();
+            CRK_FOR_EACH_THREAD(shell, shells) {
+                sums[shell] =
+                    (left > 0 ? sums[shell] : 0) + sum_runs(slab, (int)shell, left, right, runs);
+            }
+            __syncthreads();
         }
-        slab_sums_of(a)[i] = sum;
     }
     coverage.report();
 }
@@ -100,10 +158,12 @@ crk_status crk_add_shell_sums(crk_context *context, int64_t images, crk_fourier_
                               crk_fourier_kernels *kernels) {
     const crk_shape shape = a->stage.input;
     const int64_t shells = a->stage.table.shells;
-    const int64_t sums = crk_slabs_of(shape) * shells;
+    const int64_t slabs = crk_slabs_of(shape);
+    const int block = (int)crk_min(crk_round_up(shape.nx / 2 + 1, 32), TILE);
     CRK_TRY(crk_own(context, CRK_SCRATCH, &a->powers,
                     images * shape.nz * shape.ny * crk_power_pitch(shape.nx), "spectra"));
-    CRK_TRY(crk_own(context, CRK_SCRATCH, &a->slab_sums, images * sums, "partial sums"));
-    return kernels->add(context, {{crk_plain_sum_slabs, "plain_sum_slabs", true, sums, 4},
-                                  {crk_plain_sum_shells, "plain_sum_shells", true, shells, 1}});
+    CRK_TRY(crk_own(context, CRK_SCRATCH, &a->slab_sums, images * slabs * shells, "partial sums"));
+    return kernels->add(context,
+                        {{crk_plain_sum_slabs, "plain_sum_slabs", true, slabs * block, 3, block},
+                         {crk_plain_sum_shells, "plain_sum_shells", true, shells, 1, 64}});
 }

@@ -2,41 +2,38 @@
 #include "kernels/cuda/plain/plain.cuh"
 #include "kernels/shared/window.h"
 
-/* A thread asks for this many pixels before it stores any, or it would mostly wait for memory. */
-enum { AT_ONCE = 8 };
+/* A thread takes one column of so many rows, and asks for all of them before it stores any, or it
+ * would mostly wait for memory. */
+enum { ROWS = 8 };
 
 __global__ void crk_plain_window_pixels(const crk_plain_arguments a) {
     const crk_shape to = a.stage.output;
+    const crk_shape strips = {to.nx, crk_ceil_div(to.ny, ROWS), to.nz};
     const crk_placement from = crk_placement_of(&a.stage, a.settings());
     const float fill = crk_window_fill(&a.job, blockIdx.y, a.stage.fill, a.stage.fill_value);
-    const float *in = a.input();
     float *out = a.output();
 
-    /* `at` is crk_cursor_at(i), moved along with i so that the loop need not divide. */
-    const crk_cursor step = crk_cursor_at(crk_grid_size(), to);
-    crk_cursor at = crk_cursor_at(crk_first_index(), to);
     crk_coverage_counter coverage(a, CRK_PASS_WRITE);
-    for (int64_t first = crk_first_index(); first < crk_pixels(to);
-         first += AT_ONCE * crk_grid_size()) {
-        float values[AT_ONCE];
-        bool within[AT_ONCE];
+    for (int64_t strip = crk_first_index(); strip < crk_pixels(strips); strip += crk_grid_size()) {
+        const crk_cursor at = crk_cursor_at(strip, strips);
+        const int x = crk_nearest_index(from.x, at.x);
+        const int z = crk_nearest_index(from.z, at.z);
+        const float *column = a.input() + crk_index_at(from.source, x, 0, z);
+        float values[ROWS];
 #pragma unroll
-        for (int j = 0; j < AT_ONCE; j++) {
-            const int x = crk_nearest_index(from.x, at.x);
-            const int y = crk_nearest_index(from.y, at.y);
-            const int z = crk_nearest_index(from.z, at.z);
-            within[j] =
-                x == from.x.corner + at.x && y == from.y.corner + at.y && z == from.z.corner + at.z;
-            values[j] = in[crk_index_at(from.source, x, y, z)];
-            at = crk_cursor_after(at, step, to);
+        for (int j = 0; j < ROWS; j++) {
+            values[j] = column[crk_nearest_index(from.y, at.y * ROWS + j) * from.source.nx];
         }
+        int64_t i = crk_index_at(to, at.x, at.y * ROWS, at.z);
 #pragma unroll
-        for (int j = 0; j < AT_ONCE; j++) {
-            const int64_t i = first + j * crk_grid_size();
-            if (i < crk_pixels(to)) {
-                const bool copies = within[j] || a.stage.window.repeats_edge;
+        for (int j = 0; j < ROWS; j++, i += to.nx) {
+            const int y = at.y * ROWS + j;
+            const bool within = crk_is_within(from.x, at.x) & crk_is_within(from.y, y) &
+                                crk_is_within(from.z, at.z);
+            const bool copies = within | a.stage.window.repeats_edge;
+            if (y < (int)to.ny) {
                 coverage.store(out, i, copies ? from.scale * values[j] : fill,
-                               within[j] ? CRK_INSIDE : CRK_OUTSIDE);
+                               within ? CRK_INSIDE : CRK_OUTSIDE);
             }
         }
     }

@@ -71,17 +71,34 @@ __global__ void crk_count_poison_kernel(const crk_poison_search a) {
     }
 }
 
+static crk_status allocate_scratch(crk_chain *chain) {
+    for (float *&array : chain->scratch) {
+        crk_release(chain->context, array);
+        array = nullptr;
+    }
+    for (int buffer = 0; buffer < CRK_SCRATCH_ARRAYS; buffer++) {
+        const int64_t pixels = chain->context->program->scratch_pixels[buffer];
+        if (pixels > 0) {
+            CRK_TRY(crk_own(chain->context, CRK_ON_DEVICE, &chain->scratch[buffer],
+                            chain->most_images * pixels, "images between steps"));
+        }
+    }
+    return CRK_OK;
+}
+
 crk_status crk_chain::complete() {
     const crk_program *program = context->program;
     const int64_t *pixels = program->scratch_pixels;
     const int64_t bytes = 4 * crk_max(crk_max(pixels[0], pixels[1]), pixels[CRK_NOISE_SCRATCH]);
-    most_images = bytes > 0 ? crk_images_within(128 << 20, bytes) : INT64_MAX;
-    for (int buffer = 0; buffer < CRK_SCRATCH_ARRAYS; buffer++) {
-        if (pixels[buffer] > 0) {
-            CRK_TRY(crk_own(context, CRK_ON_DEVICE, &scratch[buffer], most_images * pixels[buffer],
-                            "images between steps"));
-        }
+    const bool roomy = pixels[CRK_NOISE_SCRATCH] > 0;
+    most_images = bytes > 0 ? crk_images_between_launches(context, bytes, roomy) : INT64_MAX;
+    crk_status status = allocate_scratch(this);
+    if (status == CRK_ERROR_DEVICE_MEMORY && roomy && !context->frugal) {
+        context->frugal = true;
+        most_images = crk_images_between_launches(context, bytes, roomy);
+        status = allocate_scratch(this);
     }
+    CRK_TRY(status);
     return program->options.audit
                ? count_poison.prepare(context, crk_count_poison_kernel, "count_poison")
                : CRK_OK;

@@ -49,6 +49,16 @@ static inline int64_t crk_images_within(int64_t budget, int64_t image_bytes) {
     return image_bytes > 0 && image_bytes < budget ? budget / image_bytes : 1;
 }
 
+/* The images that scratch between two launches has room for. Each launch leaves the GPU part idle
+ * at its ends, so long runs get more where a step is `many_launches`. */
+static inline int64_t crk_images_between_launches(const crk_context *context, int64_t image_bytes,
+                                                  bool many_launches) {
+    const int64_t few = crk_images_within(128 << 20, image_bytes);
+    return many_launches && crk_expects_more_than(context, 4 * few)
+               ? crk_images_within(512 << 20, image_bytes)
+               : few;
+}
+
 /* crk_region_for(), by value: a kernel that chose between pointers would copy its arguments to the
  * stack. */
 static inline __device__ crk_region crk_copy_region(const crk_job &job, int64_t image,
