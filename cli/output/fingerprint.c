@@ -27,6 +27,20 @@ static void mix(uint64_t *hash, const void *data, size_t bytes) {
     }
 }
 
+/* A public struct is hashed as release 1.0 had it, and what it has gained only if that is used. */
+static void mix_grown(uint64_t *hash, const void *data, size_t bytes_of_1_0, size_t bytes) {
+    const char *gained = (const char *)data + bytes_of_1_0;
+    const size_t count = bytes - bytes_of_1_0;
+    const bool used = gained[0] != 0 || memcmp(gained, gained + 1, count - 1) != 0;
+    mix(hash, data, used ? bytes : bytes_of_1_0);
+}
+
+static void mix_step(uint64_t *hash, crk_step step) {
+    step.size = offsetof(crk_step, table);
+    step.weights = step.table = NULL;
+    mix_grown(hash, &step, step.size, sizeof step);
+}
+
 static uint64_t hash_recipe(const settings *chosen, const recipe *steps, crk_backend backend) {
     const double options[] = {backend,
                               chosen->float16,
@@ -41,9 +55,7 @@ static uint64_t hash_recipe(const settings *chosen, const recipe *steps, crk_bac
     }
     mix(&hash, &steps->input, sizeof steps->input);
     for (int i = 0; i < steps->step_count; i++) {
-        crk_step step = steps->steps[i];
-        step.weights = NULL;
-        mix(&hash, &step, sizeof step);
+        mix_step(&hash, steps->steps[i]);
     }
     if (steps->weights) {
         mix(&hash, steps->weights, (size_t)shape_pixels(steps->output) * sizeof *steps->weights);
@@ -79,7 +91,7 @@ static void mix_stack(uint64_t *hash, const targets *self, const stack *input) {
         mix(hash, move, sizeof move);
         if (input->recipe->uses_priors) {
             const crk_geometry angles = geometry_at(whole, input, position);
-            mix(hash, &angles, sizeof angles);
+            mix_grown(hash, &angles, offsetof(crk_geometry, shift), sizeof angles);
         }
     }
 }
