@@ -1,5 +1,5 @@
-/* cryokern's files: MRC and TIFF images, particle STAR files, and outputs that appear whole or not
- * at all. The conventions of cryokern.h hold here too; docs/formats.md gives the rules and limits.
+/* cryokern's files: MRC and TIFF images, STAR files of particles and of micrographs, coordinates,
+ * and outputs that appear whole or not at all. The conventions of cryokern.h hold here too; docs/formats.md gives the rules and limits.
  *
  * Pixels are float32 in the file's own axis order, columns fastest and bottom row first. Images,
  * rows and stacks count from 0 in this interface and from 1 in messages. Pixel sizes and origins
@@ -358,7 +358,46 @@ typedef struct crk_star crk_star;
 CRK_API crk_status crk_star_open(crk_star **star, const char *path, const char *stack_dir);
 CRK_API void crk_star_close(crk_star *star);
 
-/* NULL past the last. crk_star_write() may add warnings at the end, each only once. */
+/* Where the boxes of crk_star_open_picks() come from. Start from crk_pick_options_of(). */
+typedef struct crk_pick_options {
+    size_t size;
+    int64_t box;                     /* the even side of a box; --box */
+    const crk_read_options *reading; /* of the micrographs; may be NULL */
+
+    /* One of these three. A file of coordinates is STAR, .box or plain text, by its name. */
+    const char *coordinates; /* a STAR list of such files, or one for all micrographs; --coords */
+    const char *particles;   /* a table whose rows keep their CTFs and optics; --reextract */
+    const char *suffix;      /* of each micrograph's file; --coord-suffix */
+    const char *folder;      /* of those files, or NULL for beside the micrographs; --coord-dir */
+
+    /* Only for `particles`. */
+    int32_t micrograph_ctfs;  /* take the micrographs' CTFs and optics; --micrograph-ctfs */
+    int32_t reset_offsets;    /* zero the origins, and recentre nothing; --reset-offsets */
+    int32_t recenter;         /* move each box onto `center`, by its origin; --recenter */
+    int32_t center_in_pixels; /* of the particles, rather than in Angstrom */
+    double center[3];         /* x, y, z in the reference; --recenter-at */
+
+    int32_t helix;          /* rows are segments, and those near the border go; --helix */
+    int32_t bimodal_priors; /* a segment's direction is not known; --bimodal-priors */
+    double segment_step; /* if not 0, rows are tubes' ends, cut every so many A; --helical-step */
+} crk_pick_options;
+
+static inline crk_pick_options crk_pick_options_of(int64_t box) {
+    crk_pick_options options;
+    memset(&options, 0, sizeof options);
+    options.size = sizeof options;
+    options.box = box;
+    return options;
+}
+
+/* Joins a STAR file of micrographs to their coordinates, as the table of particles that are yet to
+ * be cut. Its stacks are the micrographs that have boxes, and are sought as other stacks are. Those
+ * that are missing or have no coordinates are skipped with a warning. Unlike any other, this table
+ * holds its text. On failure *star is NULL. */
+CRK_API crk_status crk_star_open_picks(crk_star **star, const char *path, const char *stack_dir,
+                                       const crk_pick_options *options);
+
+/* NULL past the last. Later calls may add warnings at the end, each only once. */
 CRK_API const char *crk_star_warning(const crk_star *star, size_t index);
 
 /* The caller sets `size`. */
@@ -367,6 +406,12 @@ typedef struct crk_star_info {
     const char *block; /* that holds the rows, such as "data_particles" */
     int64_t rows, columns, stacks;
     int64_t optics_groups; /* 0 with no optics block */
+
+    /* What crk_star_open_picks() left out. */
+    int64_t missing_micrographs;
+    int64_t empty_micrographs; /* that have no coordinates */
+    int64_t stray_rows;        /* whose micrograph is missing or not listed */
+    int64_t dropped_segments;
 } crk_star_info;
 
 CRK_API crk_status crk_star_get_info(const crk_star *star, crk_star_info *info);
@@ -382,9 +427,15 @@ typedef struct crk_star_row {
     int64_t box;          /* 0 if the STAR file does not say */
     double pixel_size;    /* 0 if the STAR file does not say */
     double psi, tilt;     /* _rlnAnglePsiPrior and _rlnAngleTiltPrior; NaN where absent */
+    double x, y;          /* the coordinate of a box that is to be cut; otherwise NaN */
 } crk_star_row;
 
 CRK_API crk_status crk_star_get_row(const crk_star *star, int64_t index, crk_star_row *row);
+
+/* Reads the table again for each row's CTF, from the row or else its optics group. `ctfs` has room
+ * for all rows, and a `scale` in it is 0 only if the table says so. Refuses a table that lacks a
+ * CTF or is premultiplied, and warns of aberrations that a crk_ctf cannot hold. */
+CRK_API crk_status crk_star_read_ctfs(const crk_star *star, crk_ctf *ctfs);
 
 /* Stacks are numbered in the order of their first rows. The caller sets `size`. */
 typedef struct crk_star_stack {
@@ -398,13 +449,16 @@ typedef struct crk_star_stack {
     /* From _rlnTomoVisibleFrames: '1' or '0' for each frame of the tilt series, or NULL. If the
      * file has fewer frames than this, it holds only the visible ones. */
     const char *visible_frames;
+
+    /* Of a micrograph: the file of coordinates that its rows' lines are in. Otherwise NULL. */
+    const char *coordinates;
 } crk_star_stack;
 
 CRK_API crk_status crk_star_get_stack(const crk_star *star, int64_t index, crk_star_stack *stack);
 
 /* Finds and opens a stack, with its rows' pixel size ranking between the user's and the header's.
- * Refuses a row past its end, a box size that contradicts it and rows of mixed pixel sizes. The
- * reader tells the path that was found and any warnings, and may outlive `star`. */
+ * Refuses a row past its end, a box size that contradicts it, rows of mixed pixel sizes and a
+ * micrograph of several images. The reader tells the path that was found and any warnings, and may outlive `star`. */
 CRK_API crk_status crk_star_open_stack(const crk_star *star, int64_t index,
                                        const crk_read_options *options, crk_reader **reader);
 
@@ -426,6 +480,9 @@ typedef struct crk_star_target {
 
     int32_t whole_file; /* the rows are to name it without "N@", as RELION needs of a volume */
     int32_t reserved;
+
+    int32_t premultiplied; /* its images were multiplied by their CTFs; the same for all targets */
+    int32_t reserved_2;
 } crk_star_target;
 
 static inline crk_star_target crk_star_target_of(const char *name) {

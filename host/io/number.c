@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The C library keeps this locale ready, so asking for it allocates nothing and cannot fail. */
 static locale_t plain_locale(void) {
@@ -18,11 +19,24 @@ bool crk_parse_number(const char *text, size_t length, double *value) {
     return length > 0 && end == text + length && isfinite(*value);
 }
 
-void crk_print_number(char text[CRK_NUMBER_BYTES], double value) {
+static void print_digits(char text[CRK_NUMBER_BYTES], double value, bool fixed, int decimals) {
     locale_t plain = plain_locale();
     locale_t callers = uselocale(plain);
-    const bool fixed = value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e15);
-    (void)snprintf(text, CRK_NUMBER_BYTES, fixed ? "%.6f" : "%.6e", value);
+    (void)snprintf(text, CRK_NUMBER_BYTES, fixed ? "%.*f" : "%.*e", decimals, value);
     (void)uselocale(callers);
     freelocale(plain);
+}
+
+void crk_print_number(char text[CRK_NUMBER_BYTES], double value) {
+    print_digits(text, value, value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e15), 6);
+}
+
+void crk_print_exact_number(char text[CRK_NUMBER_BYTES], double value) {
+    double read = 0;
+    crk_print_number(text, value);
+    for (int decimals = 7;
+         decimals <= 16 && !(crk_parse_number(text, strlen(text), &read) && read == value);
+         decimals++) {
+        print_digits(text, value, value >= 0.1 && value < 1e4, decimals);
+    }
 }

@@ -14,4 +14,7 @@ bool crk_parse_number(const char *text, size_t length, double *value);
  */
 void crk_print_number(char text[CRK_NUMBER_BYTES], double value);
 
+/* The same, with as many more digits as it takes to read the value back. */
+void crk_print_exact_number(char text[CRK_NUMBER_BYTES], double value);
+
 #endif

@@ -36,6 +36,10 @@ static crk_status read_target(const crk_star *star, const crk_star_target *targe
                         "finite and not negative",
                         stack->name);
     }
+    if (!target->premultiplied != !changes->targets[0].premultiplied) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the targets for %s must all be premultiplied, or none",
+                        star->path);
+    }
     target->scale = target->scale == 0 ? 1 : target->scale;
     target->whole_file |= stack->whole_file;
     CRK_TRY(check_name(target->name, target->whole_file));
@@ -181,6 +185,10 @@ static void choose_columns(crk_changes *changes, const crk_star *star) {
         (any_size ? CRK_BIT(CRK_FIELD_PIXEL_SIZE) : 0) | (all_boxes ? CRK_BIT(CRK_FIELD_BOX) : 0);
     if (star->group_count == 0 && star->name_field == CRK_FIELD_NAME && all_sizes) {
         changes->for_rows |= CRK_BIT(CRK_FIELD_DETECTOR_PIXEL) | CRK_BIT(CRK_FIELD_MAGNIFICATION);
+    }
+    if (changes->targets[0].premultiplied) {
+        *(star->group_count > 0 ? &changes->for_groups : &changes->for_rows) |=
+            CRK_BIT(CRK_FIELD_PREMULTIPLIED);
     }
 }
 

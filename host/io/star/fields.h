@@ -29,6 +29,7 @@ typedef enum crk_field {
     CRK_FIELD_SECOND_IMAGE, /* that RELION reconstructs from, in place of the row's own */
     CRK_FIELD_OTHER_IMAGE,
     CRK_FIELD_MICROGRAPH,
+    CRK_FIELD_PREMULTIPLIED,
 
     /* Numbers that are only rewritten; the coordinates come last, as only Warp's are. */
     CRK_FIELD_SIDE_X,

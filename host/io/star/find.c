@@ -149,10 +149,10 @@ static int project_folder(const char *star_path, const char *name) {
     return 0;
 }
 
-static void describe_missing(const crk_star *star, const crk_stack *stack, const search *self) {
+static void describe_missing(const crk_star *star, const crk_stack *stack, int64_t line, const search *self) {
     const char *name = unmarked(stack->name);
-    crk_set_error("%s, line %" PRId64 ": cannot find %s; tried", star->path,
-                  crk_first_row(star, stack)->line, stack->name);
+    crk_set_error("%s, line %" PRId64, star->path, line);
+    crk_set_error("%s: cannot find %s; tried", line > 0 ? crk_last_error() : star->path, stack->name);
     for (size_t i = 0; crk_note_at(&self->tried, i) != NULL; i++) {
         crk_set_error("%s%s %s", crk_last_error(), i > 0 ? " and" : "",
                       crk_note_at(&self->tried, i));
@@ -168,12 +168,12 @@ static void describe_missing(const crk_star *star, const crk_stack *stack, const
                   folder > 0 ? " " : "", folder, star->absolute_path);
 }
 
-crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, char **found,
+crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line, char **found,
                                char **rival) {
     search self = {.tried = CRK_NO_NOTES};
     crk_status status = try_places(star, stack, &self);
     if (status == CRK_OK && self.found == NULL) {
-        describe_missing(star, stack, &self);
+        describe_missing(star, stack, line, &self);
         status = CRK_ERROR_FILE;
     }
     crk_notes_free(&self.tried);

@@ -36,7 +36,7 @@ bool crk_token_ends(crk_token token, const char *word) {
 }
 
 static bool needs_quotes(const char *text, bool starts_token) {
-    const crk_token token = {text, strlen(text)};
+    const crk_token token = crk_token_of(text);
     for (size_t i = 0; i < token.length; i++) {
         if (is_blank(text[i])) {
             return true;
@@ -65,12 +65,8 @@ const char *crk_quote_for(const char *text, bool starts_token) {
 
 /* ---- Lines ----------------------------------------------------------------------------------- */
 
-static crk_status refill(crk_lexer *lexer) {
-    memmove(lexer->buffer, lexer->buffer + lexer->at, lexer->end - lexer->at);
-    lexer->end -= lexer->at;
-    lexer->at = 0;
-    char *room = lexer->buffer + lexer->end;
-    const int got = gzread(lexer->file, room, (unsigned)(sizeof lexer->buffer - 1 - lexer->end));
+static crk_status read_file(crk_lexer *lexer, char *room, size_t *bytes) {
+    const int got = gzread(lexer->file, room, (unsigned)*bytes);
     int error = Z_OK;
     (void)gzerror(lexer->file, &error);
     if (error == Z_ERRNO) {
@@ -82,9 +78,26 @@ static crk_status refill(crk_lexer *lexer) {
                    : CRK_FAIL(CRK_ERROR_FORMAT,
                               "%s has a cut or damaged gzip stream; copy it again", lexer->path);
     }
+    *bytes = (size_t)got;
+    return CRK_OK;
+}
+
+static crk_status refill(crk_lexer *lexer) {
+    memmove(lexer->buffer, lexer->buffer + lexer->at, lexer->end - lexer->at);
+    lexer->end -= lexer->at;
+    lexer->at = 0;
+    char *room = lexer->buffer + lexer->end;
+    size_t got = sizeof lexer->buffer - 1 - lexer->end;
+    if (lexer->file != NULL) {
+        CRK_TRY(read_file(lexer, room, &got));
+    } else {
+        got = got < lexer->unread.length ? got : lexer->unread.length;
+        memcpy(room, lexer->unread.text, got);
+        lexer->unread = (crk_token){lexer->unread.text + got, lexer->unread.length - got};
+    }
     lexer->checksum = crc32(lexer->checksum, (const Bytef *)room, (uInt)got);
     lexer->drained = got == 0;
-    lexer->end += (size_t)got;
+    lexer->end += got;
     lexer->buffer[lexer->end] = '\0';
     return CRK_OK;
 }
@@ -131,7 +144,7 @@ static crk_status read_line(crk_lexer *lexer, crk_token *line) {
     return CRK_OK;
 }
 
-static crk_token trim(crk_token line) {
+crk_token crk_trim(crk_token line) {
     while (line.length > 0 && is_blank(line.text[0])) {
         line.text++;
         line.length--;
@@ -286,7 +299,7 @@ crk_status crk_lexer_next(crk_lexer *lexer) {
     crk_token line = {"", 0};
     while (line.text != NULL && line.length == 0) {
         CRK_TRY(read_line(lexer, &line));
-        line = trim(line);
+        line = crk_trim(line);
         lexer->after_gap |= line.length == 0;
     }
     lexer->count = 0;
@@ -315,12 +328,19 @@ crk_status crk_lexer_next(crk_lexer *lexer) {
     return classify(lexer);
 }
 
-crk_status crk_lexer_open(crk_lexer **lexer, const char *file, const char *path) {
+crk_status crk_lexer_open_text(crk_lexer **lexer, crk_token text, const char *path) {
     crk_lexer *made = *lexer = calloc(1, sizeof *made);
     if (made == NULL) {
         return CRK_OUT_OF_MEMORY("reading a STAR file");
     }
     made->path = path;
+    made->unread = text;
+    return CRK_OK;
+}
+
+crk_status crk_lexer_open(crk_lexer **lexer, const char *file, const char *path) {
+    CRK_TRY(crk_lexer_open_text(lexer, crk_token_of(""), path));
+    crk_lexer *made = *lexer;
     int descriptor = -1;
     struct stat status;
     CRK_TRY(crk_open_input(file, &descriptor, &status));

@@ -12,6 +12,10 @@ typedef struct crk_token {
     size_t length;
 } crk_token;
 
+static inline crk_token crk_token_of(const char *text) {
+    return (crk_token){text, strlen(text)};
+}
+
 /* For printf's "%.*s", cut to a length that suits a message. */
 #define CRK_SHOW(token) (int)crk_least((int64_t)(token).length, 200), (token).text
 
@@ -38,6 +42,7 @@ typedef struct crk_lexer {
 
     const char *path;
     gzFile file;
+    crk_token unread; /* of a text in memory, if there is no file */
     enum { CRK_BEFORE_BLOCKS, CRK_IN_BLOCK, CRK_IN_LABELS, CRK_IN_ROWS } state;
     bool awaits_value; /* the last line was a label outside a loop, with none */
     bool after_gap;    /* a blank line has come since the last row or label */
@@ -46,8 +51,10 @@ typedef struct crk_lexer {
     char buffer[CRK_MAX_STAR_LINE + (1 << 16)];
 } crk_lexer;
 
-/* Opens `file`, and calls it `path` in messages. Whatever the status, call crk_lexer_close(). */
+/* Each opens a file or a text, and calls it `path` in messages. Whatever the status, call
+ * crk_lexer_close(). */
 crk_status crk_lexer_open(crk_lexer **lexer, const char *file, const char *path);
+crk_status crk_lexer_open_text(crk_lexer **lexer, crk_token text, const char *path);
 void crk_lexer_close(crk_lexer *lexer);
 
 /* Moves to the next line that is not blank. */
@@ -59,6 +66,7 @@ crk_status crk_lexer_next(crk_lexer *lexer);
              __VA_ARGS__)
 
 crk_token crk_unquote(crk_token token);
+crk_token crk_trim(crk_token line);
 
 /* STAR's keywords and labels may be in either case. */
 bool crk_token_starts(crk_token token, const char *word);

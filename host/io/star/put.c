@@ -36,6 +36,10 @@ crk_status crk_put_value(const crk_copier *copy, const crk_label *label, crk_tok
         put_name(copy, target->whole_file ? -1 : row->position, target->name, "");
         return CRK_OK;
     }
+    if (label->field == CRK_FIELD_PREMULTIPLIED && copy->changes->targets[0].premultiplied) {
+        (void)putc_unlocked('1', copy->out);
+        return CRK_OK;
+    }
     double old = NAN, value = NAN;
     if (crk_is_rewritten(&copy->row, label->field)) {
         CRK_TRY(crk_star_number(copy->lexer, label, token, &old));
@@ -75,6 +79,8 @@ static bool is_added(const crk_copier *copy, int field) {
 static void put_added_value(const crk_copier *copy, crk_field field) {
     if (field == CRK_FIELD_ORIGINAL_NAME) {
         put_original_name(copy, copy->particle);
+    } else if (field == CRK_FIELD_PREMULTIPLIED) {
+        (void)putc_unlocked('1', copy->out);
     } else {
         const double value = crk_new_value(&copy->row, field, NAN);
         put_number(copy, field, isfinite(value) ? value : 0);

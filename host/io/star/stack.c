@@ -10,6 +10,9 @@
 static crk_hints hints_for(const crk_star *star, const crk_stack *stack,
                            const crk_read_options *options) {
     const crk_particle *first = crk_first_row(star, stack);
+    if (stack->coordinates != NULL) {
+        return (crk_hints){.pixel_size = first->pixel_size};
+    }
     crk_hints hints = {.indexed = !stack->whole_file,
                        .pixel_size = first->pixel_size,
                        .of_micrograph = first->size_field == CRK_FIELD_MICROGRAPH_PIXEL ||
@@ -97,12 +100,29 @@ static crk_status check_row(const crk_star *star, const crk_particle *row,
     return CRK_OK;
 }
 
-static crk_status check_stack(const crk_star *star, const crk_stack *stack, const char *rival,
-                              crk_reader *reader) {
+static crk_status check_rows(const crk_star *star, const crk_stack *stack,
+                             const crk_reader *reader) {
     const int64_t *rows = star->order + stack->first;
     for (int64_t i = 0; i < stack->count; i++) {
         CRK_TRY(check_row(star, &star->rows[rows[i]], crk_first_row(star, stack), reader));
     }
+    return CRK_OK;
+}
+
+static crk_status check_micrograph(const crk_star *star, const crk_reader *reader) {
+    const crk_file_info *info = &reader->info;
+    return info->count == 1 && info->shape.nz == 1
+               ? CRK_OK
+               : CRK_FAIL(CRK_ERROR_FORMAT,
+                          "%s names %s as a micrograph, but it has %" PRId64
+                          " sections; list single images, such as the sums of aligned movies",
+                          star->path, reader->path, info->stored.nz);
+}
+
+static crk_status check_stack(const crk_star *star, const crk_stack *stack, const char *rival,
+                              crk_reader *reader) {
+    CRK_TRY(stack->coordinates != NULL ? check_micrograph(star, reader)
+                                       : check_rows(star, stack, reader));
     if (rival != NULL) {
         CRK_TRY(crk_note(&reader->warnings,
                          "%s names %s, which matches two different files: %s was used and not %s; "
@@ -126,7 +146,8 @@ crk_status crk_star_open_stack(const crk_star *star, int64_t index, const crk_re
     CRK_TRY(crk_copy_read_options(&settings, options));
     const crk_stack *stack = &star->stacks[index];
     char *found = NULL, *rival = NULL;
-    crk_status status = crk_star_find_stack(star, stack, &found, &rival);
+    const int64_t line = stack->coordinates != NULL ? 0 : crk_first_row(star, stack)->line;
+    crk_status status = crk_star_find_stack(star, stack, line, &found, &rival);
     if (status == CRK_OK) {
         status = crk_reader_open_file(reader, found, &settings, hints_for(star, stack, &settings));
     }

@@ -3,6 +3,7 @@
 
 #include "common/sized.h"
 
+#include <math.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -47,6 +48,7 @@ void crk_star_forget_rows(crk_star *star) {
     for (int64_t i = 0; i < star->stack_count; i++) {
         free(star->stacks[i].name);
         free(star->stacks[i].visible_frames);
+        free(star->stacks[i].coordinates);
     }
     free(star->block);
     star->stack_names = star->block = NULL;
@@ -70,9 +72,9 @@ static crk_status index_rows(crk_star *star) {
     return star->stack_dir != NULL ? crk_star_compare_names(star) : CRK_OK;
 }
 
-static crk_status load(crk_star *star, const char *path, const char *stack_dir) {
-    star->warnings = malloc(sizeof *star->warnings);
-    if (star->warnings == NULL) {
+crk_status crk_star_create(crk_star **made, const char *path, const char *stack_dir) {
+    crk_star *star = *made = calloc(1, sizeof *star);
+    if (star == NULL || (star->warnings = malloc(sizeof *star->warnings)) == NULL) {
         return CRK_OUT_OF_MEMORY("a STAR file");
     }
     *star->warnings = CRK_NO_NOTES;
@@ -82,11 +84,22 @@ static crk_status load(crk_star *star, const char *path, const char *stack_dir) 
         return CRK_OUT_OF_MEMORY("a file name");
     }
     star->absolute_path = realpath(path, NULL);
-    if (star->absolute_path == NULL) {
-        return CRK_FILE_FAILURE("open", path);
-    }
+    return star->absolute_path == NULL ? CRK_FILE_FAILURE("open", path) : CRK_OK;
+}
+
+static crk_status open_lexer(const crk_star *star, const char *file, crk_lexer **lexer) {
+    return star->text != NULL
+               ? crk_lexer_open_text(lexer, (crk_token){star->text, star->text_bytes}, star->path)
+               : crk_lexer_open(lexer, file, star->path);
+}
+
+crk_status crk_star_reopen(const crk_star *star, crk_lexer **lexer) {
+    return open_lexer(star, star->absolute_path, lexer);
+}
+
+crk_status crk_star_load(crk_star *star) {
     crk_lexer *lexer = NULL;
-    crk_status status = crk_lexer_open(&lexer, path, path);
+    crk_status status = open_lexer(star, star->path, &lexer);
     status = status == CRK_OK ? crk_star_parse(star, lexer) : status;
     crk_lexer_close(lexer);
     tdestroy(star->stack_names, free);
@@ -98,9 +111,9 @@ crk_status crk_star_open(crk_star **star, const char *path, const char *stack_di
     CRK_REQUIRE(star != NULL);
     *star = NULL;
     CRK_REQUIRE(path != NULL);
-    crk_star *made = calloc(1, sizeof *made);
-    const crk_status status =
-        made == NULL ? CRK_OUT_OF_MEMORY("a STAR file") : load(made, path, stack_dir);
+    crk_star *made = NULL;
+    crk_status status = crk_star_create(&made, path, stack_dir);
+    status = status == CRK_OK ? crk_star_load(made) : status;
     if (status == CRK_OK) {
         *star = made;
     } else {
@@ -118,6 +131,8 @@ void crk_star_close(crk_star *star) {
         crk_notes_free(star->warnings);
     }
     free(star->warnings);
+    free(star->text);
+    free(star->points);
     free(star->stacks);
     free(star->rows);
     free(star->groups);
@@ -139,7 +154,8 @@ crk_status crk_star_get_info(const crk_star *star, crk_star_info *info) {
                                 .rows = star->row_count,
                                 .columns = star->columns,
                                 .stacks = star->stack_count,
-                                .optics_groups = star->group_count};
+                                .optics_groups = star->group_count,
+.missing_micrographs = star->missing_micrographs, .empty_micrographs = star->empty_micrographs, .stray_rows = star->stray_rows, .dropped_segments = star->dropped_segments};
     return crk_sized_write(info, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_info, optics_groups),
                            "crk_star_info");
 }
@@ -165,7 +181,7 @@ crk_status crk_star_get_row(const crk_star *star, int64_t index, crk_star_row *r
                                .box = held->box,
                                .pixel_size = held->pixel_size,
                                .psi = held->psi,
-                               .tilt = held->tilt};
+                               .tilt = held->tilt, .x = star->points != NULL ? star->points[index][0] : NAN, .y = star->points != NULL ? star->points[index][1] : NAN};
     return crk_sized_write(row, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_row, tilt),
                            "crk_star_row");
 }
@@ -178,7 +194,7 @@ crk_status crk_star_get_stack(const crk_star *star, int64_t index, crk_star_stac
                                  .rows = star->order + held->first,
                                  .row_count = held->count,
                                  .whole_file = held->whole_file,
-                                 .visible_frames = held->visible_frames};
+                                 .visible_frames = held->visible_frames, .coordinates = held->coordinates};
     return crk_sized_write(stack, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_stack, reserved),
                            "crk_star_stack");
 }

@@ -33,6 +33,7 @@ typedef struct crk_size_row {
 typedef struct crk_stack {
     char *name;
     char *visible_frames; /* NULL, or '1' for each frame that any row shows and '0' for the rest */
+    char *coordinates;    /* of a micrograph: the file that its rows' lines are in */
     bool whole_file;
     int32_t dimensions;   /* 0 if the table does not say */
     int shared_parts;     /* how many of its path's last parts another stack's path ends in too */
@@ -64,6 +65,12 @@ struct crk_star {
     const crk_size_row **groups; /* by number */
     crk_fields group_fields;
 
+    /* Of a table that was composed from micrographs and coordinates; otherwise zeros. */
+    char *text;
+    size_t text_bytes;
+    double (*points)[2]; /* each row's x and y */
+    int64_t missing_micrographs, empty_micrographs, stray_rows, dropped_segments;
+
     void *stack_names;                       /* a tsearch() tree, while parsing */
     crk_fields conflicts[CRK_NUMBER_FIELDS]; /* the pairs of pixel sizes already warned of */
 };
@@ -71,6 +78,13 @@ struct crk_star {
 static inline const crk_particle *crk_first_row(const crk_star *star, const crk_stack *stack) {
     return &star->rows[star->order[stack->first]];
 }
+
+/* star.c: makes one with no rows. Whatever the status, call crk_star_close(). */
+crk_status crk_star_create(crk_star **made, const char *path, const char *stack_dir);
+
+/* star.c: these two read its text if it has one, and otherwise its file. */
+crk_status crk_star_load(crk_star *star);
+crk_status crk_star_reopen(const crk_star *star, crk_lexer **lexer);
 
 /* parse.c: reads the rows, stacks and size rows. */
 crk_status crk_star_parse(crk_star *star, crk_lexer *lexer);
@@ -95,8 +109,9 @@ double crk_group_pixel_size(const crk_size_row *group);
 crk_status crk_star_compare_names(crk_star *star);
 
 /* find.c: the name under which a stack is found, and that of a different file which matches too or
- * NULL. Both keep any :mrcs, and are for the caller to free. */
-crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, char **found,
+ * NULL. Both keep any :mrcs, and are for the caller to free. A message names `line`, unless it is 0.
+ */
+crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line, char **found,
                                char **rival);
 
 #endif

@@ -172,7 +172,7 @@ static crk_status copy_line(crk_copier *copy) {
 
 static crk_status copy_lines(crk_copier *copy) {
     const crk_star *star = copy->star;
-    CRK_TRY(crk_lexer_open(&copy->lexer, star->absolute_path, star->path));
+    CRK_TRY(crk_star_reopen(star, &copy->lexer));
     do {
         /* The whole file was lexed before, so a fault in its syntax is a new one. */
         const crk_status status = crk_lexer_next(copy->lexer);
