@@ -12,7 +12,9 @@ static const struct {
     const char *purpose;
 } commands[] = {
     {"process", command_process, "filter, resize, normalise and mask a stack, map or STAR file"},
+    {"extract", command_extract, "cut particles from micrographs, and process them"},
     {"background", command_background, "print each image's background statistics as CSV"},
+    {"spectrum", command_spectrum, "print the background's power spectrum as CSV"},
     {"make-mask", command_make_mask, "make a soft mask from a map"},
     {"info", command_info, "say what a file holds and how it will be read"},
     {"simulate", command_simulate, "write seeded test particles or a test map"},
@@ -53,8 +55,10 @@ static int dispatch(int argc, char **argv) {
         if (strcmp(name, commands[i].name) != 0) {
             continue;
         }
-        if (this_rank().size > 1 && commands[i].run != command_process) {
-            print_error("only process runs on several ranks; use plain cryokern for %s", name);
+        if (this_rank().size > 1 && commands[i].run != command_process &&
+            commands[i].run != command_extract) {
+            print_error("only process and extract run on several ranks; use plain cryokern for %s",
+                        name);
             return EXIT_USAGE;
         }
         return commands[i].run(argc, argv);

@@ -65,6 +65,16 @@ phrase count_phrase(int64_t count, const char *noun) {
     return phrase_of("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
+phrase nonfinite_phrase(const float *pixels, int64_t found, crk_shape shape) {
+    phrase fault = phrase_of("holds a NaN or infinite pixel (%g at x = %" PRId64 ", y = %" PRId64,
+                             pixels[found], found % shape.nx, found / shape.nx % shape.ny);
+    if (shape.nz > 1) {
+        phrase_append(&fault, ", z = %" PRId64, found / shape.nx / shape.ny);
+    }
+    phrase_append(&fault, "); leave it out, or add --replace-nonfinite mean");
+    return fault;
+}
+
 json_t *json_text(const char *text) {
     json_t *result = json_string(text);
     if (!result) {

@@ -23,6 +23,9 @@ void phrase_append(phrase *start, const char *format, ...) PRINTF_LIKE(2);
 phrase shape_phrase(crk_shape shape);                 /* "200 x 200" */
 phrase count_phrase(int64_t count, const char *noun); /* "1 image", "17 images" */
 
+/* "holds a NaN or infinite pixel...", of pixel `found` of an image. */
+phrase nonfinite_phrase(const float *pixels, int64_t found, crk_shape shape);
+
 /* A JSON string. A file name need not be UTF-8: such a one keeps only its ASCII. */
 json_t *json_text(const char *text);
 json_t *json_shape(crk_shape shape);

@@ -1,5 +1,6 @@
 /* cryokern's files: MRC and TIFF images, STAR files of particles and of micrographs, coordinates,
- * and outputs that appear whole or not at all. The conventions of cryokern.h hold here too; docs/formats.md gives the rules and limits.
+ * and outputs that appear whole or not at all. The conventions of cryokern.h hold here too;
+ * docs/formats.md gives the rules and limits.
  *
  * Pixels are float32 in the file's own axis order, columns fastest and bottom row first. Images,
  * rows and stacks count from 0 in this interface and from 1 in messages. Pixel sizes and origins
@@ -458,7 +459,8 @@ CRK_API crk_status crk_star_get_stack(const crk_star *star, int64_t index, crk_s
 
 /* Finds and opens a stack, with its rows' pixel size ranking between the user's and the header's.
  * Refuses a row past its end, a box size that contradicts it, rows of mixed pixel sizes and a
- * micrograph of several images. The reader tells the path that was found and any warnings, and may outlive `star`. */
+ * micrograph of several images. The reader tells the path that was found and any warnings, and may
+ * outlive `star`. */
 CRK_API crk_status crk_star_open_stack(const crk_star *star, int64_t index,
                                        const crk_read_options *options, crk_reader **reader);
 

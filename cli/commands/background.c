@@ -113,9 +113,6 @@ static const flag region_flags[] = {{"--bg-diameter", "D", &diameter_value, FIEL
                                     {"--no-ramp", NULL, NULL, FIELD(no_ramp), "fit no plane"},
                                     {0}};
 
-static const flag quiet_flags[] = {
-    {"--quiet", NULL, NULL, FIELD(quiet), "print only the table, warnings and errors"}, {0}};
-
 static const usage form = {
     .operands = "IN",
     .takes_input = true,

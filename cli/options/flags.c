@@ -43,7 +43,19 @@ const flag angle_flags[] = {{"--tube-psi", "DEGREES", &real_value, FIELD(tube_ps
                              "in 3D, its angle from z (the STAR prior, else 0)"},
                             {0}};
 
-enum { MAX_FLAGS = 64 };
+const flag quiet_flags[] = {
+    {"--quiet", NULL, NULL, FIELD(quiet), "print only the table, warnings and errors"}, {0}};
+
+bool check_rules(const rule *rules, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (rules[i].used && !rules[i].allowed) {
+            return FAIL("%s", rules[i].message);
+        }
+    }
+    return true;
+}
+
+enum { MAX_FLAGS = 96 };
 
 typedef struct parser {
     settings *chosen;

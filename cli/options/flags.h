@@ -20,7 +20,7 @@ typedef struct flag_group {
     const flag *flags;
 } flag_group;
 
-enum { MAX_FLAG_GROUPS = 12 };
+enum { MAX_FLAG_GROUPS = 16 };
 
 typedef struct usage {
     const char *operands; /* as in the synopsis */
@@ -32,7 +32,16 @@ typedef struct usage {
 } usage;
 
 /* Groups that several commands take. */
-extern const flag input_flags[], nonfinite_flags[], output_flags[], running_flags[], angle_flags[];
+extern const flag input_flags[], nonfinite_flags[], output_flags[], running_flags[], angle_flags[],
+    quiet_flags[];
+
+/* What is `used` is refused with this message unless it is `allowed`. */
+typedef struct rule {
+    bool used, allowed;
+    const char *message;
+} rule;
+
+bool check_rules(const rule *rules, size_t count);
 
 /* Parses the command line and runs `command`, unless it is wrong or asks for help. Returns the exit
  * status. */

@@ -15,6 +15,11 @@ typedef struct fill_choice {
     bool given;
 } fill_choice;
 
+typedef struct place_in_map {
+    double value[3];
+    unit unit;
+} place_in_map;
+
 /* A count of 0 means that the job is not split. */
 typedef struct shard {
     int64_t number, count;
@@ -23,12 +28,20 @@ typedef struct shard {
 typedef struct settings {
     const char *command, *input, *output;
 
+    int64_t box_side, ctf_box; /* the first is 0 unless boxes are cut */
+    const char *coords, *coord_dir, *coord_suffix, *reextract;
+    bool recenter, reset_offsets, micrograph_ctfs, helix, bimodal_priors;
+    place_in_map recenter_at;
+    optional_real helical_step;
+
+    bool phase_flip, premultiply_ctf, intact_first_peak, whiten;
     length lowpass, highpass;
     optional_real filter_edge, bfactor;
     int64_t resize, window;
 
     bool headers_only; /* no image need fit in memory */
     bool measure;      /* find the background's statistics and change nothing */
+    bool spectrum;     /* or its spectrum */
     bool normalize, no_ramp, invert;
     length bg_diameter, bg_tube_diameter;
     optional_real white_dust, black_dust;
@@ -68,6 +81,26 @@ static inline bool asks_for_mask(const settings *chosen) {
 
 static inline bool draws_a_tube(const settings *chosen) {
     return given(chosen->tube_diameter) || given(chosen->bg_tube_diameter);
+}
+
+static inline bool cuts_segments(const settings *chosen) {
+    return chosen->helix || chosen->helical_step.given;
+}
+
+static inline bool applies_ctf(const settings *chosen) {
+    return chosen->phase_flip || chosen->premultiply_ctf;
+}
+
+static inline const char *ctf_option(const settings *chosen) {
+    return chosen->phase_flip ? "--phase-flip" : "--premultiply-ctf";
+}
+
+static inline bool fills_with_noise(const settings *chosen) {
+    return chosen->mask_fill.kind == CRK_FILL_NOISE || chosen->mask_fill.kind == CRK_FILL_COLORED;
+}
+
+static inline bool uses_spectrum(const settings *chosen) {
+    return chosen->spectrum || chosen->whiten || chosen->mask_fill.kind == CRK_FILL_COLORED;
 }
 
 #endif

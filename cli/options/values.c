@@ -51,6 +51,25 @@ static bool read_edge(const char *text, void *field) {
     return read_shift(text, field) && ((length *)field)->value >= 0;
 }
 
+/* The unit, if any, follows the last of the three. */
+static bool read_point(const char *text, void *field) {
+    place_in_map *point = field;
+    for (int axis = 0; axis < 2; axis++) {
+        const size_t digits = strcspn(text, ",");
+        if (!text[digits] ||
+            !parse_real(phrase_of("%.*s", (int)digits, text).text, &point->value[axis])) {
+            return false;
+        }
+        point->value[axis] = as_relion_reads(point->value[axis]);
+        text += digits + 1;
+    }
+    length last = {0};
+    const bool ok = read_shift(text, &last);
+    point->value[2] = last.value;
+    point->unit = last.unit;
+    return ok;
+}
+
 /* Returns what follows a whole number from `least` to `most`, or NULL. */
 static const char *read_whole(const char *text, uint64_t least, uint64_t most, void *field) {
     char *end = NULL;
@@ -103,9 +122,10 @@ static bool read_box(const char *text, void *field) {
 static bool read_fill(const char *text, void *field) {
     fill_choice *fill = field;
     fill->given = true;
-    fill->kind = is(text, "background") ? CRK_FILL_BACKGROUND
-                 : is(text, "noise")    ? CRK_FILL_NOISE
-                                        : CRK_FILL_CONSTANT;
+    fill->kind = is(text, "background")                        ? CRK_FILL_BACKGROUND
+                 : is(text, "noise")                           ? CRK_FILL_NOISE
+                 : is(text, "colored") || is(text, "coloured") ? CRK_FILL_COLORED
+                                                               : CRK_FILL_CONSTANT;
     return fill->kind != CRK_FILL_CONSTANT || parse_real(text, &fill->value);
 }
 
@@ -130,6 +150,9 @@ const value_kind path_value = {read_path, "a file name"};
 const value_kind real_value = {read_real, "a finite number, such as 0.5 or -80"};
 const value_kind positive_value = {read_positive, "a number above 0, such as 5"};
 const value_kind pixel_size_value = {read_pixel_size, "a size in A above 0, such as 1.34"};
+const value_kind distance_value = {read_pixel_size, "a distance in A above 0, such as 14.25"};
+const value_kind point_value = {
+    read_point, "X,Y,Z in the particles' pixels or in A, such as 8,0,-20 or 10,0,-25A"};
 const value_kind width_value = {read_width, "a number of 0 or more"};
 const value_kind replacement_value = {read_replacement, "mean or a finite number"};
 const value_kind diameter_value = {read_diameter, "a length above 0, such as 200A or 150px"};
@@ -141,7 +164,7 @@ const value_kind threads_value = {read_threads, "a whole number from 1 to 1024"}
 const value_kind device_value = {read_device, "a GPU's number, counting from 0"};
 const value_kind seed_value = {read_seed, "a whole number of 0 or more"};
 const value_kind box_value = {read_box, "one to three sides in pixels, such as 128 or 96x64"};
-const value_kind fill_value = {read_fill, "background, noise or a finite number"};
+const value_kind fill_value = {read_fill, "background, noise, colored or a finite number"};
 const value_kind backend_value = {read_backend, "auto, cuda, cpu or reference"};
 const value_kind shard_value = {read_shard,
                                 "I/N such as 3/8, with I at most N and N from 1 to 100000"};

@@ -11,7 +11,7 @@ typedef struct value_kind {
 
 /* Each is followed by the type of its field in `settings`. */
 extern const value_kind path_value; /* const char * */
-extern const value_kind real_value, positive_value, pixel_size_value,
+extern const value_kind real_value, positive_value, pixel_size_value, distance_value,
     width_value;                                                 /* optional_real */
 extern const value_kind replacement_value;                       /* optional_real */
 extern const value_kind diameter_value, edge_value, shift_value; /* length */
@@ -19,6 +19,7 @@ extern const value_kind side_value, count_value;                 /* int64_t */
 extern const value_kind threads_value, device_value;             /* int64_t */
 extern const value_kind seed_value;                              /* uint64_t */
 extern const value_kind box_value;                               /* crk_shape */
+extern const value_kind point_value;                             /* place_in_map */
 extern const value_kind fill_value;                              /* fill_choice */
 extern const value_kind backend_value;                           /* crk_backend */
 extern const value_kind shard_value;                             /* shard */

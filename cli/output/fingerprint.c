@@ -41,7 +41,39 @@ static void mix_step(uint64_t *hash, crk_step step) {
     mix_grown(hash, &step, step.size, sizeof step);
 }
 
-static uint64_t hash_recipe(const settings *chosen, const recipe *steps, crk_backend backend) {
+static void mix_file(uint64_t *hash, const stack *input) {
+    const int64_t file[] = {input->file.file_bytes, input->file.modified, input->file.type,
+                            input->images};
+    mix(hash, file, sizeof file);
+    mix(hash, input->source.path, strlen(input->source.path));
+}
+
+static void mix_geometry(uint64_t *hash, const job *whole, const stack *input, int64_t position) {
+    const crk_geometry own = geometry_at(whole, input, position);
+    mix_grown(hash, &own, offsetof(crk_geometry, shift), sizeof own);
+}
+
+/* All that the steps' tables are measured from. The tables themselves differ in their last bits
+ * between machines, whose shards must still know each other's stacks. */
+static void mix_spectra(uint64_t *hash, const job *whole, const recipe *steps) {
+    for (int i = 0; i < steps->spectrum_count; i++) {
+        mix_step(hash, steps->spectra[i].measure);
+    }
+    for (const stack *input = whole->stacks; input < whole->stacks + whole->stack_count; input++) {
+        if (input->recipe != steps || input->sample_count == 0) {
+            continue;
+        }
+        mix_file(hash, input);
+        for (int64_t i = 0; i < input->sample_count; i++) {
+            const int64_t image = row_at(whole, input, input->sample[i]).image;
+            mix(hash, &image, sizeof image);
+            mix_geometry(hash, whole, input, input->sample[i]);
+        }
+    }
+}
+
+static uint64_t hash_recipe(const job *whole, const recipe *steps, crk_backend backend) {
+    const settings *chosen = whole->chosen;
     const double options[] = {backend,
                               chosen->float16,
                               chosen->no_flip,
@@ -53,27 +85,26 @@ static uint64_t hash_recipe(const settings *chosen, const recipe *steps, crk_bac
     if (chosen->plain) {
         mix(&hash, &chosen->plain, sizeof chosen->plain);
     }
-    mix(&hash, &steps->input, sizeof steps->input);
+    mix(&hash, &steps->source, sizeof steps->source);
     for (int i = 0; i < steps->step_count; i++) {
         mix_step(&hash, steps->steps[i]);
     }
     if (steps->weights) {
         mix(&hash, steps->weights, (size_t)shape_pixels(steps->output) * sizeof *steps->weights);
     }
+    if (steps->spectrum_count > 0) {
+        mix_spectra(&hash, whole, steps);
+    }
     return hash;
 }
 
 static bool draws_random_numbers(const settings *chosen) {
-    return chosen->mask_fill.kind == CRK_FILL_NOISE || chosen->white_dust.value > 0 ||
-           chosen->black_dust.value > 0;
+    return fills_with_noise(chosen) || chosen->white_dust.value > 0 || chosen->black_dust.value > 0;
 }
 
 static void mix_stack(uint64_t *hash, const targets *self, const stack *input) {
     const job *whole = self->job;
-    const int64_t file[] = {input->file.file_bytes, input->file.modified, input->file.type,
-                            input->images};
-    mix(hash, file, sizeof file);
-    mix(hash, input->source.path, strlen(input->source.path));
+    mix_file(hash, input);
     if (!whole->star) {
         /* It may begin with "N@". */
         mix(hash, whole->chosen->input, strlen(whole->chosen->input));
@@ -89,16 +120,15 @@ static void mix_stack(uint64_t *hash, const targets *self, const stack *input) {
         const int64_t move[] = {row_at(whole, input, position).image,
                                 self->merges ? input->rows[position] : position};
         mix(hash, move, sizeof move);
-        if (input->recipe->uses_priors) {
-            const crk_geometry angles = geometry_at(whole, input, position);
-            mix_grown(hash, &angles, offsetof(crk_geometry, shift), sizeof angles);
+        if (needs_geometry(input->recipe)) {
+            mix_geometry(hash, whole, input, position);
         }
     }
 }
 
 static uint64_t add_stack(targets *self, uint64_t hash, const stack *input, crk_backend backend) {
     uint64_t *steps = &self->recipe_hashes[input->recipe->number * BACKEND_SLOTS + (int)backend];
-    *steps = *steps != 0 ? *steps : hash_recipe(self->job->chosen, input->recipe, backend);
+    *steps = *steps != 0 ? *steps : hash_recipe(self->job, input->recipe, backend);
     mix(&hash, steps, sizeof *steps);
     mix_stack(&hash, self, input);
     return hash;

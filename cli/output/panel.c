@@ -90,6 +90,19 @@ static void blur_and_transpose(const float *from, float *to) {
     }
 }
 
+grey_scale grey_scale_of(const float *values, int64_t count, double below, double above) {
+    const statistics seen = measure_pixels(values, count);
+    return (grey_scale){fmax(seen.minimum, seen.mean - below * seen.deviation),
+                        fmin(seen.maximum, seen.mean + above * seen.deviation)};
+}
+
+colour grey_of(grey_scale scale, float value) {
+    const double range = scale.white - scale.black;
+    const double level = range > 0 ? (value - scale.black) / range : 0.5;
+    const uint8_t grey = (uint8_t)lround(255 * fmin(fmax(level, 0), 1));
+    return (colour){grey, grey, grey};
+}
+
 void draw_pixels(const panel *self, const float *pixels, bool smoothed) {
     float *values = allocate(2 * AREA, sizeof *values);
     for (int i = 0; i < AREA; i++) {
@@ -99,16 +112,11 @@ void draw_pixels(const panel *self, const float *pixels, bool smoothed) {
         blur_and_transpose(values, values + AREA);
         blur_and_transpose(values + AREA, values);
     }
-    /* A few hot pixels must not take the contrast from the rest. */
-    const statistics seen = measure_pixels(values, AREA);
-    const double black = fmax(seen.minimum, seen.mean - 4 * seen.deviation);
-    const double white = fmin(seen.maximum, seen.mean + 7 * seen.deviation);
+    const grey_scale scale = grey_scale_of(values, AREA, 4, 7);
     for (int i = 0; i < AREA; i++) {
         if (!isnan(values[i])) {
-            const double level = white > black ? (values[i] - black) / (white - black) : 0.5;
-            const uint8_t grey = (uint8_t)lround(255 * fmin(fmax(level, 0), 1));
             self->corner[i / PANEL_SIDE * self->stride + i % PANEL_SIDE] =
-                (colour){grey, grey, grey};
+                grey_of(scale, values[i]);
         }
     }
     free(values);

@@ -10,6 +10,16 @@ typedef struct colour {
     uint8_t red, green, blue;
 } colour;
 
+/* The values that are drawn black and white. */
+typedef struct grey_scale {
+    double black, white;
+} grey_scale;
+
+/* At most so many deviations below and above the mean, since a few hot pixels must not take the
+ * contrast from the rest. */
+grey_scale grey_scale_of(const float *values, int64_t count, double below, double above);
+colour grey_of(grey_scale scale, float value);
+
 typedef struct panel {
     colour *corner; /* top left, in the sheet */
     int stride;     /* the sheet's width */

@@ -1,4 +1,5 @@
-/* --preview: the job's first images before and after the steps, with the mask drawn in. */
+/* --preview: the job's first images before and after the steps, with the mask drawn in. Above
+ * boxes it shows the first micrograph. */
 #ifndef CRK_CLI_OUTPUT_PREVIEW_H
 #define CRK_CLI_OUTPUT_PREVIEW_H
 

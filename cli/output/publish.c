@@ -22,7 +22,8 @@ static crk_star_target change_of(const settings *chosen, const stack *input, con
     change.box = reboxed ? steps->output.nx : 0;
     change.input = steps->input;
     change.output = steps->output;
-    change.original = input->source.path;
+    change.original = steps->extracts ? NULL : input->source.path;
+    change.premultiplied = chosen->premultiply_ctf;
     change.whole_file = input->whole_file;
     return change;
 }

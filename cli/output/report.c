@@ -58,6 +58,19 @@ static json_t *json_spot_check(const job *input, const totals *counts) {
     return check;
 }
 
+static json_t *json_extraction(const job *input) {
+    const crk_star_info *table = &input->star_info;
+    const json_field fields[] = {
+        {"micrographs", json_integer(input->stack_count)},
+        {"micrographs_missing", json_integer(table->missing_micrographs)},
+        {"micrographs_without_coordinates", json_integer(table->empty_micrographs)},
+        {"rows_without_micrograph", json_integer(table->stray_rows)},
+        {"segments_dropped", json_integer(table->dropped_segments)},
+        {"boxes_over_border", json_integer(input->boxes_over_border)},
+        {0}};
+    return json_of_fields(fields);
+}
+
 void write_report(const outcome *run, FILE *stream) {
     const job *input = run->output->job;
     const totals *counts = &run->totals;
@@ -74,6 +87,7 @@ void write_report(const outcome *run, FILE *stream) {
         {"images_kept", json_integer(counts->kept_images)},
         {"seconds", json_real(run->seconds)},
         {"boxes", json_boxes(input)},
+        {"extraction", input->recipes->extracts ? json_extraction(input) : json_null()},
         {"steps", json_steps(run)},
         {"verify", counts->verified.images > 0 ? json_compared(counts->verified) : json_null()},
         {"spot_check", json_spot_check(input, counts)},

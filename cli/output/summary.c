@@ -18,7 +18,7 @@ static void print_boxes(const job *input, bool of_output) {
         }
         print_heading("");
         puts(of_output ? box_phrase(steps->output, steps->output_pixel_size).text
-                       : box_phrase(steps->input, steps->pixel_size).text);
+                       : box_phrase(steps->source, steps->pixel_size).text);
     }
 }
 
@@ -29,7 +29,9 @@ static void print_files(const outcome *run) {
     put_visible(stdout, chosen->input, "");
     printf(": %s", count_phrase(input->images, image_noun(input)).text);
     if (input->star) {
-        printf(" in %s\n", count_phrase(input->stack_count, "stack").text);
+        printf(" in %s\n",
+               count_phrase(input->stack_count, input->recipes->extracts ? "micrograph" : "stack")
+                   .text);
     } else {
         crk_file_info file = {.size = sizeof file};
         (void)crk_reader_info(input->first_reader, &file);
@@ -46,7 +48,7 @@ static void print_files(const outcome *run) {
         printf(", with %s beside it", count_phrase(run->output->count, "stack").text);
     }
     putchar('\n');
-    if (chosen->resize || chosen->window) {
+    if (chosen->resize || chosen->window || input->recipes->extracts) {
         print_boxes(input, true);
     }
 }
@@ -89,6 +91,17 @@ static void print_count(const char *heading, uint64_t count, const char *noun, c
     }
 }
 
+static void print_extraction(const job *input) {
+    const crk_star_info *table = &input->star_info;
+    print_count("skipped", (uint64_t)table->missing_micrographs, "micrograph", "not found");
+    print_count("skipped", (uint64_t)table->empty_micrographs, "micrograph", "without coordinates");
+    print_count("skipped", (uint64_t)table->stray_rows, "row", "without a micrograph");
+    print_count("skipped", (uint64_t)table->dropped_segments, "segment",
+                "within half a box of the border");
+    print_count("border", (uint64_t)input->boxes_over_border, "image",
+                "partly off the micrograph, whose edge pixels repeat");
+}
+
 static void print_speed(const outcome *run) {
     const job *input = run->output->job;
     print_heading("back end");
@@ -117,6 +130,7 @@ void print_summary(const outcome *run) {
     for (int i = 0; counts->images > 0 && i < input->recipes->entry_count; i++) {
         print_step(run, i);
     }
+    print_extraction(input);
     print_count("resumed", (uint64_t)counts->kept_images, image_noun(input),
                 "kept from an earlier run");
     print_count("non-finite", counts->replaced, "pixel", "replaced");

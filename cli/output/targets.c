@@ -146,9 +146,11 @@ bool check_collisions(const targets *self) {
     add_stream(taken, STDOUT_FILENO, "standard output");
     add_stream(taken, STDERR_FILENO, "standard error");
     add_input(taken, &self->job->table);
+    add_input(taken, &self->job->list);
     add_input(taken, &self->job->mask);
     for (int64_t i = 0; i < self->job->stack_count; i++) {
         add_input(taken, &self->job->stacks[i].source);
+        add_input(taken, &self->job->stacks[i].coordinates);
     }
     bool ok = check_output(chosen, taken, self->to_star ? chosen->output : self->files->path) &&
               is_free(taken, chosen->report) && is_free(taken, chosen->preview) &&

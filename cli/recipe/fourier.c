@@ -18,6 +18,11 @@ static const char *separator(const phrase *words) {
     return words->text[0] ? ", " : "";
 }
 
+/* Once one has been added. */
+static const entry *filters(const recipe_builder *self) {
+    return &self->recipe->entries[self->recipe->entry_count - 1];
+}
+
 static bool add_band(const recipe_builder *self, crk_step_kind kind, length cutoff, double *shell) {
     const settings *chosen = self->chosen;
     const recipe *made = self->recipe;
@@ -60,7 +65,8 @@ static bool add_bfactor(const recipe_builder *self) {
     phrase_append(words, "%sB-factor %.5g px^2 (%g A^2)", separator(words), step.bfactor, bfactor);
 
     crk_coverage zones;
-    const crk_status status = expect_coverage(self, made->input, made->step_count, &zones);
+    const crk_status status =
+        expect_coverage(self, made->input, made->step_count - filters(self)->step, &zones);
     if (status == CRK_ERROR_ARGUMENT) {
         return FAIL("%s: --bfactor %g A^2 (%.5g px^2) overflows float32 on the way to the Nyquist "
                     "limit of %s; give a milder B-factor or a coarser --lowpass",
@@ -81,7 +87,7 @@ bool add_filters(const recipe_builder *self) {
     if (bottom > top) {
         return FAIL("%s: no band lies between the two filters (%s); --highpass must be the larger "
                     "length",
-                    self->path, self->recipe->entries[0].description.text);
+                    self->path, filters(self)->description.text);
     }
     return chosen->bfactor.value == 0 || add_bfactor(self);
 }

@@ -44,12 +44,21 @@ static void warn_if_tiny(const recipe_builder *self, const char *option, length 
     }
 }
 
-static bool set_round_background(const recipe_builder *self, crk_step *step, phrase *words) {
+double background_diameter(const recipe_builder *self) {
     const settings *chosen = self->chosen;
     const length asked = given(chosen->bg_diameter) ? chosen->bg_diameter : chosen->mask_diameter;
-    const double diameter =
-        given(asked) ? pixels(self, asked)
-                     : DEFAULT_BACKGROUND_SHARE * (double)shortest_side(self->recipe->output);
+    return given(asked) ? pixels(self, asked)
+                        : DEFAULT_BACKGROUND_SHARE * (double)shortest_side(self->recipe->output);
+}
+
+double mask_edge(const recipe_builder *self) {
+    return given(self->chosen->mask_edge) ? pixels(self, self->chosen->mask_edge)
+                                          : default_mask_edge;
+}
+
+static bool set_round_background(const recipe_builder *self, crk_step *step, phrase *words) {
+    const settings *chosen = self->chosen;
+    const double diameter = background_diameter(self);
     step->radius = floor(diameter / 2);
     warn_if_tiny(self, "--bg-diameter", chosen->bg_diameter);
     if (2 * step->radius > (double)self->recipe->output.nx) {
@@ -123,8 +132,12 @@ static bool read_mask_file(const recipe_builder *self, crk_step *step, phrase *w
     recipe *made = self->recipe;
     const char *path = self->chosen->mask_file;
     step->weights = made->weights = allocate((size_t)shape_pixels(made->output), sizeof(float));
-    const bool ok = crk_reader_fit_mask(self->mask, self->reader, made->resized, made->output,
-                                        made->weights) == CRK_OK ||
+    /* A micrograph says nothing of the size of its boxes, so their mask must fit as it is. */
+    const crk_status status =
+        made->extracts ? crk_reader_read_mask(self->mask, NULL, made->output, made->weights)
+                       : crk_reader_fit_mask(self->mask, self->reader, made->resized, made->output,
+                                             made->weights);
+    const bool ok = status == CRK_OK ||
                     FAIL("%s; the box to be masked is %s", crk_last_error(), the_box(self).text);
     print_reader_warnings(self->mask);
     *words = phrase_of("from %s", path);
@@ -152,7 +165,7 @@ static bool set_drawn_mask(const recipe_builder *self, crk_step *step, phrase *w
     const settings *chosen = self->chosen;
     step->radius = pixels(self, chosen->mask_diameter) / 2;
     warn_if_tiny(self, "--mask-diameter", chosen->mask_diameter);
-    step->edge = given(chosen->mask_edge) ? pixels(self, chosen->mask_edge) : default_mask_edge;
+    step->edge = mask_edge(self);
     *words = phrase_of("diameter %s", both_units(self, 2 * step->radius).text);
     if (given(chosen->tube_diameter) && !set_tube_mask(self, step, words)) {
         return false;
@@ -190,16 +203,20 @@ bool add_mask(const recipe_builder *self) {
     step.fill = chosen->mask_fill.kind;
     step.fill_value = chosen->mask_fill.value;
     phrase words;
-    if (!(chosen->mask_file ? read_mask_file : set_drawn_mask)(self, &step, &words)) {
+    if (!(chosen->mask_file ? read_mask_file : set_drawn_mask)(self, &step, &words) ||
+        (step.fill == CRK_FILL_COLORED && !add_spectrum(self, "--mask-fill colored", &step))) {
         return false;
     }
     if (step.fill == CRK_FILL_CONSTANT) {
         phrase_append(&words, ", fill %g", step.fill_value);
     } else {
-        phrase_append(&words, ", fill %s", step.fill == CRK_FILL_NOISE ? "noise" : "background");
+        phrase_append(&words, ", fill %s",
+                      step.fill == CRK_FILL_COLORED ? "noise colored"
+                      : step.fill == CRK_FILL_NOISE ? "noise"
+                                                    : "background");
     }
     *add_step(self, "mask", step) = words;
-    if (chosen->normalize && step.fill != CRK_FILL_NOISE && self->recipe->of_particles) {
+    if (chosen->normalize && !fills_with_noise(chosen) && self->recipe->of_particles) {
         print_warning(
             "%s: a flat mask takes away the unit deviation of the background, which "
             "relion_refine checks; for RELION add --mask-fill noise, or leave masking to it",

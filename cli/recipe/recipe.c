@@ -8,12 +8,12 @@ uint32_t needs_of(const settings *chosen) {
                               chosen->mask_diameter, chosen->mask_edge, chosen->tube_diameter,
                               chosen->extend,        chosen->edge,      chosen->bg_tube_diameter};
     const uint32_t radial = CRK_NEED_LAYOUT | CRK_NEED_EVEN_GRID;
-    uint32_t needs = chosen->normalize || chosen->measure ? radial : 0;
+    uint32_t needs = chosen->normalize || chosen->measure || uses_spectrum(chosen) ? radial : 0;
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
         needs |= given(lengths[i]) ? radial : 0;
         needs |= lengths[i].unit == UNIT_ANGSTROM ? CRK_NEED_PIXEL_SIZE : 0;
     }
-    needs |= chosen->bfactor.value != 0 ? radial | CRK_NEED_PIXEL_SIZE : 0;
+    needs |= chosen->bfactor.value != 0 || applies_ctf(chosen) ? radial | CRK_NEED_PIXEL_SIZE : 0;
     needs |= chosen->resize || chosen->window || chosen->mask_file ? CRK_NEED_LAYOUT : 0;
     needs |= chosen->resize ? CRK_NEED_SCALE : 0;
     /* A slab that is taken for a stack would get a mask that looks right in each section. */
@@ -30,11 +30,9 @@ phrase *add_step(const recipe_builder *self, const char *name, crk_step step) {
     return &made->entries[made->entry_count - 1].description;
 }
 
-crk_status expect_coverage(const recipe_builder *self, crk_shape shape, int count,
-                           crk_coverage *zones) {
+crk_status coverage_of(crk_shape shape, const crk_step *steps, int count, crk_coverage *zones) {
     crk_options options = crk_default_options();
     options.backend = CRK_BACKEND_REFERENCE; /* it builds no tables */
-    const crk_step *steps = self->recipe->steps + self->recipe->step_count - count;
     crk_summary summary = {.size = sizeof summary};
     crk_plan *plan = NULL;
     crk_status status = crk_plan_create(&plan, shape, steps, (size_t)count, &options);
@@ -44,6 +42,11 @@ crk_status expect_coverage(const recipe_builder *self, crk_shape shape, int coun
     crk_plan_destroy(plan);
     *zones = summary.expected;
     return status;
+}
+
+crk_status expect_coverage(const recipe_builder *self, crk_shape shape, int count,
+                           crk_coverage *zones) {
+    return coverage_of(shape, self->recipe->steps + self->recipe->step_count - count, count, zones);
 }
 
 bool check_new_box(const recipe_builder *self, const char *option, crk_shape from) {
@@ -78,7 +81,11 @@ static bool add_window(const recipe_builder *self) {
 }
 
 static bool add_steps(const recipe_builder *self) {
-    if (!add_filters(self) || !add_resize(self) || !add_window(self) || !add_normalize(self)) {
+    if (self->chosen->spectrum) {
+        return add_spectrum(self, "a spectrum", NULL);
+    }
+    if (!add_extraction(self) || !add_ctf(self) || !add_whitening(self) || !add_filters(self) ||
+        !add_resize(self) || !add_window(self) || !add_normalize(self)) {
         return false;
     }
     if (self->chosen->threshold.given) {
@@ -96,7 +103,11 @@ recipe *create_recipe(const settings *chosen, const crk_reader *reader, crk_read
         return NULL;
     }
     recipe *made = allocate(1, sizeof *made);
-    made->input = made->output = file.shape;
+    made->extracts = chosen->box_side > 0;
+    made->source = file.shape;
+    made->input = made->output =
+        made->extracts ? (crk_shape){chosen->box_side, chosen->box_side, 1} : file.shape;
+    made->exact_pixel_size = file.pixel_size;
     made->scale = 1;
     made->pixel_size = made->output_pixel_size = as_relion_reads(file.pixel_size);
     memcpy(made->axes, file.axes, sizeof made->axes);
@@ -104,7 +115,8 @@ recipe *create_recipe(const settings *chosen, const crk_reader *reader, crk_read
     const bool has_angles =
         chosen->tube_psi.given && (chosen->tube_tilt.given || file.shape.nz == 1);
     made->uses_priors = from_star && draws_a_tube(chosen) && !has_angles;
-    if (!add_steps(&(recipe_builder){chosen, reader, mask, file.path, made})) {
+    const recipe_builder builder = {chosen, reader, mask, file.path, made};
+    if (!add_steps(&builder) || !finish_spectra(&builder)) {
         destroy_recipe(made);
         return NULL;
     }
@@ -112,12 +124,22 @@ recipe *create_recipe(const settings *chosen, const crk_reader *reader, crk_read
 }
 
 void destroy_recipe(recipe *self) {
+    for (int i = 0; i < self->spectrum_count; i++) {
+        free(self->spectra[i].power);
+        free(self->spectra[i].table);
+    }
+    free(self->groups);
     free(self->weights);
     free(self);
 }
 
+static bool has_ctf(const recipe *self) {
+    return find_step(self, CRK_STEP_PHASE_FLIP) || find_step(self, CRK_STEP_PREMULTIPLY_CTF);
+}
+
 bool recipe_fits(const recipe *self, const crk_file_info *file) {
-    return same_shape(self->input, file->shape) &&
+    return same_shape(self->source, file->shape) &&
+           (!has_ctf(self) || self->exact_pixel_size == file->pixel_size) &&
            self->pixel_size == as_relion_reads(file->pixel_size) &&
            memcmp(self->axes, file->axes, sizeof self->axes) == 0;
 }
@@ -129,4 +151,35 @@ const crk_step *find_step(const recipe *self, crk_step_kind kind) {
         }
     }
     return NULL;
+}
+
+crk_status plan_recipe(crk_plan **plan, const recipe *self, const crk_options *options) {
+    return crk_plan_create(plan, self->source, self->steps, (size_t)self->step_count, options);
+}
+
+bool needs_geometry(const recipe *self) {
+    return self->uses_priors || self->extracts || self->spectrum_count > 0 || has_ctf(self);
+}
+
+int32_t find_group(const recipe *self, int64_t number) {
+    int32_t low = 0, high = self->group_count;
+    while (low < high) {
+        const int32_t middle = low + (high - low) / 2;
+        if (self->groups[middle] < number) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+void add_group(recipe *self, int64_t number) {
+    const int32_t at = find_group(self, number);
+    if (at == self->group_count || self->groups[at] != number) {
+        int64_t *groups = self->groups =
+            needed(reallocarray(self->groups, (size_t)self->group_count + 1, sizeof *groups));
+        memmove(groups + at + 1, groups + at, (size_t)(self->group_count++ - at) * sizeof *groups);
+        groups[at] = number;
+    }
 }

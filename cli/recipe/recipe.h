@@ -5,7 +5,7 @@
 #include "cli/options/settings.h"
 #include "cryokern_io.h"
 
-enum { MAX_RECIPE_STEPS = 8 };
+enum { MAX_RECIPE_STEPS = 12 };
 
 /* The background lies outside this share of the box's shortest side, unless a diameter is given. */
 #define DEFAULT_BACKGROUND_SHARE 0.75
@@ -17,13 +17,27 @@ typedef struct entry {
     phrase description;
 } entry;
 
+/* A spectrum of the background, for each optics group, as the images come to a step. */
+typedef struct noise_spectrum {
+    int step; /* that uses it, or one past the last */
+    crk_shape shape;
+    int32_t shells;
+    crk_step measure;
+    phrase region;
+    double *power; /* [group][shell] */
+    float *table;  /* what the step makes of that */
+} noise_spectrum;
+
 typedef struct recipe {
     struct recipe *next;
     int number;
+    bool extracts;
+    crk_shape source; /* of a micrograph if boxes are cut, and otherwise the same as `input` */
     crk_shape input, output;
     crk_shape resized; /* zeros without a resize */
     double scale;      /* output pixels for each input pixel */
     double pixel_size, output_pixel_size;
+    double exact_pixel_size; /* not rounded to float32, which would turn a CTF's finest rings */
     int32_t axes[3];
 
     crk_step steps[MAX_RECIPE_STEPS];
@@ -32,6 +46,11 @@ typedef struct recipe {
     bool of_particles; /* rather than of a lone map or an oblong micrograph */
     bool uses_priors;  /* a tube's angles differ by image */
     float *weights;    /* of a mask from a file */
+
+    noise_spectrum spectra[2]; /* for whitening and for a fill */
+    int spectrum_count;
+    int64_t *groups; /* the numbers of the optics groups that they are for, in order */
+    int32_t group_count;
 } recipe;
 
 /* The CRK_NEED_* bits of the steps asked for. */
@@ -48,5 +67,20 @@ bool recipe_fits(const recipe *self, const crk_file_info *file);
 
 /* NULL if there is none. */
 const crk_step *find_step(const recipe *self, crk_step_kind kind);
+
+crk_status plan_recipe(crk_plan **plan, const recipe *self, const crk_options *options);
+
+/* Whether its steps read crk_batch.geometry. */
+bool needs_geometry(const recipe *self);
+
+/* The place in `groups` that an optics group has, or would have. */
+int32_t find_group(const recipe *self, int64_t number);
+void add_group(recipe *self, int64_t number);
+
+/* noise.c: once all groups are added, gives the spectra and their steps a table for each. */
+void size_spectra(recipe *self);
+
+/* noise.c: makes a group's table from its power. Without any power the table stays flat. */
+bool use_spectrum(const recipe *self, const noise_spectrum *noise, int32_t group, bool *powerless);
 
 #endif

@@ -1,10 +1,12 @@
 /* Back ends differ in the last bits, so one is chosen for the whole job, by its whole size. */
 #include <math.h>
 #include <omp.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/limits.h"
-#include "cli/run/job.h"
+#include "cli/run/micrographs.h"
 #include "cli/run/ranks.h"
 
 static int64_t machine_cores(void) {
@@ -24,7 +26,7 @@ static bool resolve_auto(job *self) {
     }
     int64_t pixels = 0;
     for (int64_t i = 0; i < self->stack_count; i++) {
-        pixels += self->stacks[i].images * shape_pixels(self->stacks[i].file.shape);
+        pixels += self->stacks[i].images * shape_pixels(self->stacks[i].recipe->input);
     }
     crk_options options = self->options;
     options.expected_images = pixels / shape_pixels(first->input);
@@ -32,8 +34,7 @@ static bool resolve_auto(job *self) {
         options.threads = (int32_t)machine_cores();
     }
     crk_plan *plan = NULL;
-    const crk_status status =
-        crk_plan_create(&plan, first->input, first->steps, (size_t)first->step_count, &options);
+    const crk_status status = plan_recipe(&plan, first, &options);
     self->options.backend = crk_plan_backend(plan);
     crk_plan_destroy(plan);
     return succeeded(status);
@@ -57,11 +58,12 @@ static bool choose_device(job *self) {
 /* The least that one worker needs. The CPU's spectrum has only the columns that are kept, and the
  * reference holds the image and all of its spectrum in double. */
 static double working_bytes(const job *self, const recipe *steps) {
-    const double input = (double)shape_pixels(steps->input);
+    const double input = (double)shape_pixels(steps->extracts ? steps->steps[0].box : steps->input);
     const double output = (double)shape_pixels(steps->output);
     const crk_step *lowpass = find_step(steps, CRK_STEP_LOWPASS);
     const bool transforms = lowpass || steps->scale != 1 || find_step(steps, CRK_STEP_HIGHPASS) ||
-                            find_step(steps, CRK_STEP_BFACTOR);
+                            find_step(steps, CRK_STEP_BFACTOR) || applies_ctf(self->chosen) ||
+                            uses_spectrum(self->chosen);
     const double kept =
         fmin(fmin(1, steps->scale),
              lowpass ? 2 * lowpass->radius / (double)longest_side(steps->input) : 1);
@@ -72,7 +74,11 @@ static double working_bytes(const job *self, const recipe *steps) {
     } else if (self->options.backend == CRK_BACKEND_CPU && transforms) {
         pixels += kept * input;
     }
-    return pixels * sizeof(float);
+    const int64_t micrographs =
+        steps->extracts
+            ? smaller(smaller(MAX_MICROGRAPHS, self->options.threads), self->stack_count)
+            : 0;
+    return (pixels + (double)(micrographs * shape_pixels(steps->source))) * sizeof(float);
 }
 
 static bool check_memory(const job *self) {
@@ -103,4 +109,27 @@ bool propose_backend(job *self) {
 bool adopt_backend(job *self) {
     broadcast_to_ranks(&self->options.backend, sizeof self->options.backend);
     return all_ranks_agree(choose_device(self) && check_memory(self));
+}
+
+bool allocate_images(const job *self, crk_shape shape, int64_t count, float **images) {
+    enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+    const size_t bytes = (size_t)(count * shape_pixels(shape)) * sizeof **images;
+    const bool large = bytes >= 4 * HUGE_PAGE;
+    void *memory = NULL;
+    bool ok = true;
+    if (self->options.backend == CRK_BACKEND_CUDA) {
+        ok = succeeded(crk_pinned_alloc(&memory, bytes, self->options.device));
+    } else if (posix_memalign(&memory, large ? HUGE_PAGE : CACHE_LINE, bytes) != 0) {
+        ok = FAIL("out of memory: an image of %s px needs %.3g GB", shape_phrase(shape).text,
+                  1e-9 * (double)bytes);
+    } else if (large) {
+        /* Otherwise each row of a box lies on another page of its micrograph. */
+        (void)madvise(memory, bytes, MADV_HUGEPAGE);
+    }
+    *images = memory;
+    return ok;
+}
+
+void free_images(const job *self, float *images) {
+    (self->options.backend == CRK_BACKEND_CUDA ? crk_pinned_free : free)(images);
 }

@@ -25,9 +25,13 @@ static crk_write_options write_options_of(const targets *output, const stack *in
     crk_write_options options = crk_write_options_of(
         input->recipe->output, output->merges ? output->job->images : input->images);
     options.type = chosen->float16 ? CRK_PIXEL_FLOAT16 : CRK_PIXEL_FLOAT32;
-    options.like = reader;
-    options.resized = input->recipe->resized;
-    options.reordered = !keeps_order(output, input);
+    if (input->recipe->extracts) {
+        options.pixel_size = input->recipe->exact_pixel_size / input->recipe->scale;
+    } else {
+        options.like = reader;
+        options.resized = input->recipe->resized;
+        options.reordered = !keeps_order(output, input);
+    }
     options.no_flip = chosen->no_flip;
     options.label = target_of(output, input)->label.text;
     return options;

@@ -36,8 +36,8 @@ static crk_result typical_background(crk_shape shape, const float *images, int64
 bool is_resized_normalised(const job *whole, const stack *input, const float *images,
                            int64_t count) {
     const recipe *steps = input->recipe;
-    if (steps->scale == 1 || whole->chosen->normalize || !steps->of_particles ||
-        steps->input.nx > LARGEST_PARTICLE ||
+    if (steps->scale == 1 || steps->extracts || whole->chosen->whiten || whole->chosen->normalize ||
+        !steps->of_particles || steps->input.nx > LARGEST_PARTICLE ||
         (input->index >= SAMPLED_STACKS && !input->leads_recipe)) {
         return false;
     }

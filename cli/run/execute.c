@@ -8,6 +8,7 @@
 #include "cli/output/temporary.h"
 #include "cli/run/delivery.h"
 #include "cli/run/ranks.h"
+#include "cli/run/spectra.h"
 
 /* What rank 0 commits at the end beside a STAR output, in this order. Each may be NULL. */
 enum { PREVIEW, REPORT, LONE_FILE, LAST_FILES };
@@ -82,7 +83,8 @@ static bool check_plans(targets *output, crk_backend *backend) {
 static bool run_job(targets *output, double started) {
     outcome run = {.output = output};
     label_targets(output, output->job->options.backend);
-    if (!all_ranks_agree(!is_first_rank() || prepare_outputs(output))) {
+    if (!all_ranks_agree(!is_first_rank() || prepare_outputs(output)) ||
+        !measure_spectra(output->job, &(totals){0})) {
         return false;
     }
     /* From here on each rank meets files of its own. */

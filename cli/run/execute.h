@@ -1,4 +1,4 @@
-/* Runs the steps that the settings ask for from IN to OUT, for process and make-mask. */
+/* Runs the steps that the settings ask for from IN to OUT, for all that write images. */
 #ifndef CRK_CLI_RUN_EXECUTE_H
 #define CRK_CLI_RUN_EXECUTE_H
 

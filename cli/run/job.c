@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/limits.h"
+#include "cli/run/extraction.h"
 
 static crk_read_options read_options_of(const job *self) {
     const settings *chosen = self->chosen;
@@ -53,7 +54,7 @@ static bool check_priors(const job *self, const stack *input) {
             const bool psi = !isfinite(angles.psi);
             return FAIL("%s: line %" PRId64 " has no %s, which a tube needs; add that "
                         "column, or give one angle for all rows with %s",
-                        self->chosen->input, row_at(self, input, position).line,
+                        table_of(self, input), row_at(self, input, position).line,
                         psi ? "_rlnAnglePsiPrior" : "_rlnAngleTiltPrior",
                         psi ? "--tube-psi" : "--tube-tilt");
         }
@@ -84,7 +85,8 @@ static bool describe_stack(job *self, stack *input, crk_reader *reader) {
         return false;
     }
     print_reader_warnings(reader);
-    if (!note_input(&input->source, input->file.path, &input->file)) {
+    if (!note_input(&input->source, input->file.path, &input->file) ||
+        (named.coordinates && !note_input(&input->coordinates, named.coordinates, NULL))) {
         return false;
     }
     input->file.path = input->file.layout_reason = NULL;
@@ -98,16 +100,20 @@ static bool describe_stack(job *self, stack *input, crk_reader *reader) {
     input->first_image = self->images;
     self->images += input->images;
     input->recipe = recipe_for(self, reader, input);
-    return input->recipe && check_priors(self, input);
+    return input->recipe && check_priors(self, input) && (!self->ctfs || check_ctfs(self, input));
 }
 
 static bool open_table(job *self, crk_star_info *star) {
     const settings *chosen = self->chosen;
-    const bool ok = note_input(&self->table, chosen->input, NULL) &&
-                    succeeded(crk_star_open(&self->star, chosen->input, chosen->stack_dir)) &&
-                    succeeded(crk_star_get_info(self->star, star));
+    const crk_read_options reading = read_options_of(self);
+    const bool ok =
+        note_input(&self->table, chosen->input, NULL) &&
+        (chosen->box_side > 0
+             ? open_picks(self, &reading)
+             : succeeded(crk_star_open(&self->star, chosen->input, chosen->stack_dir))) &&
+        succeeded(crk_star_get_info(self->star, star));
     print_star_warnings(self->star);
-    return ok;
+    return ok && (!applies_ctf(chosen) || read_ctfs(self, star->rows));
 }
 
 static bool open_mask(job *self) {
@@ -129,6 +135,7 @@ bool open_job(job *self, const settings *chosen) {
     }
     self->stacks = allocate((size_t)star.stacks, sizeof *self->stacks);
     self->stack_count = star.stacks;
+    self->star_info = star;
     bool ok = star.stacks > 0 || FAIL("%s has no particle rows", chosen->input);
     for (int64_t i = 0; ok && i < star.stacks; i++) {
         stack *input = &self->stacks[i];
@@ -141,6 +148,10 @@ bool open_job(job *self, const settings *chosen) {
             crk_reader_close(reader);
         }
     }
+    ok = ok && (chosen->box_side == 0 || check_boxes(self));
+    if (ok && uses_spectrum(chosen)) {
+        choose_sample(self);
+    }
     return ok;
 }
 
@@ -152,8 +163,12 @@ void close_job(job *self) {
     }
     for (int64_t i = 0; i < self->stack_count; i++) {
         free(self->stacks[i].source.path);
+        free(self->stacks[i].coordinates.path);
+        free(self->stacks[i].sample);
     }
     free(self->stacks);
+    free(self->ctfs);
+    free(self->list.path);
     free(self->table.path);
     free(self->mask.path);
     crk_reader_close(self->first_reader);
@@ -191,14 +206,22 @@ void close_stack(const job *self, crk_reader *reader) {
     }
 }
 
+static int64_t own_position(const stack *input, int64_t position) {
+    return input->only_sample ? input->sample[position] : position;
+}
+
+static int64_t row_index(const stack *input, int64_t position) {
+    return input->rows[input->whole_file ? 0 : own_position(input, position)];
+}
+
 crk_star_row row_at(const job *self, const stack *input, int64_t position) {
     crk_star_row row = {.size = sizeof row};
     if (input->rows) {
         /* This cannot fail, as the index came from the STAR file. */
-        (void)crk_star_get_row(self->star, input->rows[input->whole_file ? 0 : position], &row);
+        (void)crk_star_get_row(self->star, row_index(input, position), &row);
     }
     if (input->whole_file) {
-        row.image = position;
+        row.image = own_position(input, position);
     }
     return row;
 }
@@ -209,8 +232,48 @@ crk_geometry geometry_at(const job *self, const stack *input, int64_t position) 
     const bool priors = input->recipe->uses_priors;
     const bool own_psi = priors && !chosen->tube_psi.given;
     const bool own_tilt = priors && !chosen->tube_tilt.given && input->file.shape.nz > 1;
-    return (crk_geometry){.psi = own_psi ? row.psi : as_relion_reads(chosen->tube_psi.value),
-                          .tilt = own_tilt ? row.tilt : as_relion_reads(chosen->tube_tilt.value)};
+    crk_geometry own = {.psi = own_psi ? row.psi : as_relion_reads(chosen->tube_psi.value),
+                        .tilt = own_tilt ? row.tilt : as_relion_reads(chosen->tube_tilt.value)};
+    if (input->recipe->extracts) {
+        own.coordinate[0] = row.x;
+        own.coordinate[1] = row.y;
+    }
+    if (input->recipe->group_count > 1) {
+        own.group = find_group(input->recipe, optics_group_at(self, input, position));
+    }
+    if (self->ctfs) {
+        own.ctf = self->ctfs[row_index(input, position)];
+    }
+    return own;
+}
+
+int64_t optics_group_at(const job *self, const stack *input, int64_t position) {
+    const int64_t number = row_at(self, input, position).optics_group;
+    return number == 0 && self->star_info.optics_groups == 0 ? 1 : number;
+}
+
+bool is_hidden(const stack *input, int64_t position) {
+    return input->visible_frames && input->visible_frames[own_position(input, position)] == '0';
+}
+
+const char *table_of(const job *self, const stack *input) {
+    return input->coordinates.path ? input->coordinates.path : self->chosen->input;
+}
+
+typedef struct stack_in_job {
+    const job *job;
+    const stack *stack;
+} stack_in_job;
+
+static int by_image(const void *left, const void *right, void *context) {
+    const stack_in_job *of = context;
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    const int64_t gap = row_at(of->job, of->stack, a).image - row_at(of->job, of->stack, b).image;
+    return gap != 0 ? (gap > 0) - (gap < 0) : (a > b) - (a < b);
+}
+
+void sort_by_image(const job *self, const stack *input, int64_t *positions, int64_t count) {
+    qsort_r(positions, (size_t)count, sizeof *positions, by_image, &(stack_in_job){self, input});
 }
 
 int64_t span_of(const job *self, const stack *input, int64_t spans) {
@@ -241,6 +304,7 @@ char *name_image(const job *self, int64_t image) {
     if (!self->star) {
         return format_text("image %" PRId64 " of %s", row.image + 1, input->source.path);
     }
-    return format_text("image %" PRId64 " of %s (line %" PRId64 " of %s)", row.image + 1,
-                       input->source.path, row.line, self->chosen->input);
+    return format_text("%s %" PRId64 " of %s (line %" PRId64 " of %s)",
+                       input->recipe->extracts ? "box" : "image", row.image + 1, input->source.path,
+                       row.line, table_of(self, input));
 }

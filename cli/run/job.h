@@ -1,5 +1,6 @@
-/* A job's input: the stacks of a STAR file, or one file as a single stack. Every stack is opened
- * and checked against the settings before any pixel is read. */
+/* A job's input: the stacks of a STAR file, or one file as a single stack. A micrograph counts as
+ * the stack of its boxes. Every stack is opened and checked against the settings before any pixel
+ * is read. */
 #ifndef CRK_CLI_RUN_JOB_H
 #define CRK_CLI_RUN_JOB_H
 
@@ -10,7 +11,8 @@
 typedef struct stack {
     int64_t index;
     input_file source;
-    crk_file_info file; /* without its strings */
+    input_file coordinates; /* of a micrograph */
+    crk_file_info file;     /* without its strings */
     const recipe *recipe;
     const int64_t *rows; /* of the STAR file; NULL without one */
     int64_t row_count;
@@ -21,17 +23,24 @@ typedef struct stack {
     const char *visible_frames;
     int64_t images;
     int64_t first_image; /* its position 0 in the whole job, which keys the random numbers */
+
+    int64_t *sample; /* the positions whose spectrum is measured */
+    int64_t sample_count;
+    bool only_sample; /* this is a copy, whose positions count through those */
 } stack;
 
 typedef struct job {
     const settings *chosen;
     crk_star *star;
-    input_file table, mask;
-    crk_reader *first_reader; /* stays open */
+    crk_star_info star_info;
+    input_file table, list, mask; /* `list` is that of --coords */
+    crk_ctf *ctfs;                /* by row; NULL unless they are applied */
+    crk_reader *first_reader;     /* stays open */
     crk_reader *mask_reader;
     int64_t memory; /* that an image may take; 0 for any */
     stack *stacks;
     int64_t stack_count, images;
+    int64_t boxes_over_border;
     recipe *recipes;
 
     crk_options options; /* set by propose_backend(); `threads` are those of this process */
@@ -52,6 +61,20 @@ void close_stack(const job *self, crk_reader *reader);
 crk_star_row row_at(const job *self, const stack *input, int64_t position);
 crk_geometry geometry_at(const job *self, const stack *input, int64_t position);
 
+/* Images that are in none are in group 1. */
+int64_t optics_group_at(const job *self, const stack *input, int64_t position);
+
+bool is_hidden(const stack *input, int64_t position);
+
+/* The file that the lines of a stack's rows are in. */
+const char *table_of(const job *self, const stack *input);
+
+/* A gzip stream can only be unpacked forwards, so its images are taken in the order of the file. */
+void sort_by_image(const job *self, const stack *input, int64_t *positions, int64_t count);
+
+/* sample.c: sets the stacks' samples and the recipes' optics groups. */
+void choose_sample(job *self);
+
 /* Cuts the job's images into equal spans, and gives a stack to the span that holds its middle. */
 int64_t span_of(const job *self, const stack *input, int64_t spans);
 bool in_this_shard(const job *self, const stack *input);
@@ -70,5 +93,9 @@ char *name_image(const job *self, int64_t image);
 bool propose_backend(job *self);
 bool adopt_backend(job *self);
 int default_threads(void);
+
+/* backend.c: memory of the kind that the job's back end reads fastest. */
+bool allocate_images(const job *self, crk_shape shape, int64_t count, float **images);
+void free_images(const job *self, float *images);
 
 #endif

@@ -10,10 +10,7 @@
 
 enum {
     MIB = 1 << 20,
-    CPU_CHUNK_BYTES = MIB / 2, /* with the tables and the spectrum, within a core's L2 cache */
-    GPU_CHUNK_BYTES = 4 * MIB, /* enough to hide the launches, and quick to pin */
     MAX_GPU_WORKERS = 16,
-    MAX_CHUNK_IMAGES = 1024,
     /* A worker holds about four images' worth, so this keeps to some 100 MB a thread. */
     IMAGE_BYTES_PER_THREAD = 24 * MIB,
     GPU_IMAGE_BYTES = 256 * MIB, /* pinned by all workers together */
@@ -37,6 +34,7 @@ typedef struct pipeline {
     task *tasks;
     int64_t task_count;
     spot_check *spot_checks;
+    micrograph_queue *micrographs; /* one for each task; NULL unless boxes are cut */
 
     pthread_mutex_t lock;
     pthread_cond_t all_done;
@@ -70,22 +68,12 @@ static task *take_chunk(pipeline *self, range *chunk) {
     return next;
 }
 
-static int by_image(const void *left, const void *right, void *images) {
-    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    const int64_t *image = images;
-    return image[a] != image[b] ? (image[a] > image[b]) - (image[a] < image[b]) : (a > b) - (a < b);
-}
-
-/* A gzip stream can only be unpacked forwards, so its images are taken in the order of the file. */
 static int64_t *sort_positions(const job *whole, range part) {
-    int64_t *images = allocate((size_t)(part.first + part.count), sizeof *images);
     int64_t *positions = allocate((size_t)part.count, sizeof *positions);
     for (int64_t i = 0; i < part.count; i++) {
         positions[i] = part.first + i;
-        images[positions[i]] = row_at(whole, part.stack, positions[i]).image;
     }
-    qsort_r(positions, (size_t)part.count, sizeof *positions, by_image, images);
-    free(images);
+    sort_by_image(whole, part.stack, positions, part.count);
     return positions;
 }
 
@@ -96,7 +84,7 @@ static bool open_task(const pipeline *self, task *current) {
         current->tried = true;
         current->sorted = input->read_sorted ? sort_positions(self->job, current->range) : NULL;
         current->opened =
-            open_stack(self->job, input, &current->reader) &&
+            (self->micrographs || open_stack(self->job, input, &current->reader)) &&
             (!self->sink.open || self->sink.open(self->sink.context, input, current->reader));
     }
     const bool opened = current->opened;
@@ -104,8 +92,17 @@ static bool open_task(const pipeline *self, task *current) {
     return opened;
 }
 
-static bool run_range(pipeline *self, worker *mine, crk_reader *reader, range part) {
-    return worker_read(mine, reader, part) && worker_run(mine, part) &&
+static bool take_input(pipeline *self, worker *mine, const task *current, range part) {
+    if (!self->micrographs) {
+        return worker_read(mine, current->reader, part);
+    }
+    const micrograph *source =
+        await_micrograph(self->micrographs, current - self->tasks, &mine->totals);
+    return source && worker_place_boxes(mine, source, part);
+}
+
+static bool run_range(pipeline *self, worker *mine, const task *current, range part) {
+    return take_input(self, mine, current, part) && worker_run(mine, part) &&
            self->sink.take(self->sink.context, part, mine);
 }
 
@@ -118,20 +115,22 @@ static bool run_sorted(pipeline *self, worker *mine, const task *current, range 
         while (done + run < chunk.count && positions[done + run] == positions[done] + run) {
             run++;
         }
-        ok = run_range(self, mine, current->reader, (range){chunk.stack, positions[done], run});
+        ok = run_range(self, mine, current, (range){chunk.stack, positions[done], run});
     }
     return ok;
 }
 
 static bool run_chunk(pipeline *self, worker *mine, task *current, range chunk) {
-    if (!open_task(self, current) ||
-        !(current->sorted ? run_sorted(self, mine, current, chunk)
-                          : run_range(self, mine, current->reader, chunk))) {
+    if (!open_task(self, current) || !(current->sorted ? run_sorted(self, mine, current, chunk)
+                                                       : run_range(self, mine, current, chunk))) {
         return false;
     }
     self->images_done += chunk.count;
     if (atomic_fetch_sub(&current->images_left, chunk.count) > chunk.count) {
         return true;
+    }
+    if (self->micrographs) {
+        release_micrograph(self->micrographs, current - self->tasks);
     }
     close_stack(self->job, current->reader);
     current->reader = NULL;
@@ -145,9 +144,13 @@ static void *work(void *argument) {
     pipeline *self = mine->pipeline;
     range chunk;
     for (task *current; (current = take_chunk(self, &chunk));) {
-        if (!run_chunk(self, &mine->worker, current, chunk)) {
+        if (!run_chunk(self, &mine->worker, current, chunk) ||
+            (self->micrographs && !read_ahead(self->micrographs, &mine->worker.totals))) {
             self->stop = true;
         }
+    }
+    if (self->stop && self->micrographs) {
+        stop_queue(self->micrographs);
     }
     worker_release(&mine->worker);
     pthread_mutex_lock(&self->lock);
@@ -193,10 +196,6 @@ static void supervise(pipeline *self, int64_t images) {
     end_progress(&bar);
 }
 
-static int64_t image_bytes(const recipe *steps) {
-    return larger(shape_pixels(steps->input), shape_pixels(steps->output)) * (int64_t)sizeof(float);
-}
-
 /* Large images get fewer workers, each with more threads. */
 static int count_workers(const pipeline *self, int64_t chunks) {
     const crk_options *options = &self->job->options;
@@ -204,8 +203,10 @@ static int count_workers(const pipeline *self, int64_t chunks) {
     for (const recipe *steps = self->job->recipes; steps; steps = steps->next) {
         largest = larger(largest, image_bytes(steps));
     }
+    /* On a GPU each worker takes a whole micrograph. */
+    const int most_on_gpu = self->job->recipes->extracts ? MAX_MICROGRAPHS : MAX_GPU_WORKERS;
     const int64_t affordable = options->backend == CRK_BACKEND_CUDA
-                                   ? smaller(MAX_GPU_WORKERS, GPU_IMAGE_BYTES / largest)
+                                   ? smaller(most_on_gpu, GPU_IMAGE_BYTES / largest)
                                    : (int64_t)IMAGE_BYTES_PER_THREAD * options->threads / largest;
     return (int)smaller(chunks, larger(1, smaller(options->threads, affordable)));
 }
@@ -220,8 +221,6 @@ static int by_recipe(const void *a, const void *b) {
 
 /* Returns the number of images. */
 static int64_t list_tasks(pipeline *self, const range *ranges, int64_t range_count) {
-    const crk_options *options = &self->job->options;
-    const int64_t bytes = options->backend == CRK_BACKEND_CUDA ? GPU_CHUNK_BYTES : CPU_CHUNK_BYTES;
     int64_t images = 0;
     self->tasks = allocate((size_t)range_count, sizeof *self->tasks);
     for (int64_t i = 0; i < range_count; i++) {
@@ -232,8 +231,7 @@ static int64_t list_tasks(pipeline *self, const range *ranges, int64_t range_cou
     }
     qsort(self->tasks, (size_t)self->task_count, sizeof *self->tasks, by_recipe);
     for (task *next = self->tasks; next < self->tasks + self->task_count; next++) {
-        const int64_t fitting = bytes / image_bytes(next->range.stack->recipe);
-        next->chunk_images = larger(1, smaller(fitting, MAX_CHUNK_IMAGES));
+        next->chunk_images = chunk_images(self->job, next->range.stack->recipe);
         next->images_left = next->range.count;
         pthread_mutex_init(&next->opening, NULL);
     }
@@ -246,6 +244,14 @@ static int64_t count_chunks(const pipeline *self) {
         chunks += (next->range.count + next->chunk_images - 1) / next->chunk_images;
     }
     return chunks;
+}
+
+static micrograph_queue *queue_micrographs(const pipeline *self, int workers) {
+    const stack **inputs = allocate((size_t)self->task_count, sizeof(stack *));
+    for (int64_t i = 0; i < self->task_count; i++) {
+        inputs[i] = self->tasks[i].range.stack;
+    }
+    return create_queue(self->job, inputs, self->task_count, workers);
 }
 
 /* Returns how many started. */
@@ -307,6 +313,7 @@ bool run_pipeline(const job *input, const range *ranges, int64_t range_count, si
     const int64_t images = list_tasks(&self, ranges, range_count);
     const int workers = count_workers(&self, count_chunks(&self));
     seat *seats = allocate((size_t)workers, sizeof *seats);
+    self.micrographs = input->recipes->extracts ? queue_micrographs(&self, workers) : NULL;
     const int started = start_workers(&self, seats, workers);
     supervise(&self, images);
     collect_workers(seats, started, sum);
@@ -315,6 +322,7 @@ bool run_pipeline(const job *input, const range *ranges, int64_t range_count, si
         free(self.tasks[i].sorted);
         pthread_mutex_destroy(&self.tasks[i].opening);
     }
+    destroy_queue(self.micrographs);
     free(seats);
     free(self.tasks);
     free(self.spot_checks);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cli/run/extraction.h"
 #include "cli/run/verify.h"
 
 /* Seconds of one core: for the reference to take a pixel through a step, and for the job to read,
@@ -33,7 +34,7 @@ static bool is_affordable(const recipe *steps, double whole_job) {
 }
 
 static const char *why_needless(const job *input) {
-    if (input->recipes->step_count == 0) {
+    if (input->recipes->step_count == 0 && !input->chosen->spectrum) {
         return "there is no step to check";
     }
     if (input->options.backend == CRK_BACKEND_REFERENCE) {
@@ -54,22 +55,26 @@ spot_check *create_spot_checks(const job *input) {
 }
 
 /* An image of one value, or of NaNs, would show nothing. */
-static bool varies(const float *pixels, int64_t count) {
-    int64_t i = 1;
-    while (i < count && !islessgreater(pixels[i], pixels[0])) {
-        i++;
+static bool varies(const float *input, area image) {
+    const float *pixels = input + image.first;
+    for (int64_t row = 0; row < image.height; row++) {
+        for (int64_t i = 0; i < image.width; i++) {
+            if (islessgreater(pixels[row * image.stride + i], pixels[0])) {
+                return true;
+            }
+        }
     }
-    return i < count;
+    return false;
 }
 
 /* The last image, because a kernel that takes every image's figures from the first gets that one
  * right. For the same reason a batch of one image does not vouch for longer ones. */
-int64_t begin_spot_check(spot_check *self, const crk_batch *batch, crk_shape shape) {
+int64_t begin_spot_check(spot_check *self, const crk_batch *batch, const recipe *steps) {
     if (pthread_mutex_trylock(&self->lock) != 0) {
         return -1;
     }
     for (int64_t image = batch->count - 1; image >= self->least_place; image--) {
-        if (varies(batch->input + image * shape_pixels(shape), shape_pixels(shape))) {
+        if (varies(batch->input, area_of_image(steps, batch, image))) {
             self->least_place = image == 0 ? 1 : NO_MORE;
             return image;
         }

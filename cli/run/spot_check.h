@@ -20,7 +20,7 @@ spot_check *create_spot_checks(const job *input);
 
 /* Returns the image of the batch that the caller is to check, or -1. After any other answer
  * end_spot_check() is due. */
-int64_t begin_spot_check(spot_check *self, const crk_batch *batch, crk_shape shape);
+int64_t begin_spot_check(spot_check *self, const crk_batch *batch, const recipe *steps);
 void end_spot_check(spot_check *self, bool failed);
 
 /* Waits if it is under way, so that no stack is committed ahead of its verdict. */

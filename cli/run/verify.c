@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cli/run/extraction.h"
+
 /* Normalised raw counts are promised to 1e-4: ten deviations' worth of the tolerance. */
 static const double largest_raw_scale = 10;
 
@@ -20,6 +22,7 @@ struct verifier {
     int64_t first_kept;
     float *inputs;
     float *expected, *other; /* an output each */
+    float *spectrum;
 };
 
 /* One image on its way through a comparison. */
@@ -27,7 +30,7 @@ typedef struct sample {
     const verifier *verifier;
     crk_batch exact; /* the reference's run */
     crk_result exact_results[MAX_RECIPE_STEPS];
-    const float *found;
+    const float *found, *found_spectrum;
     const crk_result *found_results;
     int64_t input_pixels, output_pixels;
 } sample;
@@ -40,8 +43,8 @@ bool create_verifier(verifier **created, const recipe *steps, crk_options option
     self->options.audit = self->options.plain_kernels = 0;
     self->expected = allocate((size_t)shape_pixels(steps->output), sizeof(float));
     self->other = allocate((size_t)shape_pixels(steps->output), sizeof(float));
-    return succeeded(crk_plan_create(&self->reference, steps->input, steps->steps,
-                                     (size_t)steps->step_count, &self->options));
+    self->spectrum = allocate((size_t)crk_shell_count(steps->output), sizeof(float));
+    return succeeded(plan_recipe(&self->reference, steps, &self->options));
 }
 
 void destroy_verifier(verifier *self) {
@@ -50,11 +53,15 @@ void destroy_verifier(verifier *self) {
         free(self->inputs);
         free(self->expected);
         free(self->other);
+        free(self->spectrum);
         free(self);
     }
 }
 
 void keep_inputs(verifier *self, const crk_batch *batch, int64_t first, int64_t count) {
+    if (self->recipe->extracts) {
+        return;
+    }
     const int64_t pixels = shape_pixels(self->recipe->input);
     const size_t bytes = (size_t)(count * pixels) * sizeof(float);
     self->first_kept = first;
@@ -66,14 +73,26 @@ typedef struct extremes {
     double lowest, highest, magnitude;
 } extremes;
 
-static extremes extremes_of(const float *pixels, int64_t count) {
-    float lowest = pixels[0];
-    float highest = pixels[0];
-    for (int64_t i = 1; i < count; i++) {
-        lowest = pixels[i] < lowest ? pixels[i] : lowest;
-        highest = pixels[i] > highest ? pixels[i] : highest;
+static extremes extremes_in(const float *array, area part) {
+    float lowest = array[part.first];
+    float highest = lowest;
+    for (int64_t row = 0; row < part.height; row++) {
+        const float *pixels = array + part.first + row * part.stride;
+        for (int64_t i = 0; i < part.width; i++) {
+            lowest = pixels[i] < lowest ? pixels[i] : lowest;
+            highest = pixels[i] > highest ? pixels[i] : highest;
+        }
     }
     return (extremes){lowest, highest, fmaxf(-lowest, highest)};
+}
+
+static extremes extremes_of(const float *pixels, int64_t count) {
+    return extremes_in(pixels, (area){.width = count, .height = 1});
+}
+
+static extremes input_extremes(const sample *image) {
+    return extremes_in(image->exact.input,
+                       area_of_image(image->verifier->recipe, &image->exact, 0));
 }
 
 /* NaN if either is. */
@@ -95,11 +114,15 @@ static double largest_excess(const float *pixels, const float *low, const float 
  * brought to the output's units. Raw counts would otherwise excuse any error after normalising. */
 static double scale_of(const sample *image) {
     const recipe *steps = image->verifier->recipe;
-    double input = extremes_of(image->exact.input, image->input_pixels).magnitude;
+    double input = input_extremes(image).magnitude;
     for (int i = 0; i < steps->step_count; i++) {
         const crk_result *result = &image->exact_results[i];
         if (steps->steps[i].kind == CRK_STEP_MAKE_MASK) {
             input = 1;
+        } else if (steps->steps[i].kind == CRK_STEP_GAIN) {
+            const crk_step *gain = &steps->steps[i];
+            const float *table = gain->table + image->exact.geometry->group * gain->shells;
+            input = fmin(input * extremes_of(table, gain->shells).magnitude, largest_raw_scale);
         } else if (steps->steps[i].kind == CRK_STEP_NORMALIZE && result->flags == 0) {
             input = fmin(input / result->residual, largest_raw_scale);
         }
@@ -128,6 +151,22 @@ static double statistics_error(const sample *image) {
     return largest == 0 ? 0 : largest / fmax(b->deviation, FLT_EPSILON * fabs(b->mean));
 }
 
+/* Amplitudes are compared, beside the largest or that of white noise as strong as the scale. */
+static double spectrum_error(const sample *image, double scale) {
+    if (!image->found_spectrum) {
+        return 0;
+    }
+    const int32_t shells = crk_shell_count(image->verifier->recipe->output);
+    const float *exact = image->exact.spectra;
+    double largest = 0;
+    for (int32_t i = 0; i < shells; i++) {
+        largest =
+            worse(largest, fabs(sqrt((double)image->found_spectrum[i]) - sqrt((double)exact[i])));
+    }
+    const double white = scale / sqrt((double)image->output_pixels);
+    return largest == 0 ? 0 : largest / fmax(sqrt(extremes_of(exact, shells).magnitude), white);
+}
+
 /* A made mask's zones follow from its pixels, which are compared. */
 static bool same_coverage(const sample *image) {
     const recipe *steps = image->verifier->recipe;
@@ -146,6 +185,7 @@ static bool run_again(const sample *image, crk_plan *plan, const float *input) {
     again.input = input;
     again.output = image->verifier->other;
     again.results = NULL;
+    again.spectra = NULL;
     return succeeded(crk_run(plan, &again));
 }
 
@@ -170,12 +210,12 @@ static bool run_with_moved_thresholds(const sample *image, const crk_step *step,
     const double first = corner & 1 ? VERIFY_TOLERANCE : -VERIFY_TOLERANCE;
     const double second = corner & 2 ? VERIFY_TOLERANCE : -VERIFY_TOLERANCE;
     if (step->kind == CRK_STEP_MAKE_MASK) {
-        moved->threshold += first * extremes_of(image->exact.input, image->input_pixels).magnitude;
+        moved->threshold += first * input_extremes(image).magnitude;
     }
     moved->white_dust *= 1 + first;
     moved->black_dust *= 1 + second;
     crk_plan *plan = NULL;
-    const bool ok = succeeded(crk_plan_create(&plan, self->recipe->input, steps,
+    const bool ok = succeeded(crk_plan_create(&plan, self->recipe->source, steps,
                                               (size_t)self->recipe->step_count, &self->options)) &&
                     run_again(image, plan, image->exact.input);
     crk_plan_destroy(plan);
@@ -232,7 +272,7 @@ static distances distances_of(const float *a, const float *b, int64_t count, dou
 static verdict judge_difference(const sample *image, double difference) {
     enum { MARGIN = 32 };
     const recipe *steps = image->verifier->recipe;
-    const extremes input = extremes_of(image->exact.input, image->input_pixels);
+    const extremes input = input_extremes(image);
     float *shaken = allocate((size_t)image->input_pixels, sizeof *shaken);
     unsigned short state[3] = {0};
     for (int64_t i = 0; i < image->input_pixels; i++) {
@@ -283,8 +323,14 @@ static comparison compare(const sample *image) {
         return (comparison){.verdict = NOT_COMPARED};
     }
     const double error = difference == 0 ? 0 : difference / scale;
+    /* A tie in dust would move the spectrum too. */
+    const double of_spectrum = tied ? 0 : spectrum_error(image, scale);
     if (error <= VERIFY_TOLERANCE) {
-        return (comparison){.verdict = AGREES, .error = fmax(error, of_statistics)};
+        return (comparison){
+            of_spectrum <= VERIFY_TOLERANCE ? AGREES : DIFFERS,
+            worse(fmax(error, of_statistics), of_spectrum),
+            phrase_of("its spectrum differs from the reference's by %.3g of its scale; %s",
+                      of_spectrum, selftest)};
     }
     /* A made mask has had its rounding allowed for, as ties. */
     const verdict found = find_step(image->verifier->recipe, CRK_STEP_MAKE_MASK)
@@ -304,10 +350,17 @@ comparison verify_image(verifier *self, const crk_batch *batch, int64_t index) {
     sample image = {.verifier = self,
                     .exact = *batch,
                     .found_results = batch->results + index * steps->step_count,
-                    .input_pixels = shape_pixels(steps->input),
+                    .input_pixels = shape_pixels(steps->source),
                     .output_pixels = shape_pixels(steps->output)};
     image.found = batch->output + index * image.output_pixels;
-    image.exact.input = self->inputs + (index - self->first_kept) * image.input_pixels;
+    if (!steps->extracts) {
+        image.exact.input = self->inputs + (index - self->first_kept) * image.input_pixels;
+    }
+    if (batch->spectra) {
+        image.found_spectrum = batch->spectra + index * crk_shell_count(steps->output);
+        image.exact.spectra = self->spectrum;
+    }
+    image.exact.fill_values = batch->fill_values ? batch->fill_values + index : NULL;
     image.exact.output = self->expected;
     image.exact.count = 1;
     image.exact.first_image += index;

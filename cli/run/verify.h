@@ -27,7 +27,8 @@ typedef struct verifier verifier;
 bool create_verifier(verifier **created, const recipe *steps, crk_options options);
 void destroy_verifier(verifier *self);
 
-/* Call before the batch runs, which may overwrite its input. Copies `count` images from `first`. */
+/* Call before the batch runs, which may overwrite its input. Copies `count` images from `first`,
+ * unless they are boxes, whose micrograph stays as it is. */
 void keep_inputs(verifier *self, const crk_batch *batch, int64_t first, int64_t count);
 
 /* For one of the images kept, once the batch has run. */

@@ -9,37 +9,45 @@ static bool on_gpu(const worker *self) {
     return self->job->options.backend == CRK_BACKEND_CUDA;
 }
 
-static bool allocate_images(const worker *self, crk_shape shape, float **images) {
-    enum { CACHE_LINE = 64 };
-    const size_t bytes = (size_t)(self->capacity * shape_pixels(shape)) * sizeof **images;
-    void *memory = NULL;
-    const bool ok = on_gpu(self)
-                        ? succeeded(crk_pinned_alloc(&memory, bytes, self->job->options.device))
-                        : posix_memalign(&memory, CACHE_LINE, bytes) == 0 ||
-                              FAIL("out of memory: an image of %s px needs %.3g GB",
-                                   shape_phrase(shape).text, 1e-9 * (double)bytes);
-    *images = memory;
-    return ok;
+int64_t image_bytes(const recipe *steps) {
+    return larger(shape_pixels(steps->input), shape_pixels(steps->output)) * (int64_t)sizeof(float);
+}
+
+int64_t chunk_images(const job *whole, const recipe *steps) {
+    enum {
+        MIB = 1 << 20,
+        CPU_BYTES = MIB / 2,       /* with the tables and the spectrum, within a core's L2 cache */
+        GPU_BYTES = 4 * MIB,       /* enough to hide the launches, and quick to pin */
+        GPU_BOX_BYTES = 128 * MIB, /* each run uploads its micrograph, so one should take it all */
+        MAX_IMAGES = 1024,
+        MAX_GPU_BOXES = 8192
+    };
+    const bool gpu = whole->options.backend == CRK_BACKEND_CUDA;
+    const int64_t each =
+        steps->extracts ? stored_bytes(steps->output, 1, false) : image_bytes(steps);
+    return larger(1, gpu && steps->extracts
+                         ? smaller(GPU_BOX_BYTES / each, MAX_GPU_BOXES)
+                         : smaller((gpu ? GPU_BYTES : CPU_BYTES) / each, MAX_IMAGES));
 }
 
 static void free_buffers(worker *self) {
-    void (*const free_images)(void *) = on_gpu(self) ? crk_pinned_free : free;
-    if (self->output != self->input) {
-        free_images(self->output);
+    float **const buffers[] = {&self->input, &self->output, &self->fills, &self->spectra};
+    self->output = self->output != self->input ? self->output : NULL;
+    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) {
+        free_images(self->job, *buffers[i]);
+        *buffers[i] = NULL;
     }
-    free_images(self->input);
     free(self->last_pixels);
     self->last_pixels = NULL;
     self->last_stack = NULL;
     free(self->geometry);
     free(self->results);
-    self->input = self->output = NULL;
     self->geometry = NULL;
     self->results = NULL;
     self->capacity = 0;
 }
 
-void worker_release(worker *self) {
+static void free_plans(worker *self) {
     free_buffers(self);
     crk_plan_destroy(self->plan);
     destroy_verifier(self->verifier);
@@ -48,32 +56,55 @@ void worker_release(worker *self) {
     self->recipe = NULL;
 }
 
+void worker_release(worker *self) {
+    free_plans(self);
+    close_stack(self->job, self->own_reader);
+    free_micrograph(&self->own_micrograph, self->job);
+    self->own_reader = NULL;
+    self->fetched = NULL;
+}
+
 static bool make_plans(worker *self, const recipe *steps) {
-    worker_release(self);
+    free_plans(self);
     self->recipe = steps;
     crk_options options = self->job->options;
     options.threads = self->threads;
-    /* A worker hands over a few megabytes at a time, so its plan needs no room for long runs. */
-    options.expected_images = 1;
-    return succeeded(crk_plan_create(&self->plan, steps->input, steps->steps,
-                                     (size_t)steps->step_count, &options)) &&
+    /* A worker hands over a few megabytes at a time, so its plan needs no room for long runs. On a
+     * GPU boxes are the exception. */
+    options.expected_images = steps->extracts && on_gpu(self) ? chunk_images(self->job, steps) : 1;
+    return succeeded(plan_recipe(&self->plan, steps, &options)) &&
            (!self->verifies || create_verifier(&self->verifier, steps, options));
 }
 
 static bool make_buffers(worker *self, int64_t count) {
+    const job *whole = self->job;
     const recipe *steps = self->recipe;
     free_buffers(self);
     self->capacity = count;
     self->geometry = allocate((size_t)count, sizeof *self->geometry);
     self->results = allocate((size_t)(count * steps->step_count), sizeof *self->results);
-    if (!allocate_images(self, steps->input, &self->input)) {
+    const crk_shape shells = {crk_shell_count(steps->output), 1, 1};
+    if ((find_step(steps, CRK_STEP_NOISE_SPECTRUM) &&
+         !allocate_images(whole, shells, count, &self->spectra)) ||
+        !(steps->extracts ? allocate_images(whole, (crk_shape){1, 1, 1}, count, &self->fills)
+                          : allocate_images(whole, steps->input, count, &self->input))) {
         return false;
     }
-    if (same_shape(steps->input, steps->output)) {
+    if (self->input && same_shape(steps->input, steps->output)) {
         self->output = self->input;
         return true;
     }
-    return allocate_images(self, steps->output, &self->output);
+    return allocate_images(whole, steps->output, count, &self->output);
+}
+
+static bool make_ready(worker *self, range chunk) {
+    const recipe *steps = chunk.stack->recipe;
+    const bool ok = (self->recipe == steps || make_plans(self, steps)) &&
+                    (self->capacity >= chunk.count || make_buffers(self, chunk.count));
+    for (int64_t i = 0; ok && i < chunk.count; i++) {
+        self->geometry[i] = geometry_at(self->job, chunk.stack, chunk.first + i);
+    }
+    return ok;
 }
 
 static bool complain(worker *self, int64_t image, const char *fault) {
@@ -104,13 +135,7 @@ static bool check_finite(worker *self, float *pixels, int64_t image) {
         }
         return true;
     }
-    phrase fault = phrase_of("holds a NaN or infinite pixel (%g at x = %" PRId64 ", y = %" PRId64,
-                             pixels[found], found % shape.nx, found / shape.nx % shape.ny);
-    if (shape.nz > 1) {
-        phrase_append(&fault, ", z = %" PRId64, found / shape.nx / shape.ny);
-    }
-    phrase_append(&fault, "); leave it out, or add --replace-nonfinite mean");
-    return complain(self, image, fault.text);
+    return complain(self, image, nonfinite_phrase(pixels, found, shape).text);
 }
 
 static bool read_run(worker *self, crk_reader *reader, const stack *input, int64_t image,
@@ -155,15 +180,37 @@ static bool read_images(worker *self, crk_reader *reader, range chunk) {
 
 bool worker_read(worker *self, crk_reader *reader, range chunk) {
     const recipe *steps = chunk.stack->recipe;
-    bool ok = (self->recipe == steps || make_plans(self, steps)) &&
-              (self->capacity >= chunk.count || make_buffers(self, chunk.count)) &&
-              read_images(self, reader, chunk);
+    bool ok = make_ready(self, chunk) && read_images(self, reader, chunk);
     for (int64_t i = 0; ok && i < chunk.count; i++) {
-        self->geometry[i] = geometry_at(self->job, chunk.stack, chunk.first + i);
         ok = check_finite(self, self->input + i * shape_pixels(steps->input),
                           chunk.stack->first_image + chunk.first + i);
     }
     return ok;
+}
+
+bool worker_place_boxes(worker *self, const micrograph *source, range chunk) {
+    const bool ok = make_ready(self, chunk);
+    self->source = source;
+    for (int64_t i = 0; ok && i < chunk.count; i++) {
+        self->fills[i] = source->mean;
+    }
+    return ok;
+}
+
+bool worker_fetch(worker *self, range chunk) {
+    const stack *input = chunk.stack;
+    const bool boxes = input->recipe->extracts;
+    if (self->fetched != input) {
+        close_stack(self->job, self->own_reader);
+        self->own_reader = NULL;
+        self->fetched = input;
+        if (!(boxes ? read_micrograph(&self->own_micrograph, self->job, input, &self->totals)
+                    : open_stack(self->job, input, &self->own_reader))) {
+            return false;
+        }
+    }
+    return boxes ? worker_place_boxes(self, &self->own_micrograph, chunk)
+                 : worker_read(self, self->own_reader, chunk);
 }
 
 /* The input was finite, so a step made the infinity. */
@@ -199,10 +246,6 @@ static bool verify_batch(worker *self, const crk_batch *batch) {
     return true;
 }
 
-static bool is_hidden(const stack *input, int64_t image) {
-    return input->visible_frames && input->visible_frames[image - input->first_image] == '0';
-}
-
 static bool run_batch(worker *self, const crk_batch *batch, const stack *input) {
     const int steps = self->recipe->step_count;
     if (self->verifier) {
@@ -217,7 +260,7 @@ static bool run_batch(worker *self, const crk_batch *batch, const stack *input) 
     }
     for (int64_t i = 0; i < batch->count; i++) {
         add_results(&self->totals, self->results + i * steps, steps, batch->first_image + i,
-                    is_hidden(input, batch->first_image + i));
+                    is_hidden(input, batch->first_image + i - input->first_image));
     }
     return !self->verifier || verify_batch(self, batch);
 }
@@ -253,13 +296,16 @@ static bool run_and_spot_check(worker *self, const crk_batch *batch, const stack
 
 static bool run_steps(worker *self, range chunk) {
     const recipe *steps = self->recipe;
-    crk_batch batch = crk_batch_of(self->input, self->output, chunk.count);
+    crk_batch batch = crk_batch_of(steps->extracts ? self->source->pixels : self->input,
+                                   self->output, chunk.count);
     batch.first_image = chunk.stack->first_image + chunk.first;
     batch.memory = on_gpu(self) ? CRK_MEMORY_PINNED : CRK_MEMORY_HOST;
-    batch.geometry = steps->uses_priors ? self->geometry : NULL;
+    batch.geometry = needs_geometry(steps) ? self->geometry : NULL;
+    batch.fill_values = steps->steps[0].fill == CRK_FILL_VALUES ? self->fills : NULL;
+    batch.spectra = self->spectra;
     batch.results = self->results;
     spot_check *check = self->spot_checks ? &self->spot_checks[steps->number] : NULL;
-    const int64_t chosen = check ? begin_spot_check(check, &batch, steps->input) : -1;
+    const int64_t chosen = check ? begin_spot_check(check, &batch, steps) : -1;
     if (chosen < 0) {
         return run_batch(self, &batch, chunk.stack);
     }
@@ -280,7 +326,7 @@ bool worker_run(worker *self, range chunk) {
     }
     const int64_t pixels = shape_pixels(self->recipe->output);
     for (int64_t i = 0; i < chunk.count; i++) {
-        if (is_hidden(input, input->first_image + chunk.first + i)) {
+        if (is_hidden(input, chunk.first + i)) {
             memset(self->output + i * pixels, 0, (size_t)pixels * sizeof *self->output);
         }
     }

@@ -2,6 +2,7 @@
 #ifndef CRK_CLI_RUN_WORKER_H
 #define CRK_CLI_RUN_WORKER_H
 
+#include "cli/run/micrographs.h"
 #include "cli/run/spot_check.h"
 #include "cli/run/verify.h"
 
@@ -23,12 +24,21 @@ typedef struct worker {
     crk_plan *plan;
     verifier *verifier;
     float *input, *output; /* the same, if the steps keep the shape */
+    /* Boxes have no `input`, but a micrograph, and its mean for each of them. */
+    const micrograph *source;
+    float *fills;
+    float *spectra; /* [image][shell], if the last step measures them */
     /* The last image read from a gzipped stack, which cannot go back cheaply for a repeat. */
     float *last_pixels;
     const stack *last_stack;
     int64_t last_image;
     crk_geometry *geometry;
     crk_result *results; /* [image][step] */
+
+    /* What worker_fetch() has open. */
+    const stack *fetched;
+    crk_reader *own_reader;
+    micrograph own_micrograph;
 
     totals totals;
     /* A failure that is one image's fault is left here unprinted, so that of several workers'
@@ -37,8 +47,20 @@ typedef struct worker {
     int64_t bad_image;
 } worker;
 
+/* Of the larger of an image before and after the steps. */
+int64_t image_bytes(const recipe *steps);
+
+/* How many images a worker with one thread should take at a time. */
+int64_t chunk_images(const job *whole, const recipe *steps);
+
 /* Fills `input`, and refuses or replaces pixels that are not finite. */
 bool worker_read(worker *self, crk_reader *reader, range chunk);
+
+/* Takes the place of that for boxes. The micrograph must last until they have run. */
+bool worker_place_boxes(worker *self, const micrograph *source, range chunk);
+
+/* Does either for a worker that is on its own, and keeps the stack or micrograph for next time. */
+bool worker_fetch(worker *self, range chunk);
 
 /* Fills `output` and `results`, and adds to the totals. */
 bool worker_run(worker *self, range chunk);

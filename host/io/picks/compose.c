@@ -143,11 +143,16 @@ static crk_status choose_columns(composer *self) {
 static void set_from_micrograph(composer *self, int64_t index) {
     static const struct {
         const char *label, *absent;
-    } copied[] = {{"_rlnCtfMaxResolution", NULL}, {"_rlnCtfFigureOfMerit", NULL},
-                  {"_rlnDefocusU", NULL},         {"_rlnDefocusV", NULL},
-                  {"_rlnDefocusAngle", NULL},     {"_rlnCtfBfactor", "0.000000"},
-                  {"_rlnCtfScalefactor", "1.000000"}, {"_rlnPhaseShift", "0.000000"},
-                  {"_rlnBeamTiltX", NULL},        {"_rlnBeamTiltY", NULL}};
+    } copied[] = {{"_rlnCtfMaxResolution", NULL},
+                  {"_rlnCtfFigureOfMerit", NULL},
+                  {"_rlnDefocusU", NULL},
+                  {"_rlnDefocusV", NULL},
+                  {"_rlnDefocusAngle", NULL},
+                  {"_rlnCtfBfactor", "0.000000"},
+                  {"_rlnCtfScalefactor", "1.000000"},
+                  {"_rlnPhaseShift", "0.000000"},
+                  {"_rlnBeamTiltX", NULL},
+                  {"_rlnBeamTiltY", NULL}};
     const crk_table *table = self->picker->table;
     const bool has_ctf = crk_table_has(table, "_rlnDefocusU");
     for (size_t i = 0; i < sizeof copied / sizeof *copied; i++) {

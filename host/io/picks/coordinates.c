@@ -52,7 +52,8 @@ static crk_status load_coordinates(crk_document *document, const char *path) {
 /* ---- A file for each micrograph -------------------------------------------------------------- */
 
 static bool is_absent(const char *path) {
-    return access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG);
+    return access(path, F_OK) != 0 &&
+           (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG);
 }
 
 /* Takes the file at `second` if only that is there, and frees both names. A micrograph without a

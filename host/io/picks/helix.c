@@ -6,9 +6,9 @@
 /* RELION starts this share of a step into a tube. */
 #define FIRST_STEP 0.01
 
-static const char *const segment_labels[] = {
-    CRK_COORDINATE_X,     CRK_COORDINATE_Y,    "_rlnHelicalTubeID",
-    "_rlnAngleTiltPrior", "_rlnAnglePsiPrior", "_rlnHelicalTrackLengthAngst"};
+static const char *const segment_labels[] = {CRK_COORDINATE_X,    CRK_COORDINATE_Y,
+                                             "_rlnHelicalTubeID", "_rlnAngleTiltPrior",
+                                             "_rlnAnglePsiPrior", "_rlnHelicalTrackLengthAngst"};
 enum { SEGMENT_COLUMNS = sizeof segment_labels / sizeof *segment_labels };
 
 static crk_status shape_of(const crk_picker *self, const crk_micrograph *micrograph,
@@ -67,8 +67,8 @@ static crk_status cut_tube(crk_micrograph *micrograph, int64_t tube, crk_shape s
     for (int64_t j = 0; ((double)j + FIRST_STEP) * step <= length; j++) {
         const double share = ((double)j + FIRST_STEP) * step / length;
         const double point[2] = {start[0] + share * along[0], start[1] + share * along[1]};
-        CRK_TRY(add_segment(&micrograph->segments, line, point, tube, psi,
-                            (double)j * step_angstrom));
+        CRK_TRY(
+            add_segment(&micrograph->segments, line, point, tube, psi, (double)j * step_angstrom));
     }
     return CRK_OK;
 }

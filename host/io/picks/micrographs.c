@@ -63,11 +63,11 @@ crk_status crk_match_micrograph(const crk_picker *self, const crk_table *table, 
         }
     }
     *found = end > first ? self->by_stem[first] : NULL;
-    return end - first < 2 ? CRK_OK
-                           : CRK_ROW_FAILURE(table, row,
-                                             "%s could be %s or %s of %s; leave one of those out",
-                                             name, self->by_stem[first]->name,
-                                             self->by_stem[first + 1]->name, self->star->path);
+    return end - first < 2
+               ? CRK_OK
+               : CRK_ROW_FAILURE(table, row, "%s could be %s or %s of %s; leave one of those out",
+                                 name, self->by_stem[first]->name, self->by_stem[first + 1]->name,
+                                 self->star->path);
 }
 
 /* ---- Rows ------------------------------------------------------------------------------------ */

@@ -16,7 +16,8 @@ static crk_status read_options(crk_picker *self, const crk_pick_options *given) 
     }
     const int sources =
         (options->coordinates != NULL) + (options->suffix != NULL) + (options->particles != NULL);
-    const bool of_particles = options->recenter || options->reset_offsets || options->micrograph_ctfs;
+    const bool of_particles =
+        options->recenter || options->reset_offsets || options->micrograph_ctfs;
     if (sources != 1 || (of_particles && options->particles == NULL)) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
                         "%s needs one of coordinates, a suffix and particles, and only particles "

@@ -16,10 +16,10 @@
 /* A row of the micrographs' table. */
 typedef struct crk_micrograph {
     const char *name;
-    char *stem;       /* the name without its extension, and without all up to a /jobNNN/ */
-    char *found;      /* its path, or NULL if it is missing */
-    bool rare_name;   /* no other micrograph has its file name */
-    int64_t group;    /* its row of the optics */
+    char *stem;     /* the name without its extension, and without all up to a /jobNNN/ */
+    char *found;    /* its path, or NULL if it is missing */
+    bool rare_name; /* no other micrograph has its file name */
+    int64_t group;  /* its row of the optics */
     double pixel_size;
 
     crk_document file;  /* of its own coordinates, if it has one */

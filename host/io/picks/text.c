@@ -50,8 +50,8 @@ static bool is_heading(const line_of_text *line) {
     bool words = true;
     for (int i = 0; i < line->count; i++) {
         const crk_token field = line->fields[i];
-        words &= field.length == 0 || (strchr("+-.0123456789", field.text[0]) == NULL &&
-                                       !crk_token_is(field, "nan"));
+        words &= field.length == 0 ||
+                 (strchr("+-.0123456789", field.text[0]) == NULL && !crk_token_is(field, "nan"));
     }
     return words;
 }

@@ -38,10 +38,9 @@ static crk_status refuse_value(const place *at, const char *label, const char *w
     const crk_stack *stack = &at->star->stacks[row->stack];
     const char *text = text_at(at, label);
     if (stack->coordinates != NULL) {
-        return CRK_FAIL(CRK_ERROR_FORMAT,
-                        "%s: for the box of %s at line %" PRId64 " of %s, %s is '%.200s'; %s",
-                        at->star->path, stack->name, row->line, stack->coordinates, label, text,
-                        way_out);
+        return CRK_FAIL(
+            CRK_ERROR_FORMAT, "%s: for the box of %s at line %" PRId64 " of %s, %s is '%.200s'; %s",
+            at->star->path, stack->name, row->line, stack->coordinates, label, text, way_out);
     }
     return CRK_FAIL(CRK_ERROR_FORMAT, "%s, line %" PRId64 ": its %s is '%.200s'; %s",
                     at->star->path, row->line, label, text, way_out);
@@ -52,8 +51,9 @@ static crk_status read_ctf(const place *at, crk_ctf *ctf) {
         const char *label = parameters[i].label, *text = text_at(at, label);
         double value = parameters[i].absent;
         if (text == NULL && isnan(value)) {
-            return CRK_FAIL(CRK_ERROR_FORMAT, "%s has no %s, which a CTF needs; " RUN_CTF_ESTIMATION,
-                            at->star->path, label);
+            return CRK_FAIL(CRK_ERROR_FORMAT,
+                            "%s has no %s, which a CTF needs; " RUN_CTF_ESTIMATION, at->star->path,
+                            label);
         }
         if (text != NULL && !crk_parse_number(text, strlen(text), &value)) {
             return refuse_value(at, label, "give a number, or remove the rows that have no CTF");

@@ -149,10 +149,12 @@ static int project_folder(const char *star_path, const char *name) {
     return 0;
 }
 
-static void describe_missing(const crk_star *star, const crk_stack *stack, int64_t line, const search *self) {
+static void describe_missing(const crk_star *star, const crk_stack *stack, int64_t line,
+                             const search *self) {
     const char *name = unmarked(stack->name);
     crk_set_error("%s, line %" PRId64, star->path, line);
-    crk_set_error("%s: cannot find %s; tried", line > 0 ? crk_last_error() : star->path, stack->name);
+    crk_set_error("%s: cannot find %s; tried", line > 0 ? crk_last_error() : star->path,
+                  stack->name);
     for (size_t i = 0; crk_note_at(&self->tried, i) != NULL; i++) {
         crk_set_error("%s%s %s", crk_last_error(), i > 0 ? " and" : "",
                       crk_note_at(&self->tried, i));
@@ -168,8 +170,8 @@ static void describe_missing(const crk_star *star, const crk_stack *stack, int64
                   folder > 0 ? " " : "", folder, star->absolute_path);
 }
 
-crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line, char **found,
-                               char **rival) {
+crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line,
+                               char **found, char **rival) {
     search self = {.tried = CRK_NO_NOTES};
     crk_status status = try_places(star, stack, &self);
     if (status == CRK_OK && self.found == NULL) {

@@ -155,7 +155,10 @@ crk_status crk_star_get_info(const crk_star *star, crk_star_info *info) {
                                 .columns = star->columns,
                                 .stacks = star->stack_count,
                                 .optics_groups = star->group_count,
-.missing_micrographs = star->missing_micrographs, .empty_micrographs = star->empty_micrographs, .stray_rows = star->stray_rows, .dropped_segments = star->dropped_segments};
+                                .missing_micrographs = star->missing_micrographs,
+                                .empty_micrographs = star->empty_micrographs,
+                                .stray_rows = star->stray_rows,
+                                .dropped_segments = star->dropped_segments};
     return crk_sized_write(info, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_info, optics_groups),
                            "crk_star_info");
 }
@@ -181,7 +184,9 @@ crk_status crk_star_get_row(const crk_star *star, int64_t index, crk_star_row *r
                                .box = held->box,
                                .pixel_size = held->pixel_size,
                                .psi = held->psi,
-                               .tilt = held->tilt, .x = star->points != NULL ? star->points[index][0] : NAN, .y = star->points != NULL ? star->points[index][1] : NAN};
+                               .tilt = held->tilt,
+                               .x = star->points != NULL ? star->points[index][0] : NAN,
+                               .y = star->points != NULL ? star->points[index][1] : NAN};
     return crk_sized_write(row, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_row, tilt),
                            "crk_star_row");
 }
@@ -194,7 +199,8 @@ crk_status crk_star_get_stack(const crk_star *star, int64_t index, crk_star_stac
                                  .rows = star->order + held->first,
                                  .row_count = held->count,
                                  .whole_file = held->whole_file,
-                                 .visible_frames = held->visible_frames, .coordinates = held->coordinates};
+                                 .visible_frames = held->visible_frames,
+                                 .coordinates = held->coordinates};
     return crk_sized_write(stack, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_stack, reserved),
                            "crk_star_stack");
 }

@@ -109,9 +109,10 @@ double crk_group_pixel_size(const crk_size_row *group);
 crk_status crk_star_compare_names(crk_star *star);
 
 /* find.c: the name under which a stack is found, and that of a different file which matches too or
- * NULL. Both keep any :mrcs, and are for the caller to free. A message names `line`, unless it is 0.
+ * NULL. Both keep any :mrcs, and are for the caller to free. A message names `line`, unless it is
+ * 0.
  */
-crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line, char **found,
-                               char **rival);
+crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line,
+                               char **found, char **rival);
 
 #endif

@@ -1,0 +1,74 @@
+#include "cli/commands/commands.h"
+#include "cli/options/flags.h"
+#include "cli/run/spectra.h"
+#include "cli/run/spot_check.h"
+
+/* Shell 0 has no resolution, and only repeats shell 1. */
+static void print_group(const recipe *steps, int32_t group) {
+    const noise_spectrum *noise = steps->spectra;
+    const double box = (double)noise->shape.nx * steps->pixel_size;
+    for (int32_t shell = 1; shell < noise->shells; shell++) {
+        printf("%" PRId64 ",%d,%s,%.9g\n", steps->groups[group], shell,
+               box > 0 ? phrase_of("%.7g", box / shell).text : "",
+               noise->power[group * noise->shells + shell]);
+    }
+}
+
+static bool measure(const job *input) {
+    totals sum = {0};
+    if (!measure_spectra(input, &sum) || !check_inputs(input)) {
+        return false;
+    }
+    puts("group,shell,resolution,power");
+    for (const recipe *steps = input->recipes; steps; steps = steps->next) {
+        for (int32_t group = 0; group < steps->group_count; group++) {
+            print_group(steps, group);
+        }
+    }
+    if (input->recipes->next) {
+        print_warning(
+            "%s has images of several boxes or pixel sizes, and each kind has rows of its own",
+            input->chosen->input);
+    }
+    if (!input->chosen->quiet) {
+        print_note("measured %" PRId64 " of %s, %s", sum.images,
+                   count_phrase(input->images, image_noun(input)).text,
+                   input->recipes->spectra->region.text);
+        print_note("spot check %s", describe_spot_check(input, &sum).text);
+    }
+    return true;
+}
+
+static bool spectrum(const settings *asked) {
+    settings chosen = *asked;
+    chosen.spectrum = true;
+    job input;
+    const bool ok = open_job(&input, &chosen) && propose_backend(&input) && adopt_backend(&input) &&
+                    measure(&input);
+    close_job(&input);
+    return ok;
+}
+
+static const flag region_flags[] = {{"--bg-diameter", "D", &diameter_value, FIELD(bg_diameter),
+                                     "the background lies outside D (75% of the box)"},
+                                    {"--mask-edge", "W", &edge_value, FIELD(mask_edge),
+                                     "and rises from there over this width (5px)"},
+                                    {0}};
+
+static const usage form = {
+    .operands = "IN",
+    .takes_input = true,
+    .about =
+        "Prints the power spectrum of the background of a stack, or of each optics group of a\n"
+        "STAR file, as CSV: group, shell, resolution in A, power. It is measured on an evenly\n"
+        "spread sample, and is what --whiten and --mask-fill colored use.\n",
+    .examples = "  cryokern spectrum particles.star --bg-diameter 200A > spectrum.csv\n",
+    .groups = {{"Background", region_flags},
+               {"Input", input_flags},
+               {NULL, nonfinite_flags},
+               {"Running", running_flags},
+               {NULL, quiet_flags}}};
+
+int command_spectrum(int argc, char **argv) {
+    return run_command(&form, argc, argv, spectrum);
+}
