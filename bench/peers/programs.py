@@ -4,18 +4,21 @@ import json
 import os
 import shutil
 import statistics
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import images
-from images import Box
+import numpy as np
+from images import Box, Pixels
 from rows import PeerError, Row, Unavailable
-from tool import Bench, Command, check, run, tool_arguments
+from tool import Bench, Command, Usage, check, run, tool_arguments
 
 STACK_BYTES = 8 << 30
 RELION_IMAGES = 2000
+MICROGRAPHS, BOXES_PER_MICROGRAPH = 16, 300
 RANKS = (1, 2, 4, 8)
 REPEATS = 3
 
@@ -137,6 +140,97 @@ def relion_commands(job: Job) -> dict[str, tuple[Command, float]]:
     }
 
 
+MICROGRAPHS_HEAD = """\
+# version 30001
+data_optics
+loop_
+_rlnOpticsGroupName
+_rlnOpticsGroup
+_rlnMicrographPixelSize
+_rlnVoltage
+_rlnSphericalAberration
+_rlnAmplitudeContrast
+opticsGroup1 1 1.0 300 2.7 0.1
+
+# version 30001
+data_micrographs
+loop_
+_rlnMicrographName
+_rlnOpticsGroup
+_rlnDefocusU
+_rlnDefocusV
+_rlnDefocusAngle
+"""
+
+
+@dataclass
+class Extraction:
+    """Micrographs with coordinates. For a box of 256 they are 4096 px, and 360 px become 128."""
+
+    bench: Bench
+    folder: Path
+    micrograph: Box
+    cut: Box
+    resized: Box
+    count: int
+
+    def write(self) -> None:
+        random = np.random.default_rng(1)
+        rows = [f"{n}.mrc 1 {15000 + 311 * n} {14600 + 311 * n} 30\n" for n in range(self.count)]
+        (self.folder / "in.star").write_text(MICROGRAPHS_HEAD + "".join(rows))
+        for n in range(self.count):
+            images.write_samples(self.folder / f"{n}.mrc", self.micrograph, 1)
+            points = random.integers(0, self.micrograph.side, (BOXES_PER_MICROGRAPH, 2))
+            np.savetxt(self.folder / f"{n}.txt", points, "%d")
+
+    def commands(self, flip: bool) -> tuple[Command, Command]:
+        """RELION's and ours, which both write to the folder out."""
+        cut, side, radius = self.cut.side, self.resized.side, self.resized.background_radius
+        theirs = (
+            "--extract --i in.star --coord_dir ./ --coord_suffix .txt --part_dir out/ "
+            f"--part_star out/p.star --extract_size {cut} --scale {side} --norm "
+            f"--bg_radius {radius} {'--phase_flip' * flip}"
+        )
+        ours = (
+            f"extract in.star out/p.star --coord-suffix .txt --box {cut} --resize {side} "
+            f"--normalize --bg-diameter {2 * radius}px --backend cpu --threads 2 "
+            f"{'--phase-flip' * flip}"
+        )
+        return ["relion_preprocess", *theirs.split()], [self.bench.tool, *ours.split()]
+
+    def measure(self, operation: str, name: str, command: Command) -> tuple[Row, Pixels]:
+        """Also gives the first micrograph's particles."""
+        runs: list[Usage] = []
+        while len(runs) < (self.bench.repeats or REPEATS):
+            runs.append(run(command, self.folder))
+            first = self.folder / "out" / ("0.mrcs" if name == "RELION" else "p_0.mrcs")
+            made = np.array(images.map_file(first, self.resized))
+            shutil.rmtree(self.folder / "out")
+        seconds = statistics.median(usage.seconds for usage in runs)
+        row = Row("relion", operation, name, str(self.cut), self.count * len(made), seconds)
+        row.peak_bytes = max(usage.peak_bytes for usage in runs)
+        return row, made
+
+
+def extraction_against_relion(bench: Bench, box: Box) -> Iterator[Row]:
+    wanted = [case for case in (("extract-files", False, 6), ("extract-flip-files", True, 10)) if bench.wants(case[0])]
+    if box.is_map or not wanted:
+        return
+    sides = 16 * box.side, 2 * (45 * box.side // 64), 2 * (box.side // 4)
+    micrograph, cut, resized = (Box(side, is_map=False) for side in sides)
+    count = stack_images(bench, micrograph) if bench.nbytes else MICROGRAPHS
+    with two_cores(), tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        job = Extraction(bench, Path(folder), micrograph, cut, resized, count)
+        job.write()
+        for operation, flip, times in wanted:
+            their_command, our_command = job.commands(flip)
+            theirs, their_pixels = job.measure(operation, "RELION", their_command)
+            ours, our_pixels = job.measure(operation, "cpu, 2 cores", our_command)
+            theirs.error = check(f"RELION, {operation}", their_pixels.__getitem__, BOXES_PER_MICROGRAPH, our_pixels)
+            yield theirs
+            yield ours.against("RELION", theirs.seconds, 1 / times)
+
+
 def against_relion(bench: Bench, box: Box) -> Iterator[Row]:
     require_program("relion_image_handler")
     count = 1 if box.is_map else stack_images(bench, box) if bench.nbytes else RELION_IMAGES
@@ -148,6 +242,7 @@ def against_relion(bench: Bench, box: Box) -> Iterator[Row]:
                 row = job.ours(operation, "cpu, 2 cores", "--backend", "cpu", "--threads", 2)
                 row.peak_target = None if box.is_map else 256 * 10**6
                 yield row.against("RELION", theirs.seconds, 1 / times)
+    yield from extraction_against_relion(bench, box)
 
 
 def auto_against_backends(bench: Bench, box: Box) -> Iterator[Row]:

@@ -45,6 +45,8 @@ TITLES = {
     "one-image-finish": "Mask one image, through crk_finish",
     "cufft": "Low-pass by plain cuFFT",
     "copy": "Copy",
+    "extract-files": "Extract, resize and normalise",
+    "extract-flip-files": "Extract, phase-flip, resize and normalise",
 }
 GPU_PEERS = {"torch-cuda-eager": "PyTorch eager", "torch-cuda-compiled": "PyTorch compiled"}
 CPU_PEERS = {

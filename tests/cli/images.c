@@ -1,6 +1,7 @@
 #include "tests/cli/images.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static images blank(crk_shape shape, int64_t count, double pixel_size) {
     images made = {shape, count, pixel_size, NULL};
@@ -108,6 +109,30 @@ void make_project(void) {
                        row % PROJECT_STACKS, 7 * row);
     }
     write_text("in.star", text);
+}
+
+void make_micrographs(void) {
+    const char *text =
+        "data_optics\nloop_\n_rlnOpticsGroup\n_rlnMicrographPixelSize\n_rlnVoltage\n"
+        "_rlnSphericalAberration\n_rlnAmplitudeContrast\n1 2 300 2.7 0.1\n2 2 200 2 0.1\n"
+        "\ndata_micrographs\nloop_\n_rlnMicrographName\n_rlnOpticsGroup\n"
+        "_rlnDefocusU\n_rlnDefocusV\n_rlnDefocusAngle\n";
+    cr_assert_eq(mkdir("mics", 0700), 0);
+    unsigned short state[3] = {0};
+    for (int i = 0; i < MICROGRAPHS; i++) {
+        const images micrograph = blank((crk_shape){96, 80, 1}, 1, 2);
+        for (int64_t at = 0; at < pixel_count(micrograph); at++) {
+            micrograph.pixels[at] = (float)(i + 4 * erand48(state));
+        }
+        save(text_of("mics/%d.mrc", i), micrograph);
+        const char *points = "";
+        for (int box = 0; box < MICROGRAPH_BOXES; box++) {
+            points = text_of("%s%d %d\n", points, 5 + 10 * box, 20 + 5 * box + i);
+        }
+        write_text(text_of("mics/%d.txt", i), points);
+        text = text_of("%smics/%d.mrc %d %d 9500 30\n", text, i, 1 + i % 2, 10000 + 1000 * i);
+    }
+    write_text("m.star", text);
 }
 
 static images particle_of(const crk_star *star, int64_t index) {

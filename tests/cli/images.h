@@ -38,6 +38,11 @@ bool same_pixels(images a, images b);
 enum { PROJECT_STACKS = 5, PROJECT_IMAGES = 8 };
 void make_project(void);
 
+/* Writes m.star, with CTFs and two optics groups, for mics/0.mrc to mics/5.mrc (96 x 80 px at 2
+ * A/px) and beside each a .txt of coordinates, of which some are near the border. */
+enum { MICROGRAPHS = 6, MICROGRAPH_BOXES = 9 };
+void make_micrographs(void);
+
 /* Expects that two STAR files name the same pixels, row by row. */
 void expect_same_particles(const char *a, const char *b);
 

@@ -102,6 +102,19 @@ Test(mpi, the_stacks_of_a_star_file) {
     expect_same(load("one.mrcs"), load("many.mrcs"));
 }
 
+#define EXTRACTION "--coord-suffix .txt --box 32 --phase-flip --whiten --verify " RANDOM_STEPS
+
+Test(mpi, the_boxes_of_many_micrographs_or_of_one) {
+    make_micrographs();
+    for (int round = 0; round < 2; round++) {
+        succeeds("extract m.star one/p.star --report one.json " EXTRACTION);
+        on_ranks(3, 0, "extract m.star many/p.star --report many.json " EXTRACTION);
+        expect_same_particles("one/p.star", "many/p.star");
+        expect_same_report(3);
+        shell("rm -f mics/[1-5].txt");
+    }
+}
+
 Test(mpi, a_failed_rank_fails_the_job_with_one_message) {
     const images input = pattern((crk_shape){32, 32, 1}, 9, 2);
     *pixel_of(input, 7, 1, 1) = NAN;

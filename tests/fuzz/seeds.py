@@ -82,8 +82,38 @@ def star_seeds():
     yield gzip.compress(old.encode(), mtime=0)
 
 
+def picks_seeds():
+    """The first byte has the bits that picks.c takes for options."""
+    optics = (
+        "data_optics\nloop_\n_rlnOpticsGroup\n_rlnMicrographPixelSize\n_rlnImagePixelSize\n"
+        "_rlnVoltage\n_rlnSphericalAberration\n_rlnAmplitudeContrast\n_rlnMagMat00\n"
+        "1 2 4 300 2.7 0.1 1\n2 2 4 200 2 0.1 1.01\n"
+    )
+    micrographs = optics + (
+        "data_micrographs\nloop_\n_rlnMicrographName\n_rlnOpticsGroup\n_rlnDefocusU\n"
+        "_rlnDefocusV\n_rlnDefocusAngle\na.mrc 1 900 800 3\nb.mrc 2 1 2 3\ngone.mrc 1 1 2 3\n"
+    )
+    labels = (
+        "CoordinateX CoordinateY MicrographName OpticsGroup OriginXAngst OriginYAngst AngleRot "
+        "AngleTilt AnglePsi HelicalTubeID AngleTiltPrior AnglePsiPrior HelicalTrackLengthAngst"
+    )
+    rows = "data_\nloop_\n" + "".join(f"_rln{label}\n" for label in labels.split())
+    rows += "9 8.5 a.mrc 1 5 -3 1 2 3 1 90 4 0\n50 40 'a.mrc' 2 0 0 1 2 3 1 90 4 9\n"
+    listed = "data_\nloop_\n_rlnMicrographName\n_rlnMicrographCoordinates\nb.mrc a.txt\n"
+    cases = {
+        rows: (0, 4, 8, 20),
+        listed: (8,),
+        "1 2 8 8\n30.5 20 9 9\n": (1, 21),
+        "name, x, y\r\na, 9, 8\r\n# remark\r\na, 5e1, 40\r\n": (2, 22),
+        optics + rows: (3, 7, 11, 19, 43),
+    }
+    for text, choices in cases.items():
+        for choice in choices:
+            yield bytes([choice]) + f"{micrographs}\f{text}".encode()
+
+
 if __name__ == "__main__":
-    for seeds in (mrc_seeds, tiff_seeds, description_seeds, star_seeds):
+    for seeds in (mrc_seeds, tiff_seeds, description_seeds, star_seeds, picks_seeds):
         folder = Path(sys.argv[1], seeds.__name__.removesuffix("_seeds"))
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds()):
