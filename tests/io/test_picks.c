@@ -196,10 +196,11 @@ Test(picks, particles_are_recentred_and_keep_their_optics) {
     MENTIONS(written(false), "\n7 120 1 0.2 0 2.000000 32 2\n",
              "\n97.500000 82.000000 " FIRST
              " 7 -1.000000 1.000000 0 0 90 500 400 3 000001@a.mrcs\n");
+    put_text("p.star", PARTICLES "100.5 80 " FIRST " 7 5.4 -3.4 0 0 90 500 400 3\n");
     /* Turned by 90 degrees, 3 px of 4 A along x are seen 12 A down y. */
     OK(pick(
         PICKS(.particles = "p.star", .recenter = true, .center_in_pixels = true, .center = {3})));
-    expect_box(0, 97.5, 75);
+    expect_box(0, 97.5, 76);
     OK(pick(PICKS(.particles = "p.star", .recenter = true, .reset_offsets = true,
                   .micrograph_ctfs = true)));
     MENTIONS(written(false), "\n100.5 80 " FIRST " 1 0.000000 0.000000 0 0 90 20000 19000 30 ");
@@ -236,9 +237,11 @@ Test(picks, tubes_are_cut_into_segments) {
 }
 
 static crk_status read_ctf(const char *optics, const char *rows, crk_ctf *ctf) {
-    put_text("in.star", text_of("data_optics\n_rlnVoltage 300\n_rlnSphericalAberration 2.7\n%s\n"
-                                "data_particles\nloop_\n_rlnImageName\n%s",
-                                optics, rows));
+    put_text(
+        "in.star",
+        text_of("data_optics\n_rlnOpticsGroup 1\n_rlnVoltage 300\n_rlnSphericalAberration 2.7\n%s\n"
+                "data_particles\nloop_\n_rlnImageName\n%s",
+                optics, rows));
     crk_star_close(star);
     OK(crk_star_open(&star, "in.star", NULL));
     return crk_star_read_ctfs(star, ctf);
@@ -258,7 +261,7 @@ Test(picks, the_ctfs_of_a_particle_table) {
     put_text("in.star", "data_\n");
     REFUSED(crk_star_read_ctfs(star, &ctf), CRK_ERROR_FILE, "changed");
     REFUSED(read_ctf(contrast, "1@a\n", &ctf), CRK_ERROR_FORMAT, "in.star has no _rlnDefocusU");
-    REFUSED(read_ctf(contrast, "_rlnDefocusU\n1@a nan\n", &ctf), CRK_ERROR_FORMAT, "line 10",
+    REFUSED(read_ctf(contrast, "_rlnDefocusU\n1@a nan\n", &ctf), CRK_ERROR_FORMAT, "line 11",
             "'nan'");
     REFUSED(read_ctf("_rlnAmplitudeContrast 10\n", rows, &ctf), CRK_ERROR_FORMAT, "from 0 to 1");
     REFUSED(read_ctf("_rlnCtfDataAreCtfPremultiplied 1\n", rows, &ctf), CRK_ERROR_FORMAT,

@@ -106,9 +106,8 @@ static crk_status read_micrograph(const crk_picker *self, int64_t row) {
     CRK_TRY(crk_star_intern(self->star, crk_token_of(name), false, &first));
     if (first != row) {
         return CRK_ROW_FAILURE(self->table, row,
-                               "%s is also at line %" PRId64 "; list each micrograph once, and "
-                               "name a table of particles with --reextract or --coords",
-                               name, self->table->rows[first].line);
+                               "%s is also at line %" PRId64 "; list each micrograph once", name,
+                               self->table->rows[first].line);
     }
     const crk_token stem = stem_of(name);
     micrograph->stem = strndup(stem.text, stem.length);
@@ -147,6 +146,12 @@ static crk_status open_listing(crk_picker *self) {
                         "%s has no rows with an %s; name a STAR file that lists micrographs, such "
                         "as micrographs_ctf.star",
                         self->star->path, CRK_MICROGRAPH_NAME);
+    }
+    if (crk_table_has(self->table, CRK_COORDINATE_X)) {
+        return CRK_FAIL(CRK_ERROR_FORMAT,
+                        "%s lists particles; name the STAR file of their micrographs first, and "
+                        "this one with --reextract or --coords",
+                        self->star->path);
     }
     return crk_require_optics(&self->listing);
 }
