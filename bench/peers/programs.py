@@ -179,7 +179,9 @@ class Extraction:
         rows = [f"{n}.mrc 1 {15000 + 311 * n} {14600 + 311 * n} 30\n" for n in range(self.count)]
         (self.folder / "in.star").write_text(MICROGRAPHS_HEAD + "".join(rows))
         for n in range(self.count):
-            images.write_samples(self.folder / f"{n}.mrc", self.micrograph, 1)
+            # The tool writes them, as this script's own peak memory would count for its children.
+            shape: Command = ["--count", 1, "--box", self.micrograph.side, "--angpix", 1]
+            run([self.bench.tool, "simulate", f"{n}.mrc", *shape, "--seed", n], self.folder)
             points = random.integers(0, self.micrograph.side, (BOXES_PER_MICROGRAPH, 2))
             np.savetxt(self.folder / f"{n}.txt", points, "%d")
 
@@ -213,7 +215,7 @@ class Extraction:
 
 
 def extraction_against_relion(bench: Bench, box: Box) -> Iterator[Row]:
-    wanted = [case for case in (("extract-files", False, 6), ("extract-flip-files", True, 10)) if bench.wants(case[0])]
+    wanted = [case for case in (("extract-files", False, 6), ("flip-files", True, 10)) if bench.wants(case[0])]
     if box.is_map or not wanted:
         return
     sides = 16 * box.side, 2 * (45 * box.side // 64), 2 * (box.side // 4)

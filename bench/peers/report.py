@@ -46,7 +46,7 @@ TITLES = {
     "cufft": "Low-pass by plain cuFFT",
     "copy": "Copy",
     "extract-files": "Extract, resize and normalise",
-    "extract-flip-files": "Extract, phase-flip, resize and normalise",
+    "flip-files": "Extract, phase-flip, resize and normalise",
 }
 GPU_PEERS = {"torch-cuda-eager": "PyTorch eager", "torch-cuda-compiled": "PyTorch compiled"}
 CPU_PEERS = {

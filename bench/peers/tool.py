@@ -18,7 +18,7 @@ Command = Sequence[str | int | float | Path]
 OPERATIONS = (
     *("mask", "mask-in-place", "one-image", "normalize", "normalize-mask"),
     *("filter", "lowpass", "chain", "crop", "make-mask"),
-    *("extract-files", "extract-flip-files"),
+    *("extract-files", "flip-files"),
 )
 
 # Of the largest magnitude. Peers sum in float32, so they get ten times our own tolerance.

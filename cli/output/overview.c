@@ -39,8 +39,11 @@ static float *shrink_and_transpose(const float *from, int64_t side, int64_t rows
     return to;
 }
 
-static colour *dot_at(const overview *self, int64_t column, int64_t row) {
-    return &self->corner[(self->height - 1 - row) * self->stride + column];
+static void tint(const overview *self, int64_t column, int64_t row, colour ink, double opacity) {
+    if (column >= 0 && column < self->width && row >= 0 && row < self->height) {
+        colour *dot = &self->corner[(self->height - 1 - row) * self->stride + column];
+        *dot = blend(*dot, ink, opacity);
+    }
 }
 
 /* A particle shows only once its noise is averaged over some hundredths of its box. */
@@ -52,25 +55,31 @@ static void draw_micrograph(const overview *self, const recipe *steps, const flo
     const int64_t count = (int64_t)self->width * self->height;
     const grey_scale scale = grey_scale_of(values, count, 3, 3);
     for (int64_t i = 0; i < count; i++) {
-        *dot_at(self, i % self->width, i / self->width) = grey_of(scale, values[i]);
+        tint(self, i % self->width, i / self->width, grey_of(scale, values[i]), 1);
     }
     free(columns);
     free(values);
 }
 
-static void draw_box(const overview *self, const recipe *steps, area box) {
-    const crk_shape shape = steps->source;
-    const colour ink =
-        box.width * box.height == shape_pixels(steps->input) ? whole_colour : border_colour;
-    const int64_t x = box.first % shape.nx, y = box.first / shape.nx;
-    const int64_t left = x * self->width / shape.nx, bottom = y * self->height / shape.ny;
-    const int64_t right = ((x + box.width) * self->width - 1) / shape.nx;
-    const int64_t top = ((y + box.height) * self->height - 1) / shape.ny;
-    for (int64_t column = left; column <= right; column++) {
-        *dot_at(self, column, bottom) = *dot_at(self, column, top) = ink;
+/* Boxes often overlap, so their sides are faint, and a cross at the centre says which is which. */
+static void draw_box(const overview *self, const recipe *steps, const crk_geometry *box) {
+    enum { ARM = 3 };
+    const double side_opacity = 0.45;
+    const colour ink = crosses_border(steps, box) ? border_colour : whole_colour;
+    const double zoom =
+        (double)larger(self->width, self->height) / (double)longest_side(steps->source);
+    const int64_t x = llround(trunc(box->coordinate[0]) * zoom),
+                  y = llround(trunc(box->coordinate[1]) * zoom);
+    const int64_t half = smaller(llround((double)steps->input.nx * zoom / 2), 1 << 16);
+    for (int64_t along = -half; along < half; along++) {
+        tint(self, x + along, y - half, ink, side_opacity);
+        tint(self, x + half, y + along, ink, side_opacity);
+        tint(self, x - along, y + half, ink, side_opacity);
+        tint(self, x - half, y - along, ink, side_opacity);
     }
-    for (int64_t row = bottom; row <= top; row++) {
-        *dot_at(self, left, row) = *dot_at(self, right, row) = ink;
+    for (int along = -ARM; along <= ARM; along++) {
+        tint(self, x + along, y, ink, 1);
+        tint(self, x, y + along, ink, 1);
     }
 }
 
@@ -79,6 +88,6 @@ void draw_overview(const overview *self, const job *whole, const stack *input,
     draw_micrograph(self, input->recipe, pixels);
     for (int64_t position = 0; position < input->images; position++) {
         const crk_geometry box = geometry_at(whole, input, position);
-        draw_box(self, input->recipe, area_of_box(input->recipe, &box));
+        draw_box(self, input->recipe, &box);
     }
 }

@@ -169,8 +169,13 @@ static double share_held(const panel *self, const region *set, int column, int r
     return (double)held / (samples * samples);
 }
 
-static uint8_t blend(uint8_t under, uint8_t over, double opacity) {
+static uint8_t mix(uint8_t under, uint8_t over, double opacity) {
     return (uint8_t)lround(under + (over - under) * opacity);
+}
+
+colour blend(colour under, colour over, double opacity) {
+    return (colour){mix(under.red, over.red, opacity), mix(under.green, over.green, opacity),
+                    mix(under.blue, over.blue, opacity)};
 }
 
 static void draw_border(const panel *self, region set, colour ink) {
@@ -183,9 +188,7 @@ static void draw_border(const panel *self, region set, colour ink) {
             const double share = share_held(self, &set, column, row, 5);
             const double opacity = 4 * share * (1 - share);
             colour *dot = &self->corner[row * self->stride + column];
-            *dot =
-                (colour){blend(dot->red, ink.red, opacity), blend(dot->green, ink.green, opacity),
-                         blend(dot->blue, ink.blue, opacity)};
+            *dot = blend(*dot, ink, opacity);
         }
     }
 }

@@ -10,6 +10,8 @@ typedef struct colour {
     uint8_t red, green, blue;
 } colour;
 
+colour blend(colour under, colour over, double opacity);
+
 /* The values that are drawn black and white. */
 typedef struct grey_scale {
     double black, white;

@@ -55,3 +55,18 @@ bool add_ctf(const recipe_builder *self) {
     }
     return true;
 }
+
+static bool transforms(crk_step_kind kind) {
+    return kind == CRK_STEP_GAIN || kind == CRK_STEP_LOWPASS || kind == CRK_STEP_HIGHPASS ||
+           kind == CRK_STEP_BFACTOR || kind == CRK_STEP_RESIZE;
+}
+
+bool recipe_for_inner_boxes(const recipe *self, recipe *inner) {
+    const crk_step *steps = self->steps;
+    *inner = *self;
+    inner->steps[CTF_STEP] = steps[REPEAT_EDGE_STEP];
+    inner->steps[REPEAT_EDGE_STEP] = steps[CTF_STEP];
+    return self->step_count > REPEAT_EDGE_STEP + 1 &&
+           steps[REPEAT_EDGE_STEP].kind == CRK_STEP_REPEAT_EDGE &&
+           same_shape(steps[0].box, self->input) && transforms(steps[REPEAT_EDGE_STEP + 1].kind);
+}

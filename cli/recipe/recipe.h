@@ -77,6 +77,12 @@ bool needs_geometry(const recipe *self);
 int32_t find_group(const recipe *self, int64_t number);
 void add_group(recipe *self, int64_t number);
 
+/* boxes.c: a box that lies wholly within its micrograph has no edge to repeat after its CTF. With
+ * those two steps exchanged, the CTF shares the transforms of the filters and the resize, which
+ * halves the work. False if that would gain nothing. `inner` owns no memory. */
+enum { CTF_STEP = 1, REPEAT_EDGE_STEP = 2 };
+bool recipe_for_inner_boxes(const recipe *self, recipe *inner);
+
 /* noise.c: once all groups are added, gives the spectra and their steps a table for each. */
 void size_spectra(recipe *self);
 

@@ -117,7 +117,7 @@ bool allocate_images(const job *self, crk_shape shape, int64_t count, float **im
     const bool large = bytes >= 4 * HUGE_PAGE;
     void *memory = NULL;
     bool ok = true;
-    if (self->options.backend == CRK_BACKEND_CUDA) {
+    if (on_gpu(self)) {
         ok = succeeded(crk_pinned_alloc(&memory, bytes, self->options.device));
     } else if (posix_memalign(&memory, large ? HUGE_PAGE : CACHE_LINE, bytes) != 0) {
         ok = FAIL("out of memory: an image of %s px needs %.3g GB", shape_phrase(shape).text,
@@ -131,5 +131,5 @@ bool allocate_images(const job *self, crk_shape shape, int64_t count, float **im
 }
 
 void free_images(const job *self, float *images) {
-    (self->options.backend == CRK_BACKEND_CUDA ? crk_pinned_free : free)(images);
+    (on_gpu(self) ? crk_pinned_free : free)(images);
 }

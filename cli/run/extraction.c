@@ -39,6 +39,11 @@ area area_of_box(const recipe *steps, const crk_geometry *box) {
                   .stride = steps->source.nx};
 }
 
+bool crosses_border(const recipe *steps, const crk_geometry *box) {
+    const area within = area_of_box(steps, box);
+    return within.width * within.height < shape_pixels(steps->input);
+}
+
 area area_of_image(const recipe *steps, const crk_batch *batch, int64_t index) {
     const int64_t pixels = shape_pixels(steps->input);
     return steps->extracts ? area_of_box(steps, &batch->geometry[index])
@@ -61,9 +66,8 @@ bool check_boxes(job *self) {
         for (int64_t position = 0; position < input->images; position++) {
             const crk_geometry box = geometry_at(self, input, position);
             const area within = area_of_box(input->recipe, &box);
-            const int64_t pixels = within.width * within.height;
-            self->boxes_over_border += pixels < shape_pixels(input->recipe->input);
-            if (pixels == 0 && lost++ == 0) {
+            self->boxes_over_border += crosses_border(input->recipe, &box);
+            if (within.width * within.height == 0 && lost++ == 0) {
                 first = input;
                 first_position = position;
             }

@@ -22,6 +22,8 @@ typedef struct area {
 /* The part of a box that lies on its micrograph. */
 area area_of_box(const recipe *steps, const crk_geometry *box);
 
+bool crosses_border(const recipe *steps, const crk_geometry *box);
+
 /* The pixels of a batch's input that an image is made from. */
 area area_of_image(const recipe *steps, const crk_batch *batch, int64_t index);
 

@@ -46,6 +46,10 @@ typedef struct job {
     crk_options options; /* set by propose_backend(); `threads` are those of this process */
 } job;
 
+static inline bool on_gpu(const job *self) {
+    return self->options.backend == CRK_BACKEND_CUDA;
+}
+
 /* close_job() is due even after a failure. */
 bool open_job(job *self, const settings *chosen);
 void close_job(job *self);

@@ -134,9 +134,8 @@ static bool run_chunk(pipeline *self, worker *mine, task *current, range chunk) 
     }
     close_stack(self->job, current->reader);
     current->reader = NULL;
-    return !self->sink.close ||
-           (spot_check_allows_commit(&self->spot_checks[chunk.stack->recipe->number]) &&
-            self->sink.close(self->sink.context, chunk.stack, &mine->totals));
+    return !self->sink.close || (spot_checks_allow_commit(self->spot_checks, chunk.stack->recipe) &&
+                                 self->sink.close(self->sink.context, chunk.stack, &mine->totals));
 }
 
 static void *work(void *argument) {

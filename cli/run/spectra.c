@@ -43,8 +43,8 @@ static job sample_job(const job *whole, const recipe *steps, recipe *measuring) 
 
 static bool run_sample(worker *mine) {
     const job *sample = mine->job;
-    const int64_t most = chunk_images(sample, sample->recipes) *
-                         (sample->options.backend == CRK_BACKEND_CUDA ? 1 : 4 * mine->threads);
+    const int64_t most =
+        chunk_images(sample, sample->recipes) * (on_gpu(sample) ? 1 : 4 * mine->threads);
     progress bar = start_progress(sample->images, sample->chosen->quiet);
     bool ok = true;
     for (const stack *next = sample->stacks; next < sample->stacks + sample->stack_count; next++) {
@@ -59,11 +59,12 @@ static bool run_sample(worker *mine) {
 }
 
 static bool take_spectra(const worker *done, const recipe *steps, const noise_spectrum *noise) {
-    for (int32_t group = 0; done->plan && group < steps->group_count; group++) {
+    for (int32_t group = 0; done->usual.plan && group < steps->group_count; group++) {
         int64_t images = 0;
         bool powerless = false;
-        if (!succeeded(crk_plan_spectrum(done->plan, group, noise->power + group * noise->shells,
-                                         noise->shells, &images)) ||
+        if (!succeeded(crk_plan_spectrum(done->usual.plan, group,
+                                         noise->power + group * noise->shells, noise->shells,
+                                         &images)) ||
             !use_spectrum(steps, noise, group, &powerless)) {
             return false;
         }

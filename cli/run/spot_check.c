@@ -44,12 +44,14 @@ static const char *why_needless(const job *input) {
 }
 
 spot_check *create_spot_checks(const job *input) {
-    spot_check *checks = allocate((size_t)input->stack_count, sizeof *checks);
+    spot_check *checks = allocate(2 * (size_t)input->stack_count, sizeof *checks);
     const double whole_job = job_cost(input);
     for (const recipe *steps = input->recipes; steps; steps = steps->next) {
         const bool due = !why_needless(input) && is_affordable(steps, whole_job);
-        checks[steps->number] =
-            (spot_check){.lock = PTHREAD_MUTEX_INITIALIZER, .least_place = due ? 0 : NO_MORE};
+        for (int inner = 0; inner < 2; inner++) {
+            *spot_check_of(checks, steps, inner) =
+                (spot_check){.lock = PTHREAD_MUTEX_INITIALIZER, .least_place = due ? 0 : NO_MORE};
+        }
     }
     return checks;
 }
@@ -88,10 +90,14 @@ void end_spot_check(spot_check *self, bool failed) {
     pthread_mutex_unlock(&self->lock);
 }
 
-bool spot_check_allows_commit(spot_check *self) {
-    pthread_mutex_lock(&self->lock);
-    const bool failed = self->failed;
-    pthread_mutex_unlock(&self->lock);
+bool spot_checks_allow_commit(spot_check *all, const recipe *steps) {
+    bool failed = false;
+    for (int inner = 0; inner < 2; inner++) {
+        spot_check *self = spot_check_of(all, steps, inner);
+        pthread_mutex_lock(&self->lock);
+        failed |= self->failed;
+        pthread_mutex_unlock(&self->lock);
+    }
     return !failed;
 }
 

@@ -8,23 +8,29 @@
 #include "cli/run/job.h"
 #include "cli/run/totals.h"
 
-/* Of one recipe, shared by all workers. */
+/* Of one plan, shared by all workers. */
 typedef struct spot_check {
     pthread_mutex_t lock; /* held by the worker that makes it */
     int64_t least_place;  /* in a batch, of an image that is still worth checking */
     bool failed;
 } spot_check;
 
-/* One for each of the job's recipes, by their numbers. To be freed. */
+/* For each of the job's recipes, one for its usual plan and one for that of its inner boxes. To be
+ * freed. */
 spot_check *create_spot_checks(const job *input);
+
+static inline spot_check *spot_check_of(spot_check *all, const recipe *steps, bool inner) {
+    return &all[2 * steps->number + inner];
+}
 
 /* Returns the image of the batch that the caller is to check, or -1. After any other answer
  * end_spot_check() is due. */
 int64_t begin_spot_check(spot_check *self, const crk_batch *batch, const recipe *steps);
 void end_spot_check(spot_check *self, bool failed);
 
-/* Waits if it is under way, so that no stack is committed ahead of its verdict. */
-bool spot_check_allows_commit(spot_check *self);
+/* Waits for any of a recipe that is under way, so that no stack is committed ahead of its verdict.
+ */
+bool spot_checks_allow_commit(spot_check *all, const recipe *steps);
 
 /* Why a finished run made none. */
 const char *why_no_spot_check(const job *input, const totals *counts);

@@ -12,17 +12,25 @@ typedef struct range {
     int64_t first, count;
 } range;
 
+/* A recipe as it has been planned. */
+typedef struct route {
+    const recipe *recipe;
+    crk_plan *plan;
+    verifier *verifier;
+} route;
+
 /* Start from zeros but for the first four fields. */
 typedef struct worker {
     const job *job;
     int threads;
     bool verifies;
-    spot_check *spot_checks; /* by recipe; NULL for none */
+    spot_check *spot_checks; /* of create_spot_checks(); NULL for none */
 
     const recipe *recipe; /* that the rest was made for */
     int64_t capacity;
-    crk_plan *plan;
-    verifier *verifier;
+    route usual;
+    route inner; /* of recipe_for_inner_boxes(), or zeros */
+    recipe inner_recipe;
     float *input, *output; /* the same, if the steps keep the shape */
     /* Boxes have no `input`, but a micrograph, and its mean for each of them. */
     const micrograph *source;
@@ -53,6 +61,9 @@ int64_t image_bytes(const recipe *steps);
 /* How many images a worker with one thread should take at a time. */
 int64_t chunk_images(const job *whole, const recipe *steps);
 
+/* Makes the plans and buffers for a chunk, and fills `geometry`. The next three begin with this. */
+bool worker_prepare(worker *self, range chunk);
+
 /* Fills `input`, and refuses or replaces pixels that are not finite. */
 bool worker_read(worker *self, crk_reader *reader, range chunk);
 
@@ -64,6 +75,9 @@ bool worker_fetch(worker *self, range chunk);
 
 /* Fills `output` and `results`, and adds to the totals. */
 bool worker_run(worker *self, range chunk);
+
+/* Leaves the complaint that an image of the job has this fault, and returns false. */
+bool worker_complain(worker *self, int64_t image, const char *fault);
 
 /* Frees all but the totals and the complaint. */
 void worker_release(worker *self);

@@ -81,6 +81,21 @@ Test(extract, with_the_plain_kernels) {
     run_all_steps("--plain");
 }
 
+/* On the CPU a box within its micrograph gets its CTF and resize in one pair of transforms. */
+Test(extract, inner_boxes_agree_with_the_steps_in_their_order) {
+    make_micrographs();
+    succeeds(JOB "--phase-flip --resize 20 --backend cpu --report r.json", "a.star");
+    succeeds(JOB "--phase-flip --resize 20 --backend reference", "b.star");
+    const images ours = load("a_1.mrcs"), exact = load("b_1.mrcs");
+    for (int64_t i = 0; i < pixel_count(exact); i++) {
+        expect_near(ours.pixels[i], exact.pixels[i], 1e-5 * 5);
+    }
+    const char *report = read_text("r.json");
+    cr_expect_geq(number_at(report, "spot_check.images"), 2);
+    cr_expect_eq(number_at(report, "steps.1.coverage.inside"),
+                 MICROGRAPHS * MICROGRAPH_BOXES * 32 * 17);
+}
+
 static double kept_after(const char *change, const char *steps) {
     cr_assert_eq(shell("%s", change).status, 0);
     succeeds(JOB "--resume --report r.json %s", "p.star", steps);
@@ -201,13 +216,13 @@ Test(extract, the_preview_draws_the_boxes_with_y_upwards) {
     for (size_t row = 0; row < (size_t)(80 * zoom); row++) {
         for (size_t column = 0; column < png.width; column++) {
             const uint8_t *dot = dots + 3 * (row * png.width + column);
-            const bool yellow = dot[0] == 255 && dot[2] == 0;
+            const bool yellow = dot[0] > dot[2] + 50;
             count += yellow;
             x += yellow * ((double)column - 4) / zoom;
             y += yellow * (80 - ((double)row - 4) / zoom);
         }
     }
-    expect_near(count / zoom, 4 * 32, 1);
+    expect_near(count / zoom, 4 * 32, 2);
     expect_near(x / count, 24, 0.3);
     expect_near(y / count, 20, 0.3);
 }
