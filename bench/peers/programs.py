@@ -215,7 +215,11 @@ class Extraction:
 
 
 def extraction_against_relion(bench: Bench, box: Box) -> Iterator[Row]:
-    wanted = [case for case in (("extract-files", False, 6), ("flip-files", True, 10)) if bench.wants(case[0])]
+    wanted = [
+        case
+        for case in (("extract-files", False, 6), ("flip-files", True, 10))
+        if bench.wants(case[0])
+    ]
     if box.is_map or not wanted:
         return
     sides = 16 * box.side, 2 * (45 * box.side // 64), 2 * (box.side // 4)
@@ -228,7 +232,9 @@ def extraction_against_relion(bench: Bench, box: Box) -> Iterator[Row]:
             their_command, our_command = job.commands(flip)
             theirs, their_pixels = job.measure(operation, "RELION", their_command)
             ours, our_pixels = job.measure(operation, "cpu, 2 cores", our_command)
-            theirs.error = check(f"RELION, {operation}", their_pixels.__getitem__, BOXES_PER_MICROGRAPH, our_pixels)
+            theirs.error = check(
+                f"RELION, {operation}", their_pixels.__getitem__, BOXES_PER_MICROGRAPH, our_pixels
+            )
             yield theirs
             yield ours.against("RELION", theirs.seconds, 1 / times)
 

@@ -98,7 +98,7 @@ Test(picks, rows_gain_their_micrographs_ctf_and_optics) {
 Test(picks, text_as_people_save_it) {
     const char *const forms[] = {"125 80\n7 9\n",
                                  "\xef\xbb\xbf  x\ty\r\n\r\n1.25e+02\t80.9\r\n# a remark\r\n7 9",
-                                 "Picked by hand\n125 80 0.93\n7.5 9 0.2\n\n\n",
+                                 "A title\n\nx y score\n125 80 0.93\n7.5 9 0.2\n\n\n",
                                  "\"X\",\"Y\"\n125, 80\n\"7\",\"9\"\n,\n",
                                  "125;80\r7;9\r",
                                  "image_name\ty_coord\tx_coord\n1\t80\t125\n1\t9\t7\n"};
@@ -113,7 +113,8 @@ Test(picks, text_as_people_save_it) {
 }
 
 Test(picks, doubtful_text_is_refused_at_its_line) {
-    const char *const lines[] = {"1,5 2,5", "1,5;2,5", "12", "nan 3", "3 inf", "x y", "1 2px"};
+    const char *const lines[] = {"1,5 2,5", "1,5;2,5", "12",    "nan 3",
+                                 "3 inf",   "x y",     "1 2px", "#N/A,3"};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         REFUSED(pick_text(".txt", text_of("1 2\n\n%s\n", lines[i])), CRK_ERROR_FORMAT,
                 "P/Movies/1.txt, line 3", lines[i]);

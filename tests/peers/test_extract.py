@@ -54,7 +54,9 @@ def pick(project, suffix, text):
 def read_tables(path):
     """Each block as a mapping from labels to columns."""
     tables = {}
-    for words in filter(None, (line.split("#")[0].split() for line in path.read_text().split("\n"))):
+    for words in filter(
+        None, (line.split("#")[0].split() for line in path.read_text().split("\n"))
+    ):
         if words[0].startswith("data_"):
             table = tables[words[0].removeprefix("data_")] = {}
         elif words[0].startswith("_rln"):
@@ -68,7 +70,9 @@ def read_tables(path):
 def images_of(project, names):
     stacks = {path: project.read(path) for path in {name.split("@")[1] for name in names}}
     places = (name.split("@") for name in names)
-    return np.array([stacks[path].reshape(-1, *stacks[path].shape[-2:])[int(n) - 1] for n, path in places])
+    return np.array(
+        [stacks[path].reshape(-1, *stacks[path].shape[-2:])[int(n) - 1] for n, path in places]
+    )
 
 
 def assert_same_table(ours, theirs):
@@ -105,12 +109,21 @@ def compare(project, our_flags, their_flags, box=48):
     ("ours", "theirs"),
     [
         ("", ""),
-        ("--resize 24 --normalize --bg-diameter 18px --invert", "--scale 24 --norm --bg_radius 9 --invert_contrast"),
+        (
+            "--resize 24 --normalize --bg-diameter 18px --invert",
+            "--scale 24 --norm --bg_radius 9 --invert_contrast",
+        ),
         ("--window 32", "--window 32"),
         ("--phase-flip", "--phase_flip"),
-        (f"--phase-flip --ctf-box 64 {NORMALIZE[0]}", f"--phase_flip --premultiply_extract_size 64 {NORMALIZE[1]}"),
+        (
+            f"--phase-flip --ctf-box 64 {NORMALIZE[0]}",
+            f"--phase_flip --premultiply_extract_size 64 {NORMALIZE[1]}",
+        ),
         ("--premultiply-ctf --resize 32", "--premultiply_ctf --scale 32"),
-        ("--premultiply-ctf --ctf-box 96 --intact-first-peak", "--premultiply_ctf --premultiply_extract_size 96 --ctf_intact_first_peak"),
+        (
+            "--premultiply-ctf --ctf-box 96 --intact-first-peak",
+            "--premultiply_ctf --premultiply_extract_size 96 --ctf_intact_first_peak",
+        ),
     ],
     ids=lambda flags: flags.split("_")[0],
 )
@@ -119,14 +132,18 @@ def test_steps(project, ours, theirs):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "text"), [(".box", "-10 20.7 49 48\n100 50 48 48\n"), (".txt", "x y\n30.8 20\n100 50\n")]
+    ("suffix", "text"),
+    [(".box", "-10 20.7 49 48\n100 50 48 48\n"), (".txt", "x y\n30.8 20\n100 50\n")],
 )
 def test_text_coordinates(project, suffix, text):
     pick(project, suffix, text)
     compare(project, OUR_FILES + suffix, THEIR_FILES + suffix)
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [("--phase-flip", "--phase_flip"), ("--premultiply-ctf", "--premultiply_ctf")])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("--phase-flip", "--phase_flip"), ("--premultiply-ctf", "--premultiply_ctf")],
+)
 def test_process_applies_the_same_ctf(project, ours, theirs):
     """Only to boxes within the micrograph, where there is no edge to repeat."""
     pick(project, "_in.star", star_block("", {label: row[2:] for label, row in POINTS.items()}))
@@ -149,7 +166,9 @@ def write_refined(project):
     optics = {label: column for label, column in OPTICS.items() if label != "MicrographPixelSize"}
     optics |= {"SphericalAberration": [2.6, 2.1], "ImagePixelSize": [2.2, 2.2]}
     optics |= {"ImageSize": [24, 24], "ImageDimensionality": [2, 2]}
-    (project.folder / "run.star").write_text(star_block("optics", optics) + star_block("particles", rows))
+    (project.folder / "run.star").write_text(
+        star_block("optics", optics) + star_block("particles", rows)
+    )
 
 
 @pytest.mark.parametrize(
@@ -157,9 +176,18 @@ def write_refined(project):
     [
         ("--phase-flip", "--phase_flip"),
         ("--recenter --resize 32", "--recenter --scale 32"),
-        ("--recenter --recenter-at 3,-2.5,4", "--recenter --recenter_x 3 --recenter_y -2.5 --recenter_z 4"),
-        ("--recenter --recenter-at 3,-2.5,4A", "--recenter --recenter_x 3 --recenter_y -2.5 --recenter_z 4 --ref_angpix 1"),
-        ("--reset-offsets --micrograph-ctfs --phase-flip", "--reset_offsets --keep_ctfs_micrographs --phase_flip"),
+        (
+            "--recenter --recenter-at 3,-2.5,4",
+            "--recenter --recenter_x 3 --recenter_y -2.5 --recenter_z 4",
+        ),
+        (
+            "--recenter --recenter-at 3,-2.5,4A",
+            "--recenter --recenter_x 3 --recenter_y -2.5 --recenter_z 4 --ref_angpix 1",
+        ),
+        (
+            "--reset-offsets --micrograph-ctfs --phase-flip",
+            "--reset_offsets --keep_ctfs_micrographs --phase_flip",
+        ),
     ],
     ids=lambda flags: flags.split("_")[0],
 )
@@ -176,7 +204,9 @@ def test_helical_segments(project):
     priors = {"HelicalTubeID": [1, 1, 2, 2, 3], "AngleTiltPrior": [90] * 5}
     priors |= {"AnglePsiPrior": [0, 0, 33, -71.5, 140], "HelicalTrackLengthAngst": [0, 9, 0, 9, 0]}
     pick(project, "_h.star", star_block("", POINTS | priors | {"AnglePsiFlipRatio": [0.3] * 5}))
-    rows = compare(project, f"{OUR_FILES} _h.star --helix {OUR_TUBE}", f"{THEIR_FILES} _h.star {THEIR_TUBE}")
+    rows = compare(
+        project, f"{OUR_FILES} _h.star --helix {OUR_TUBE}", f"{THEIR_FILES} _h.star {THEIR_TUBE}"
+    )
     assert rows["HelicalTubeID"] == ["2", "2", "3"] * 2
 
 

@@ -79,7 +79,8 @@ static crk_status load(crk_picker *self, const crk_pick_options *options) {
 }
 
 static void free_picker(crk_picker *self) {
-    for (crk_micrograph *next = self->micrographs; next < self->micrographs + self->count; next++) {
+    for (int64_t i = 0; i < self->count; i++) {
+        crk_micrograph *next = &self->micrographs[i];
         free(next->stem);
         free(next->found);
         free(next->rows);

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     const crk_lexer *lexer;
     crk_table *table;
-    bool boxes, headed;
+    bool boxes;
     int columns[4]; /* of x, y, w and h */
 } reading;
 
@@ -43,6 +43,15 @@ static line_of_text split(crk_token line) {
 static bool is_number(crk_token field) {
     double value = 0;
     return crk_parse_number(field.text, field.length, &value);
+}
+
+/* A spreadsheet's error, such as #N/A or #VALUE!, is a damaged row instead. */
+static bool is_comment(const line_of_text *line) {
+    const crk_token first = line->fields[0];
+    const bool error =
+        crk_token_is(first, "#N/A") || crk_token_is(first, "#NAME?") || crk_token_ends(first, "!");
+    return crk_token_starts(first, "#") &&
+           !(error && line->count > 1 && is_number(line->fields[1]));
 }
 
 /* Whether no field of the line even begins like a number. */
@@ -72,7 +81,6 @@ static void read_heading(reading *self, const line_of_text *line) {
     if (found[0] >= 0 && found[1] >= 0 && !self->boxes) {
         memcpy(self->columns, found, sizeof found);
     }
-    self->headed = true;
 }
 
 static crk_status add_centre(const reading *self, const line_of_text *line) {
@@ -108,10 +116,10 @@ static crk_status add_line(reading *self) {
                                 "coordinates, give it a name that ends in .star");
     }
     const line_of_text line = split(lexer->comment);
-    if (line.blank || lexer->comment.text[0] == '#') {
+    if (line.blank || is_comment(&line)) {
         return CRK_OK;
     }
-    if (self->table->count == 0 && !self->headed && is_heading(&line)) {
+    if (self->table->count == 0 && is_heading(&line)) {
         read_heading(self, &line);
         return CRK_OK;
     }
