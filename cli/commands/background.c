@@ -3,6 +3,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/options/flags.h"
+#include "cli/run/execute.h"
 #include "cli/run/pipeline.h"
 
 /* Rows come in the input's order, and none from a run that fails, so all wait until the end. */
@@ -95,11 +96,7 @@ static bool measure(const job *input) {
 static bool background(const settings *asked) {
     settings chosen = *asked;
     chosen.measure = true;
-    job input;
-    const bool ok = open_job(&input, &chosen) && propose_backend(&input) && adopt_backend(&input) &&
-                    measure(&input);
-    close_job(&input);
-    return ok;
+    return examine(&chosen, measure);
 }
 
 static const flag region_flags[] = {{"--bg-diameter", "D", &diameter_value, FIELD(bg_diameter),

@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/options/flags.h"
+#include "cli/run/execute.h"
 #include "cli/run/spectra.h"
 #include "cli/run/spot_check.h"
 
@@ -14,18 +15,24 @@ static void print_group(const recipe *steps, int32_t group) {
     }
 }
 
+static void print_table(const recipe *first) {
+    puts("group,shell,resolution,power");
+    const recipe *steps = first;
+    do {
+        for (int32_t group = 0; group < steps->group_count; group++) {
+            print_group(steps, group);
+        }
+    } while ((steps = steps->next));
+}
+
 static bool measure(const job *input) {
+    const recipe *first = input->recipes;
     totals sum = {0};
     if (!measure_spectra(input, &sum) || !check_inputs(input)) {
         return false;
     }
-    puts("group,shell,resolution,power");
-    for (const recipe *steps = input->recipes; steps; steps = steps->next) {
-        for (int32_t group = 0; group < steps->group_count; group++) {
-            print_group(steps, group);
-        }
-    }
-    if (input->recipes->next) {
+    print_table(first);
+    if (first->next) {
         print_warning(
             "%s has images of several boxes or pixel sizes, and each kind has rows of its own",
             input->chosen->input);
@@ -33,7 +40,7 @@ static bool measure(const job *input) {
     if (!input->chosen->quiet) {
         print_note("measured %" PRId64 " of %s, %s", sum.images,
                    count_phrase(input->images, image_noun(input)).text,
-                   input->recipes->spectra->region.text);
+                   first->spectra->region.text);
         print_note("spot check %s", describe_spot_check(input, &sum).text);
     }
     return true;
@@ -42,11 +49,7 @@ static bool measure(const job *input) {
 static bool spectrum(const settings *asked) {
     settings chosen = *asked;
     chosen.spectrum = true;
-    job input;
-    const bool ok = open_job(&input, &chosen) && propose_backend(&input) && adopt_backend(&input) &&
-                    measure(&input);
-    close_job(&input);
-    return ok;
+    return examine(&chosen, measure);
 }
 
 static const flag region_flags[] = {{"--bg-diameter", "D", &diameter_value, FIELD(bg_diameter),

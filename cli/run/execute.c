@@ -120,3 +120,11 @@ bool execute(const settings *chosen) {
     signal(SIGPIPE, on_broken_pipe);
     return ok;
 }
+
+bool examine(const settings *chosen, bool (*measure)(const job *input)) {
+    job input;
+    const bool ok = open_job(&input, chosen) && propose_backend(&input) && adopt_backend(&input) &&
+                    measure(&input);
+    close_job(&input);
+    return ok;
+}

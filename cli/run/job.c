@@ -241,7 +241,7 @@ crk_geometry geometry_at(const job *self, const stack *input, int64_t position) 
     if (input->recipe->group_count > 1) {
         own.group = find_group(input->recipe, optics_group_at(self, input, position));
     }
-    if (self->ctfs) {
+    if (self->ctfs && input->rows) {
         own.ctf = self->ctfs[row_index(input, position)];
     }
     return own;

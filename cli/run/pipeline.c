@@ -203,7 +203,7 @@ static int count_workers(const pipeline *self, int64_t chunks) {
         largest = larger(largest, image_bytes(steps));
     }
     /* On a GPU each worker takes a whole micrograph. */
-    const int most_on_gpu = self->job->recipes->extracts ? MAX_MICROGRAPHS : MAX_GPU_WORKERS;
+    const int most_on_gpu = self->job->chosen->box_side > 0 ? MAX_MICROGRAPHS : MAX_GPU_WORKERS;
     const int64_t affordable = options->backend == CRK_BACKEND_CUDA
                                    ? smaller(most_on_gpu, GPU_IMAGE_BYTES / largest)
                                    : (int64_t)IMAGE_BYTES_PER_THREAD * options->threads / largest;

@@ -44,7 +44,7 @@ static const char *why_needless(const job *input) {
 }
 
 spot_check *create_spot_checks(const job *input) {
-    spot_check *checks = allocate(2 * (size_t)input->stack_count, sizeof *checks);
+    spot_check *checks = allocate(2 * (size_t)larger(1, input->stack_count), sizeof *checks);
     const double whole_job = job_cost(input);
     for (const recipe *steps = input->recipes; steps; steps = steps->next) {
         const bool due = !why_needless(input) && is_affordable(steps, whole_job);

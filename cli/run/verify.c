@@ -121,7 +121,8 @@ static double scale_of(const sample *image) {
             input = 1;
         } else if (steps->steps[i].kind == CRK_STEP_GAIN) {
             const crk_step *gain = &steps->steps[i];
-            const float *table = gain->table + image->exact.geometry->group * gain->shells;
+            const crk_geometry *own = image->exact.geometry;
+            const float *table = gain->table + (own ? own->group * gain->shells : 0);
             input = fmin(input * extremes_of(table, gain->shells).magnitude, largest_raw_scale);
         } else if (steps->steps[i].kind == CRK_STEP_NORMALIZE && result->flags == 0) {
             input = fmin(input / result->residual, largest_raw_scale);

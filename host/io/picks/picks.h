@@ -81,6 +81,6 @@ crk_status crk_recenter(const crk_micrograph *micrograph, int64_t row, const dou
                         double point[2], double origin[2]);
 
 /* compose.c: writes the star's text and picks. */
-crk_status crk_compose_particles(const crk_picker *self);
+crk_status crk_compose_particles(const crk_picker *picker);
 
 #endif

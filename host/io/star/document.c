@@ -9,7 +9,7 @@ typedef struct {
     crk_document *document;
     const crk_lexer *lexer;
     bool in_optics, in_pairs;
-    const crk_label *known[CRK_MAX_STAR_COLUMNS]; /* of the current table's columns */
+    crk_label known[CRK_MAX_STAR_COLUMNS]; /* of the current table's columns */
 } reading;
 
 /* ---- Tables ---------------------------------------------------------------------------------- */
@@ -35,7 +35,7 @@ static crk_status add_label(reading *self) {
         return CRK_LINE_FAILURE(lexer, "the block has more than the limit of %d labels; drop some",
                                 CRK_MAX_STAR_COLUMNS);
     }
-    self->known[column] = crk_label_of(lexer->tokens[0]);
+    self->known[column] = *crk_label_of(lexer->tokens[0]);
     CRK_TRY(crk_table_add_label(table, lexer->tokens[0]));
     return crk_table_column(table, table->labels[column]) == column
                ? CRK_OK
@@ -45,7 +45,7 @@ static crk_status add_label(reading *self) {
 
 /* The numbers that a particle table would be refused for are checked here, at their own line. */
 static crk_status add_value(const reading *self, int64_t column, crk_token token) {
-    const crk_label *label = self->known[column];
+    const crk_label *label = &self->known[column];
     crk_values values;
     const bool rewritten = (int)label->field >= CRK_READ_FIELDS && label->field != CRK_FIELD_OTHER;
     CRK_TRY(rewritten ? crk_star_number(self->lexer, label, token, values.of)
