@@ -8,6 +8,7 @@
 #include "cli/output/temporary.h"
 #include "cli/run/delivery.h"
 #include "cli/run/ranks.h"
+#include "cli/run/spectra.h"
 
 /* What rank 0 commits at the end beside a STAR output, in this order. Each may be NULL. */
 enum { PREVIEW, REPORT, LONE_FILE, LAST_FILES };
@@ -82,7 +83,8 @@ static bool check_plans(targets *output, crk_backend *backend) {
 static bool run_job(targets *output, double started) {
     outcome run = {.output = output};
     label_targets(output, output->job->options.backend);
-    if (!all_ranks_agree(!is_first_rank() || prepare_outputs(output))) {
+    if (!all_ranks_agree(!is_first_rank() || prepare_outputs(output)) ||
+        !measure_spectra(output->job, &(totals){0})) {
         return false;
     }
     /* From here on each rank meets files of its own. */
@@ -116,5 +118,13 @@ bool execute(const settings *chosen) {
     free_targets(&output);
     close_job(&input);
     signal(SIGPIPE, on_broken_pipe);
+    return ok;
+}
+
+bool examine(const settings *chosen, bool (*measure)(const job *input)) {
+    job input;
+    const bool ok = open_job(&input, chosen) && propose_backend(&input) && adopt_backend(&input) &&
+                    measure(&input);
+    close_job(&input);
     return ok;
 }
