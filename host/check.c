@@ -136,9 +136,6 @@ void crk_report_results(crk_plan *plan, const crk_claim *claim, const char *reco
                 plan->first_nonfinite = claim->first_image + i;
             }
         }
-        if (plan->spectra != NULL) {
-            crk_add_spectrum(plan, claim->slot + i,
-                             records + i * program->strides[CRK_OPERAND_RECORDS]);
-        }
     }
+    crk_add_spectra(plan, claim, records);
 }

@@ -129,8 +129,8 @@ void crk_expect_regions(const crk_plan *plan, int64_t slot, int64_t count);
 crk_status crk_check_coverage(const crk_plan *plan, const crk_claim *claim, const char *records);
 void crk_report_results(crk_plan *plan, const crk_claim *claim, const char *records);
 
-/* spectra.c: adds the spectrum among one image's records to its group's. */
-void crk_add_spectrum(const crk_plan *plan, int64_t slot, const char *records);
+/* spectra.c: adds each image's spectrum, among its records, to its group's. */
+void crk_add_spectra(const crk_plan *plan, const crk_claim *claim, const char *records);
 
 /* audit.c: runs a job of at most crk_audited_images(), and checks its coverage too. */
 int64_t crk_audited_images(const crk_program *program);

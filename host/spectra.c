@@ -1,5 +1,4 @@
-/* Adds up the images' spectra by group. The sums are exact, so no order or split can change them.
- */
+/* Adds up the images' spectra by group, exactly, so that no order or split changes the sums. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -63,21 +62,45 @@ void crk_close_spectra(crk_spectrum_sums *sums) {
     }
 }
 
-void crk_add_spectrum(const crk_plan *plan, int64_t slot, const char *records) {
+/* Threads share the shells rather than the images, so that no two add to one sum. */
+enum { SHELLS_AT_ONCE = 16 };
+static const double SECONDS_PER_SHELL = 1.5e-9;
+
+static void add_shells(const crk_plan *plan, const crk_claim *claim, const char *records,
+                       int32_t first) {
     const crk_spectrum_sums *sums = plan->spectra;
-    const crk_record *record = crk_record_at(records, sums->stage->record_offset);
-    if (record->flags & CRK_FLAG_NONFINITE) {
+    const int32_t shells = sums->stage->table.shells;
+    const int32_t end = (int32_t)crk_min(first + SHELLS_AT_ONCE, shells);
+    const int64_t length = bin_length(sums);
+    const int64_t stride = plan->program.strides[CRK_OPERAND_RECORDS];
+    for (int64_t i = 0; i < claim->count; i++) {
+        const crk_record *record = crk_record_at(records + i * stride, sums->stage->record_offset);
+        if (record->flags & CRK_FLAG_NONFINITE) {
+            continue;
+        }
+        const int64_t group = sums->stage->takes & CRK_TAKES_GROUP
+                                  ? crk_settings_at(plan, claim->slot + i)->group
+                                  : 0;
+        for (int32_t shell = first; shell < end; shell++) {
+            add_exactly(sums->bins + group * shells + shell, length,
+                        crk_spectrum_of(record)[shell]);
+        }
+        if (first == 0) {
+            sums->images[group]++;
+        }
+    }
+}
+
+void crk_add_spectra(const crk_plan *plan, const crk_claim *claim, const char *records) {
+    if (plan->spectra == NULL) {
         return;
     }
-    const int64_t group =
-        sums->stage->takes & CRK_TAKES_GROUP ? crk_settings_at(plan, slot)->group : 0;
-    const int32_t shells = sums->stage->table.shells;
-    const int64_t length = bin_length(sums);
-    uint64_t *bins = sums->bins + group * shells;
-    for (int32_t shell = 0; shell < shells; shell++) {
-        add_exactly(bins + shell, length, crk_spectrum_of(record)[shell]);
+    const int32_t shells = plan->spectra->stage->table.shells;
+    const bool slow = (double)(claim->count * shells) * SECONDS_PER_SHELL > CRK_WAKING_SECONDS;
+#pragma omp parallel for num_threads(plan->program.options.threads) if (slow)
+    for (int32_t first = 0; first < shells; first += SHELLS_AT_ONCE) {
+        add_shells(plan, claim, records, first);
     }
-    sums->images[group]++;
 }
 
 crk_status crk_plan_spectrum(const crk_plan *plan, int32_t group, double *power, int32_t shells,

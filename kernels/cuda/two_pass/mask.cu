@@ -136,8 +136,8 @@ struct crk_blend_to_value {
 struct crk_blend_to_pixels {
     /* Returns the pixels that have their fill. */
     template <int width>
-    static __device__ uint32_t fetch(const crk_two_pass_arguments &a, int64_t image, int64_t first,
-                                     uint32_t wanted, const crk_image_terms &terms,
+    static __device__ uint32_t fetch(const crk_two_pass_arguments &a, int64_t image, int64_t key,
+                                     int64_t first, uint32_t wanted, const crk_image_terms &terms,
                                      float (&fills)[4]) {
         if (a.fill != CRK_FILL_NOISE) {
             const uint32_t fetched = crk_read_fragment<width, CRK_LAST_USE>(
@@ -149,10 +149,9 @@ struct crk_blend_to_pixels {
             }
             return fetched;
         }
-        const int64_t number = crk_key_of(&a.job, image);
         if (width == 4 && (wanted & 0xF) != 0) {
             const philox4x32_ctr_t words =
-                crk_random_words(a.seed, CRK_STREAM_FILL, number, first / 4);
+                crk_random_words(a.seed, CRK_STREAM_FILL, key, first / 4);
             const crk_normal_pair low = crk_box_muller(words.v[0], words.v[1]);
             const crk_normal_pair high = crk_box_muller(words.v[2], words.v[3]);
             fills[0] = low.even, fills[1] = low.odd, fills[2] = high.even, fills[3] = high.odd;
@@ -160,7 +159,7 @@ struct crk_blend_to_pixels {
 #pragma unroll
         for (int i = 0; i < 4; i++) {
             if (width == 1 && crk_has(wanted, i)) {
-                fills[i] = crk_normal(a.seed, CRK_STREAM_FILL, number, first + i * CRK_LANES);
+                fills[i] = crk_normal(a.seed, CRK_STREAM_FILL, key, first + i * CRK_LANES);
             }
             fills[i] = fmaf(terms.fill_deviation, fills[i], terms.fill);
         }
@@ -184,13 +183,15 @@ struct crk_blend_to_pixels {
                     blending.mask.zones.weighted);
             }
         }
+        const int64_t key = crk_key_of(&a.job, fragment.image);
         uint32_t finished = 0;
 #pragma unroll 1
         for (int start = 0; start < CRK_FRAGMENT_PIXELS; start += 4, blending.skip(4)) {
             const uint32_t wanted = blending.mask.zones.weighted;
             const int64_t first = fragment.first() + start * CRK_LANES;
             float fills[4] = {};
-            const uint32_t has_fill = fetch<width>(a, fragment.image, first, wanted, terms, fills);
+            const uint32_t has_fill =
+                fetch<width>(a, fragment.image, key, first, wanted, terms, fills);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
                 watch.see(crk_has(wanted, i) ? fills[i] : 0);
