@@ -101,7 +101,13 @@ Test(picks, text_as_people_save_it) {
                                  "A title\n\nx y score\n125 80 0.93\n7.5 9 0.2\n\n\n",
                                  "\"X\",\"Y\"\n125, 80\n\"7\",\"9\"\n,\n",
                                  "125;80\r7;9\r",
-                                 "image_name\ty_coord\tx_coord\n1\t80\t125\n1\t9\t7\n"};
+                                 "image_name\ty_coord\tx_coord\nm 1\t80\t125\nm 1\t9\t7\n",
+                                 "Particle number\tX\tY\tscore\n1\t125\t80\t3\n2\t7\t9\t3\n",
+                                 "id,X (px),Y (px)\n1,125,80\n2,7,9\n",
+                                 "x_size y_size x y\n64 64 125 80\n64 64 7 9\n",
+                                 "# y x\n80 125\n9 7\n",
+                                 "# picked with y and x in pixels\n125 80 1\n7 9 1\n",
+                                 "x\ty\n125 80 0.9\n7\t\t9\n"};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         OK(pick_text(".txt", forms[i]));
         cr_expect_eq(info().rows, 2, "form %zu", i);
@@ -120,6 +126,14 @@ Test(picks, doubtful_text_is_refused_at_its_line) {
                 "P/Movies/1.txt, line 3", lines[i]);
     }
     REFUSED(pick_text(".txt", "1,5 2,5\n3 4\n"), CRK_ERROR_FORMAT, "line 1", "decimal point");
+    REFUSED(pick_text(".txt", " \tArea\tX\tY\n1\t0\t125\t80\n2\t0\t7\t9\n"), CRK_ERROR_FORMAT,
+            "1.txt", "numbers the rows");
+    REFUSED(pick_text(".txt", "index,axis-0,axis-1\n0,80,125\n1,9,7\n"), CRK_ERROR_FORMAT,
+            "numbers the rows");
+    REFUSED(pick_text(".txt", "X (px) Y (px) score\n125 80 1\n"), CRK_ERROR_FORMAT, "line 2",
+            "5 names");
+    REFUSED(pick_text(".txt", "image_name x y\na 1 2\nb 3 4\n"), CRK_ERROR_FORMAT, "line 3",
+            "for b and the first for a");
     REFUSED(pick_text(".box", "1 2\n"), CRK_ERROR_FORMAT, "x y width height");
     REFUSED(pick_text(".box", "1 2 32 -1\n"), CRK_ERROR_FORMAT, "negative");
     REFUSED(pick_text(".cbox", POINTS "1 2\n"), CRK_ERROR_FORMAT, "1.cbox", ".star");

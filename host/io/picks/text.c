@@ -14,17 +14,28 @@ typedef struct {
 } line_of_text;
 
 typedef struct {
+    int x, y, name; /* columns, or -1 */
+    int count;      /* of all columns; 0 for a line that does not name both x and y */
+    bool remark;    /* it began with #, and may be a sentence */
+} heading;
+
+typedef struct {
     const crk_lexer *lexer;
     crk_table *table;
     bool boxes;
-    int columns[4]; /* of x, y, w and h */
+    heading heading;
+    char first_name[256]; /* of the first row's micrograph */
+    double last_number;
+    bool counts_rows; /* so far, a first column that has no name numbers the rows */
 } reading;
 
-/* A semicolon goes before a comma, and that before blanks, so a decimal comma makes no number. */
-static line_of_text split(crk_token line) {
-    const char *separators = memchr(line.text, ';', line.length) != NULL   ? ";"
-                             : memchr(line.text, ',', line.length) != NULL ? ","
-                                                                           : " \t";
+static bool holds(crk_token line, char letter) {
+    return memchr(line.text, letter, line.length) != NULL;
+}
+
+/* A semicolon goes before a comma, and that before `blanks`, so a decimal comma makes no number. */
+static line_of_text split(crk_token line, const char *blanks) {
+    const char *separators = holds(line, ';') ? ";" : holds(line, ',') ? "," : blanks;
     line_of_text made = {.blank = true};
     for (size_t at = 0; at < line.length && made.count < MAX_FIELDS; at++) {
         const size_t start = at;
@@ -65,28 +76,96 @@ static bool is_heading(const line_of_text *line) {
     return words;
 }
 
-/* Takes x and y from the columns so named, as in "name, x_coord, y_coord", if there are both. */
-static void read_heading(reading *self, const line_of_text *line) {
-    static const char *const names[2][3] = {{"x", "x_", "coordinatex"}, {"y", "y_", "coordinatey"}};
-    int found[2] = {-1, -1};
-    for (int i = line->count - 1; i >= 0; i--) {
-        for (int axis = 0; axis < 2; axis++) {
-            const crk_token field = line->fields[i];
-            if (crk_token_is(field, names[axis][0]) || crk_token_starts(field, names[axis][1]) ||
-                crk_token_ends(field, names[axis][2])) {
-                found[axis] = i;
-            }
+/* 2 for "x" or "rlnCoordinateX", 1 for such as "x_coord" and "X (px)", else 0. */
+static int likeness(crk_token field, char axis) {
+    char coordinate[] = "coordinate?";
+    coordinate[strlen(coordinate) - 1] = axis;
+    const bool starts = field.length > 0 && (field.text[0] | ' ') == axis;
+    return crk_token_ends(field, coordinate) || (starts && field.length == 1)
+               ? 2
+               : starts && strchr("_ ([", field.text[1]) != NULL;
+}
+
+static int column_of(const line_of_text *line, char axis) {
+    int found = -1, best = 0;
+    for (int i = 0; i < line->count; i++) {
+        if (likeness(line->fields[i], axis) > best) {
+            best = likeness(line->fields[i], axis);
+            found = i;
         }
     }
-    if (found[0] >= 0 && found[1] >= 0 && !self->boxes) {
-        memcpy(self->columns, found, sizeof found);
+    return found;
+}
+
+static heading heading_of(crk_token text, const char *blanks) {
+    const bool remark = crk_token_starts(text, "#");
+    const line_of_text line = split((crk_token){text.text + remark, text.length - remark}, blanks);
+    heading made = {column_of(&line, 'x'), column_of(&line, 'y'), -1, 0, remark};
+    for (int i = 0; i < line.count; i++) {
+        made.name = crk_token_is(line.fields[i], "image_name") ? i : made.name;
+    }
+    made.count = made.x >= 0 && made.y >= 0 ? line.count : 0;
+    return made;
+}
+
+/* Between tabs, a column's name may have spaces. */
+static void read_heading(reading *self, crk_token text) {
+    const heading by_tabs = heading_of(text, "\t");
+    const heading found = by_tabs.count > 0 ? by_tabs : heading_of(text, " \t");
+    if (found.count > 0 && (!found.remark || self->heading.count == 0 || self->heading.remark)) {
+        self->heading = found;
     }
 }
 
-static crk_status add_centre(const reading *self, const line_of_text *line) {
+/* Topaz writes the picks of all micrographs into one file. */
+static crk_status check_name(reading *self, crk_token name) {
+    char text[sizeof self->first_name];
+    (void)snprintf(text, sizeof text, "%.*s", CRK_SHOW(name));
+    if (self->table->count == 0) {
+        memcpy(self->first_name, text, sizeof text);
+    }
+    return strcmp(text, self->first_name) == 0
+               ? CRK_OK
+               : CRK_LINE_FAILURE(self->lexer,
+                                  "this row is for %s and the first for %s; give each micrograph a "
+                                  "file of its own, or convert this one to STAR",
+                                  text, self->first_name);
+}
+
+static crk_status choose_columns(reading *self, const line_of_text *line, int columns[4]) {
+    const heading *named = &self->heading;
+    if (named->count == 0 || (named->remark && named->count != line->count)) {
+        return CRK_OK;
+    }
+    if (named->count > line->count && named->x + named->y > 1) {
+        return CRK_LINE_FAILURE(self->lexer,
+                                "the row has %d values but the heading %d names, so it is unclear "
+                                "which are x and y; give each column a name without spaces",
+                                line->count, named->count);
+    }
+    columns[0] = named->x;
+    columns[1] = named->y;
+    return named->name >= 0 && named->name < line->count
+               ? check_name(self, line->fields[named->name])
+               : CRK_OK;
+}
+
+/* ImageJ, R and pandas leave that column's name out of the heading, which shifts all the others. */
+static void watch_for_row_numbers(reading *self, const line_of_text *line) {
+    double number = -1;
+    self->counts_rows &=
+        !self->boxes && self->heading.count != line->count && line->count > 2 &&
+        crk_parse_number(line->fields[0].text, line->fields[0].length, &number) &&
+        (self->table->count == 0 ? number == 0 || number == 1 : number == self->last_number + 1);
+    self->last_number = number;
+}
+
+static crk_status add_centre(reading *self, const line_of_text *line) {
+    int columns[4] = {0, 1, 2, 3}; /* of x, y, w and h */
+    CRK_TRY(self->boxes ? CRK_OK : choose_columns(self, line, columns));
     double values[4] = {0};
     for (int i = 0; i < (self->boxes ? 4 : 2); i++) {
-        const int column = self->columns[i];
+        const int column = columns[i];
         if (column >= line->count || !is_number(line->fields[column])) {
             return CRK_LINE_FAILURE(self->lexer,
                                     "'%.*s' is not the numbers %s; write them like %s, with a "
@@ -102,6 +181,7 @@ static crk_status add_centre(const reading *self, const line_of_text *line) {
                                 "the box has a negative size; if it marks the end of a helix, give "
                                 "the ends as lines of x y in a file that does not end in .box");
     }
+    watch_for_row_numbers(self, line);
     CRK_TRY(crk_table_add_row(self->table, self->lexer->line));
     CRK_TRY(crk_table_add_number(self->table, trunc(values[0]) + floor(values[2] / 2)));
     return crk_table_add_number(self->table, trunc(values[1]) + floor(values[3] / 2));
@@ -115,22 +195,23 @@ static crk_status add_line(reading *self) {
                                 "this begins a STAR block; if the file is one of RELION's "
                                 "coordinates, give it a name that ends in .star");
     }
-    const line_of_text line = split(lexer->comment);
+    const line_of_text line = split(lexer->comment, " \t");
+    if (self->table->count == 0 && (is_comment(&line) || is_heading(&line))) {
+        read_heading(self, lexer->comment);
+        return CRK_OK;
+    }
     if (line.blank || is_comment(&line)) {
         return CRK_OK;
     }
-    if (self->table->count == 0 && is_heading(&line)) {
-        read_heading(self, &line);
-        return CRK_OK;
-    }
-    return add_centre(self, &line);
+    const line_of_text by_tabs = split(lexer->comment, "\t");
+    return add_centre(self, by_tabs.count == self->heading.count ? &by_tabs : &line);
 }
 
 static crk_status read_lines(crk_document *document, crk_lexer *lexer) {
     reading self = {.lexer = lexer,
                     .table = document->tables,
                     .boxes = crk_has_extension(document->path, ".box"),
-                    .columns = {0, 1, 2, 3}};
+                    .counts_rows = true};
     self.table->path = document->path;
     CRK_TRY(crk_table_add_label(self.table, crk_token_of(CRK_COORDINATE_X)));
     CRK_TRY(crk_table_add_label(self.table, crk_token_of(CRK_COORDINATE_Y)));
@@ -139,7 +220,12 @@ static crk_status read_lines(crk_document *document, crk_lexer *lexer) {
         CRK_TRY(add_line(&self));
         CRK_TRY(crk_lexer_next(lexer));
     }
-    return CRK_OK;
+    return self.counts_rows && self.table->count > 1
+               ? CRK_FAIL(CRK_ERROR_FORMAT,
+                          "%s: its first column only numbers the rows; remove it, or begin with a "
+                          "heading that names every column, such as: number x y",
+                          document->path)
+               : CRK_OK;
 }
 
 crk_status crk_load_text_coordinates(crk_document *document, const char *path) {
