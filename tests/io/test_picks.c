@@ -162,6 +162,13 @@ Test(picks, where_coordinates_are_sought) {
             "Q/Movies/1.txt is missing");
 }
 
+Test(picks, two_micrographs_do_not_share_a_file) {
+    put_text("Motion/job002/Movies/1.tif", "");
+    put_text("m.star", OPTICS MICROGRAPHS FIRST " 1 1 1 1\nMotion/job002/Movies/1.tif 1 1 1 1\n");
+    REFUSED(pick_text(".txt", "1 2\n"), CRK_ERROR_FORMAT, "P/Movies/1.txt", FIRST, "1.tif",
+            "--coords");
+}
+
 Test(picks, what_is_missing_is_counted) {
     put_text("m.star",
              OPTICS MICROGRAPHS "gone.mrc 1 1 1 1\n" FIRST " 1 1 1 1\n" SECOND " 1 1 1 1\n");

@@ -91,6 +91,22 @@ static crk_status take_file_by_suffix(const crk_picker *self, crk_micrograph *mi
                          joined(folder, last, length - (int)(last - stem), suffix));
 }
 
+/* Micrographs of two jobs, or with two extensions, can have one stem and so lead to one file. */
+static crk_status refuse_common_files(const crk_picker *self) {
+    const crk_micrograph *last = NULL;
+    for (int64_t i = 0; i < self->count; i++) {
+        const crk_micrograph *next = self->by_stem[i];
+        if (next->count > 0 && last != NULL && strcmp(last->file.path, next->file.path) == 0) {
+            return CRK_FAIL(CRK_ERROR_FORMAT,
+                            "%s would be the coordinates of both %s and %s; leave one of those out "
+                            "of %s, or name each one's file in a list for --coords",
+                            next->file.path, last->name, next->name, self->star->path);
+        }
+        last = next->count > 0 ? next : last;
+    }
+    return CRK_OK;
+}
+
 static crk_status take_listed_files(const crk_picker *self, const crk_table *list) {
     for (int64_t row = 0; row < list->count; row++) {
         crk_micrograph *micrograph = NULL;
@@ -187,5 +203,6 @@ crk_status crk_find_coordinates(crk_picker *self) {
         crk_micrograph *micrograph = &self->micrographs[i];
         CRK_TRY(micrograph->found != NULL ? take_file_by_suffix(self, micrograph) : CRK_OK);
     }
+    CRK_TRY(options->suffix != NULL ? refuse_common_files(self) : CRK_OK);
     return count_unpicked(self);
 }
