@@ -181,6 +181,9 @@ Test(picks, what_is_missing_is_counted) {
     MENTIONS(crk_star_warning(star, 0), "m.star, line 18", "gone.mrc");
     MENTIONS(crk_star_warning(star, 1), "all.star", "line 6");
     MENTIONS(crk_star_warning(star, 2), FIRST);
+    put_text("all.star", POINTS "_rlnMicrographName\n1 2 /data/1.mrc\n");
+    REFUSED(pick(PICKS(.coordinates = "all.star")), CRK_ERROR_FORMAT, "all.star, line 6",
+            "/data/1.mrc", "m.star", "folders");
 }
 
 Test(picks, columns_that_some_files_lack_are_named) {

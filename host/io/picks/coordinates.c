@@ -143,6 +143,20 @@ static crk_status share_out(const crk_picker *self, const crk_table *table) {
     return CRK_OK;
 }
 
+/* A failure loses the warning that shows how the rows name their micrographs. */
+static crk_status require_a_match(const crk_picker *self, const crk_table *table) {
+    for (int64_t i = 0; i < self->count; i++) {
+        if (self->micrographs[i].count > 0 || self->micrographs[i].file.path != NULL) {
+            return CRK_OK;
+        }
+    }
+    return CRK_ROW_FAILURE(table, 0,
+                           "neither %s nor any other row's micrograph was found among those of %s, "
+                           "such as %s; name them alike, folders included",
+                           crk_table_text(table, 0, CRK_MICROGRAPH_NAME), self->star->path,
+                           self->micrographs->name);
+}
+
 static crk_status take_shared_file(crk_picker *self, const char *path) {
     const crk_table *list = NULL, *table = NULL;
     CRK_TRY(load_coordinates(&self->shared, path));
@@ -154,7 +168,8 @@ static crk_status take_shared_file(crk_picker *self, const char *path) {
         return CRK_FAIL(CRK_ERROR_FORMAT, "%s has no rows; name a file with coordinates", path);
     }
     if (crk_table_has(table, CRK_MICROGRAPH_NAME)) {
-        return list != NULL ? take_listed_files(self, list) : share_out(self, table);
+        CRK_TRY(list != NULL ? take_listed_files(self, list) : share_out(self, table));
+        return require_a_match(self, table);
     }
     return list == NULL && self->count == 1
                ? crk_take_all_rows(self->micrographs, table)
