@@ -231,6 +231,20 @@ Test(picks, particles_are_recentred_and_keep_their_optics) {
     MENTIONS(written(false), "\n100.5 80 " FIRST " 1 0.000000 0.000000 0 0 90 20000 19000 30 ");
 }
 
+Test(picks, a_ctf_that_is_lost_or_stays_is_warned_of) {
+    put_text("p.star", PARTICLES "1 2 " FIRST " 7 0 0 0 0 0 500 400 3\n");
+    put_text("m.star", OPTICS MICROGRAPHS FIRST " 1 20000 19000 30\n");
+    OK(pick(PICKS(.particles = "p.star", .micrograph_ctfs = true)));
+    cr_expect_null(crk_star_warning(star, 0));
+    OK(pick(PICKS(.coordinates = "p.star")));
+    MENTIONS(crk_star_warning(star, 0), "p.star has a defocus", "--reextract");
+    MENTIONS(written(false), " 20000 19000 30 ");
+    put_text("m.star", OPTICS "data_\nloop_\n_rlnMicrographName\n_rlnOpticsGroup\n" FIRST " 1\n");
+    OK(pick(PICKS(.particles = "p.star", .micrograph_ctfs = true)));
+    MENTIONS(crk_star_warning(star, 0), "m.star has no _rlnDefocusU", "--micrograph-ctfs");
+    MENTIONS(written(false), " 500 400 3 ");
+}
+
 Test(picks, a_micrograph_is_matched_by_its_whole_stem) {
     put_text("p.star", PARTICLES "1 2 Movies/11.mrc 7 0 0 0 0 0 1 1 1\n");
     OK(pick(PICKS(.particles = "p.star")));

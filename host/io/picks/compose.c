@@ -163,6 +163,29 @@ static void set_from_micrograph(composer *self, int64_t index) {
     }
 }
 
+/* Only rows that are extracted again keep a CTF of their own, and only on request lose it. */
+static crk_status warn_of_ctfs(const composer *self) {
+    static const char label[] = "_rlnDefocusU";
+    const crk_picker *picker = self->picker;
+    const bool estimated = crk_table_has(picker->table, label);
+    if (picker->options.micrograph_ctfs && !estimated && table_without(picker, label) == NULL) {
+        return crk_note(picker->star->warnings,
+                        "%s has no %s, so the rows of %s keep their own in spite of "
+                        "--micrograph-ctfs; name a table that has been through CTF estimation",
+                        picker->star->path, label, picker->shared.path);
+    }
+    for (int64_t i = 0; estimated && picker->options.particles == NULL && i < picker->count; i++) {
+        const crk_micrograph *micrograph = &picker->micrographs[i];
+        if (micrograph->count > 0 && crk_table_has(micrograph->table, label)) {
+            return crk_note(picker->star->warnings,
+                            "%s has a defocus for each row, but that of its micrograph in %s takes "
+                            "its place; to keep it, give a particle table with --reextract",
+                            micrograph->table->path, picker->star->path);
+        }
+    }
+    return CRK_OK;
+}
+
 static crk_status set_sources(composer *self, const crk_micrograph *micrograph, int64_t position) {
     const crk_picker *picker = self->picker;
     int64_t group = micrograph->group;
@@ -232,6 +255,7 @@ static crk_status write_tables(composer *self, FILE *out) {
     CRK_TRY(picker->options.recenter ? crk_recentering_point(picker, self->target) : CRK_OK);
     CRK_TRY(join_groups(self));
     CRK_TRY(choose_columns(self));
+    CRK_TRY(warn_of_ctfs(self));
     write_optics(self, out);
     crk_loop_begin(&self->loop, out, "data_particles");
     for (int64_t i = 0; i < picker->count; i++) {
