@@ -103,10 +103,15 @@ void size_spectra(recipe *self) {
     }
 }
 
-/* A Fourier crop keeps only its share of the coefficients, and so of the variance. */
+/* The share of the coefficients, and so of the variance, that a resize keeps. Enlarging drops the
+ * corners. */
+static double share_kept(const recipe *self, bool cube) {
+    return self->scale > 1 ? M_PI / (cube ? 6 : 4) : pow(self->scale, cube ? 3 : 2);
+}
+
 static bool set_gains(const recipe *self, const noise_spectrum *noise, const double *power,
                       float *gains) {
-    const double kept = pow(fmin(1, self->scale), noise->shape.nz > 1 ? 3 : 2);
+    const double kept = share_kept(self, noise->shape.nz > 1);
     const bool ok = succeeded(crk_whitening_gain(noise->shape, power, gains));
     for (int32_t shell = 0; shell < noise->shells; shell++) {
         gains[shell] = (float)(gains[shell] / sqrt(kept));

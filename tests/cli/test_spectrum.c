@@ -98,6 +98,12 @@ Test(spectrum, on_a_gpu) {
     recover_and_whiten("cuda");
 }
 
+Test(spectrum, enlarged_images_too_have_unit_variance) {
+    save("in.mrcs", colored_noise(50, 0, 1));
+    succeeds("process in.mrcs out.mrcs --whiten --resize 80");
+    expect_near(mean_square(load("out.mrcs")), 1, 0.04);
+}
+
 /* All that is measured afterwards is fill, which has replaced the images' own noise. */
 Test(spectrum, a_colored_fill_has_its_groups_spectrum) {
     make_two_groups(COUNT);
