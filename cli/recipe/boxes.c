@@ -52,6 +52,10 @@ bool add_ctf(const recipe_builder *self) {
         print_warning("no file records a phase flip, so give relion_refine --ctf_phase_flipped for "
                       "%s, and do not flip it again",
                       chosen->output);
+    } else if (crk_format_of_name(chosen->output) != CRK_FORMAT_STAR) {
+        print_warning("only a table can record that %s is premultiplied; for RELION, name a STAR "
+                      "file as the output",
+                      chosen->output);
     }
     return true;
 }

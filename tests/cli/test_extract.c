@@ -245,6 +245,8 @@ Test(extract, process_takes_each_rows_ctf) {
     expect_words(read_text("m.star"), "_rlnCtfDataAreCtfPremultiplied #6\n1 1.5 300 2.7 0.1 1\n");
     fails("m.star|_rlnCtfDataAreCtfPremultiplied", "process m.star again.star --premultiply-ctf");
     fails("m.star|_rlnCtfDataAreCtfPremultiplied", "process m.star again.star --phase-flip");
+    expect_words(succeeds("process in.star m.mrcs --premultiply-ctf").err,
+                 "m.mrcs is premultiplied");
     make_project();
     fails("in.star has no _rlnDefocusU", "process in.star p.star --phase-flip");
 }
