@@ -26,9 +26,13 @@ bool add_spectrum(const recipe_builder *self, const char *option, crk_step *user
     recipe *made = self->recipe;
     const crk_shape shape = made->output;
     if (shortest_side(shape) != longest_side(shape) || shape.nx % 2 != 0) {
-        return FAIL("%s: %s needs a square or cube with an even side, not %s px; first use "
-                    "process --window %" PRId64 " in a run of its own",
-                    self->path, option, shape_phrase(shape).text, shortest_side(shape) / 2 * 2);
+        /* The mask's own step comes after this run's window, and whitening before it. */
+        const bool follows_window = user && user->kind != CRK_STEP_GAIN;
+        return FAIL(
+            "%s: %s needs a square or cube with an even side, not %s px; %s --window %" PRId64 "%s",
+            self->path, option, shape_phrase(shape).text,
+            follows_window ? "give" : "first use process", shortest_side(shape) / 2 * 2,
+            follows_window ? "" : " in a run of its own");
     }
     noise_spectrum *noise = &made->spectra[made->spectrum_count++];
     *noise = (noise_spectrum){.step = made->step_count,

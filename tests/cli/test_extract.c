@@ -135,6 +135,7 @@ Test(extract, faults_are_found_before_any_work) {
     fails("p.star|same file", "extract m.star p.star --reextract p.star --box 32");
     fails("p.star|_rlnOriginXAngst",
           "extract m.star q.star --reextract p.star --box 32 --recenter");
+    fails("m.star names micrographs|cryokern extract", "process m.star q.star");
     fails("p.star|--reextract", "extract p.star q.star --coord-suffix .txt --box 32");
     fails("mics/0.box is missing|--coord-suffix",
           "extract m.star q.star --coord-suffix .box --box 32");

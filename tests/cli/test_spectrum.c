@@ -139,6 +139,8 @@ Test(spectrum, images_that_have_none) {
     save("odd.mrcs", pattern((crk_shape){33, 33, 1}, 2, 2));
     fails("oblong.mrcs|square", "spectrum oblong.mrcs");
     fails("odd.mrcs|--whiten|--window 32", "process odd.mrcs o.mrcs --whiten");
+    fails("odd.mrcs|colored|give --window 30",
+          "process odd.mrcs o.mrcs --window 31 --mask-diameter 20 --mask-fill colored");
     const images flat = pattern((crk_shape){32, 32, 1}, 2, 2);
     memset(flat.pixels, 0, (size_t)pixel_count(flat) * sizeof *flat.pixels);
     *pixel_of(flat, 1, 16, 16) = 5;

@@ -30,6 +30,7 @@ typedef struct {
     char *pair_text[CRK_READ_FIELDS]; /* a pair's line is gone before its run ends */
     int rank;                         /* of the category of images so far */
     const char *package;              /* other than RELION, whose labels were seen */
+    bool names_micrographs;
 } parser;
 
 static crk_token block_of(const parser *state) {
@@ -251,6 +252,7 @@ static crk_status on_label(parser *state, const crk_label *label) {
     const bool repeated = CRK_HAS(own->fields, field);
     const int column = own->columns++;
     own->fields |= CRK_BIT(field);
+    state->names_micrographs |= crk_token_is(lexer->tokens[0], "_rlnMicrographName");
     state->package = state->package != NULL ? state->package : package_of(lexer->tokens[0]);
     if (repeated && field <= CRK_FIELD_REFERENCE && !own->pairs) {
         return CRK_LINE_FAILURE(lexer, "the loop has %s twice; remove one of the columns",
@@ -335,6 +337,12 @@ static crk_status refuse_empty(const crk_star *star, const parser *state) {
                         "%s looks like %s, and has no _rlnImageName; export the particles for "
                         "RELION, or name their stack",
                         star->path, state->package);
+    }
+    if (star->block == NULL && state->names_micrographs) {
+        return CRK_FAIL(CRK_ERROR_FORMAT,
+                        "%s names micrographs, and has no loop with an _rlnImageName column; name "
+                        "a STAR file that lists particles, or make one with cryokern extract",
+                        star->path);
     }
     return CRK_FAIL(CRK_ERROR_FORMAT, "%s %s; name a STAR file that lists particles", star->path,
                     state->block == NULL  ? "is empty, or has no line that begins with data_"
