@@ -26,9 +26,13 @@ bool add_spectrum(const recipe_builder *self, const char *option, crk_step *user
     recipe *made = self->recipe;
     const crk_shape shape = made->output;
     if (shortest_side(shape) != longest_side(shape) || shape.nx % 2 != 0) {
-        return FAIL("%s: %s needs a square or cube with an even side, not %s px; first use "
-                    "process --window %" PRId64 " in a run of its own",
-                    self->path, option, shape_phrase(shape).text, shortest_side(shape) / 2 * 2);
+        /* The mask's own step comes after this run's window, and whitening before it. */
+        const bool follows_window = user && user->kind != CRK_STEP_GAIN;
+        return FAIL(
+            "%s: %s needs a square or cube with an even side, not %s px; %s --window %" PRId64 "%s",
+            self->path, option, shape_phrase(shape).text,
+            follows_window ? "give" : "first use process", shortest_side(shape) / 2 * 2,
+            follows_window ? "" : " in a run of its own");
     }
     noise_spectrum *noise = &made->spectra[made->spectrum_count++];
     *noise = (noise_spectrum){.step = made->step_count,
@@ -103,10 +107,15 @@ void size_spectra(recipe *self) {
     }
 }
 
-/* A Fourier crop keeps only its share of the coefficients, and so of the variance. */
+/* The share of the coefficients, and so of the variance, that a resize keeps. Enlarging drops the
+ * corners. */
+static double share_kept(const recipe *self, bool cube) {
+    return self->scale > 1 ? M_PI / (cube ? 6 : 4) : pow(self->scale, cube ? 3 : 2);
+}
+
 static bool set_gains(const recipe *self, const noise_spectrum *noise, const double *power,
                       float *gains) {
-    const double kept = pow(fmin(1, self->scale), noise->shape.nz > 1 ? 3 : 2);
+    const double kept = share_kept(self, noise->shape.nz > 1);
     const bool ok = succeeded(crk_whitening_gain(noise->shape, power, gains));
     for (int32_t shell = 0; shell < noise->shells; shell++) {
         gains[shell] = (float)(gains[shell] / sqrt(kept));

@@ -135,6 +135,7 @@ Test(extract, faults_are_found_before_any_work) {
     fails("p.star|same file", "extract m.star p.star --reextract p.star --box 32");
     fails("p.star|_rlnOriginXAngst",
           "extract m.star q.star --reextract p.star --box 32 --recenter");
+    fails("m.star names micrographs|cryokern extract", "process m.star q.star");
     fails("p.star|--reextract", "extract p.star q.star --coord-suffix .txt --box 32");
     fails("mics/0.box is missing|--coord-suffix",
           "extract m.star q.star --coord-suffix .box --box 32");
@@ -245,6 +246,8 @@ Test(extract, process_takes_each_rows_ctf) {
     expect_words(read_text("m.star"), "_rlnCtfDataAreCtfPremultiplied #6\n1 1.5 300 2.7 0.1 1\n");
     fails("m.star|_rlnCtfDataAreCtfPremultiplied", "process m.star again.star --premultiply-ctf");
     fails("m.star|_rlnCtfDataAreCtfPremultiplied", "process m.star again.star --phase-flip");
+    expect_words(succeeds("process in.star m.mrcs --premultiply-ctf").err,
+                 "m.mrcs is premultiplied");
     make_project();
     fails("in.star has no _rlnDefocusU", "process in.star p.star --phase-flip");
 }

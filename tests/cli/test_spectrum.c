@@ -98,6 +98,12 @@ Test(spectrum, on_a_gpu) {
     recover_and_whiten("cuda");
 }
 
+Test(spectrum, enlarged_images_too_have_unit_variance) {
+    save("in.mrcs", colored_noise(50, 0, 1));
+    succeeds("process in.mrcs out.mrcs --whiten --resize 80");
+    expect_near(mean_square(load("out.mrcs")), 1, 0.04);
+}
+
 /* All that is measured afterwards is fill, which has replaced the images' own noise. */
 Test(spectrum, a_colored_fill_has_its_groups_spectrum) {
     make_two_groups(COUNT);
@@ -133,6 +139,8 @@ Test(spectrum, images_that_have_none) {
     save("odd.mrcs", pattern((crk_shape){33, 33, 1}, 2, 2));
     fails("oblong.mrcs|square", "spectrum oblong.mrcs");
     fails("odd.mrcs|--whiten|--window 32", "process odd.mrcs o.mrcs --whiten");
+    fails("odd.mrcs|colored|give --window 30",
+          "process odd.mrcs o.mrcs --window 31 --mask-diameter 20 --mask-fill colored");
     const images flat = pattern((crk_shape){32, 32, 1}, 2, 2);
     memset(flat.pixels, 0, (size_t)pixel_count(flat) * sizeof *flat.pixels);
     *pixel_of(flat, 1, 16, 16) = 5;
