@@ -18,7 +18,8 @@ static crk_status check_numbers(const crk_ctf *ctf) {
         double value;
         bool in_range;
         const char *range;
-    } numbers[] = {{"voltage", ctf->voltage, ctf->voltage > 0, " above 0, in kV"},
+    } numbers[] = {{"voltage", ctf->voltage, ctf->voltage > 0 && ctf->voltage <= 5000,
+                    " above 0 and up to 5000, in kV"},
                    {"spherical_aberration", ctf->spherical_aberration, true, ""},
                    {"amplitude_contrast", ctf->amplitude_contrast,
                     ctf->amplitude_contrast >= 0 && ctf->amplitude_contrast <= 1, " from 0 to 1"},

@@ -8,15 +8,24 @@
  * 2^-149. A bin takes the floats of eight neighbouring places, and has room for 2^33 of them. */
 enum { BIN_PLACES = 8, BINS = 32, LOWEST_EXPONENT = -149, FRACTION_BITS = 23 };
 
+/* Each thread takes a block of shells, so that no two add to one sum. */
+enum { BLOCK_SHELLS = 16 };
+
 struct crk_spectrum_sums {
     const crk_stage *stage;
     int32_t groups;
     int64_t *images; /* by group */
-    uint64_t *bins;  /* [bin][group][shell], so that the pages of unused bins are never touched */
+    uint64_t *bins;  /* [block][bin][group][shell], so that unused bins are never touched */
 };
 
 static int64_t bin_length(const crk_spectrum_sums *sums) {
-    return (int64_t)sums->groups * sums->stage->table.shells;
+    return (int64_t)sums->groups * BLOCK_SHELLS;
+}
+
+static uint64_t *bins_of(const crk_spectrum_sums *sums, int64_t group, int32_t shell) {
+    const int64_t block = shell / BLOCK_SHELLS;
+    return sums->bins + block * BINS * bin_length(sums) + group * BLOCK_SHELLS +
+           shell % BLOCK_SHELLS;
 }
 
 static void add_exactly(uint64_t *bins, int64_t length, float value) {
@@ -47,7 +56,8 @@ crk_status crk_open_spectra(crk_plan *plan) {
         sums->stage = stage;
         sums->groups = (int32_t)crk_max(plan->steps[step].groups, 1);
         sums->images = calloc((size_t)sums->groups, sizeof *sums->images);
-        sums->bins = calloc((size_t)(BINS * bin_length(sums)), sizeof *sums->bins);
+        const int64_t blocks = crk_ceil_div(stage->table.shells, BLOCK_SHELLS);
+        sums->bins = calloc((size_t)(blocks * BINS * bin_length(sums)), sizeof *sums->bins);
     }
     return sums != NULL && sums->images != NULL && sums->bins != NULL
                ? CRK_OK
@@ -62,28 +72,33 @@ void crk_close_spectra(crk_spectrum_sums *sums) {
     }
 }
 
-/* Threads share the shells rather than the images, so that no two add to one sum. */
-enum { SHELLS_AT_ONCE = 16 };
+/* Records from a GPU are in no cache yet. */
+enum { IMAGES_AHEAD = 8 };
 static const double SECONDS_PER_SHELL = 1.5e-9;
 
-static void add_shells(const crk_plan *plan, const crk_claim *claim, const char *records,
-                       int32_t first) {
+static void add_block(const crk_plan *plan, const crk_claim *claim, const char *records,
+                      int32_t first) {
     const crk_spectrum_sums *sums = plan->spectra;
-    const int32_t shells = sums->stage->table.shells;
-    const int32_t end = (int32_t)crk_min(first + SHELLS_AT_ONCE, shells);
+    const int32_t end = (int32_t)crk_min(first + BLOCK_SHELLS, sums->stage->table.shells);
     const int64_t length = bin_length(sums);
     const int64_t stride = plan->program.strides[CRK_OPERAND_RECORDS];
     for (int64_t i = 0; i < claim->count; i++) {
         const crk_record *record = crk_record_at(records + i * stride, sums->stage->record_offset);
+        if (i + IMAGES_AHEAD < claim->count) {
+            const crk_record *later = crk_record_at((const char *)record, IMAGES_AHEAD * stride);
+            __builtin_prefetch(&later->flags);
+            __builtin_prefetch(crk_spectrum_of(later) + first);
+            __builtin_prefetch(crk_spectrum_of(later) + end - 1);
+        }
         if (record->flags & CRK_FLAG_NONFINITE) {
             continue;
         }
         const int64_t group = sums->stage->takes & CRK_TAKES_GROUP
                                   ? crk_settings_at(plan, claim->slot + i)->group
                                   : 0;
+        uint64_t *bins = bins_of(sums, group, first);
         for (int32_t shell = first; shell < end; shell++) {
-            add_exactly(sums->bins + group * shells + shell, length,
-                        crk_spectrum_of(record)[shell]);
+            add_exactly(bins++, length, crk_spectrum_of(record)[shell]);
         }
         if (first == 0) {
             sums->images[group]++;
@@ -98,8 +113,8 @@ void crk_add_spectra(const crk_plan *plan, const crk_claim *claim, const char *r
     const int32_t shells = plan->spectra->stage->table.shells;
     const bool slow = (double)(claim->count * shells) * SECONDS_PER_SHELL > CRK_WAKING_SECONDS;
 #pragma omp parallel for num_threads(plan->program.options.threads) if (slow)
-    for (int32_t first = 0; first < shells; first += SHELLS_AT_ONCE) {
-        add_shells(plan, claim, records, first);
+    for (int32_t first = 0; first < shells; first += BLOCK_SHELLS) {
+        add_block(plan, claim, records, first);
     }
 }
 
@@ -122,8 +137,8 @@ crk_status crk_plan_spectrum(const crk_plan *plan, int32_t group, double *power,
     }
     *images = sums->images[group];
     for (int32_t shell = 0; shell < shells; shell++) {
-        power[shell] = value_of(sums->bins + (int64_t)group * shells + shell, bin_length(sums)) /
-                       (double)crk_max(*images, 1);
+        power[shell] =
+            value_of(bins_of(sums, group, shell), bin_length(sums)) / (double)crk_max(*images, 1);
     }
     return CRK_OK;
 }

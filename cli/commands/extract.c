@@ -75,18 +75,7 @@ static const usage form = {
         "      --box 360 --normalize --invert\n"
         "  cryokern extract micrographs_ctf.star Tubes/p.star --coord-suffix _ends.star \\\n"
         "      --helical-step 14.25 --box 256 --normalize --bg-tube-diameter 200A\n",
-    .groups = {{"Boxes", box_flags},
-               {"Coordinates", coordinate_flags},
-               {"1. Filter", fourier_flags},
-               {"2. Resize", resize_flags},
-               {"3. Normalise", normalize_flags},
-               {"4. Mask", mask_flags},
-               {NULL, angle_flags},
-               {"Input", input_flags},
-               {NULL, nonfinite_flags},
-               {"Output", output_flags},
-               {"Running", running_flags},
-               {NULL, job_flags}},
+    .groups = {{"Boxes", box_flags}, {"Coordinates", coordinate_flags}, PROCESS_FLAG_GROUPS},
     .check = check};
 
 int command_extract(int argc, char **argv) {

@@ -16,16 +16,7 @@ static const usage form = {
         "  cryokern process particles.star white/particles.star --phase-flip --whiten\n"
         "  cryokern process map.mrc sharp.mrc --bfactor -80 --lowpass 3.5A --mask mask.mrc\n"
         "  cryokern process in.tif out.mrcs\n",
-    .groups = {{"1. Filter", fourier_flags},
-               {"2. Resize", resize_flags},
-               {"3. Normalise", normalize_flags},
-               {"4. Mask", mask_flags},
-               {NULL, angle_flags},
-               {"Input", input_flags},
-               {NULL, nonfinite_flags},
-               {"Output", output_flags},
-               {"Running", running_flags},
-               {NULL, job_flags}},
+    .groups = {PROCESS_FLAG_GROUPS},
     .check = check_steps};
 
 int command_process(int argc, char **argv) {

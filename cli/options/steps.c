@@ -35,7 +35,8 @@ const flag normalize_flags[] = {
 const flag mask_flags[] = {
     {"--mask-diameter", "D", &diameter_value, FIELD(mask_diameter), "keep a circle or sphere"},
     {"--mask-edge", "W", &edge_value, FIELD(mask_edge), "width of the cosine edge beyond it (5px)"},
-    {"--mask", "FILE", &path_value, FIELD(mask_file), "or use this mask, resampled if need be"},
+    {"--mask", "FILE", &path_value, FIELD(mask_file),
+     "or use this mask; process resamples it if need be"},
     {"--mask-fill", "FILL", &fill_value, FIELD(mask_fill),
      "background (default), noise, colored or a number"},
     {"--tube-diameter", "D", &diameter_value, FIELD(tube_diameter),

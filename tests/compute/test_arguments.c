@@ -253,6 +253,7 @@ Test(arguments, ctfs) {
     BAD(try_step((crk_shape){8, 8, 8}, flip), "2D images");
     BAD_BATCH(flip, geometry, NULL, "geometry");
     BAD_IMAGE(flip, ctf.voltage, 0, "image 1: its CTF's voltage is 0");
+    BAD_IMAGE(flip, ctf.voltage, 300000, "in kV");
     BAD_IMAGE(flip, ctf.amplitude_contrast, 10, "from 0 to 1");
     BAD_IMAGE(flip, ctf.defocus_v, NAN, "defocus_v is nan");
     BAD_IMAGE(flip, ctf.spherical_aberration, 2.7e7, "the aberration in mm");

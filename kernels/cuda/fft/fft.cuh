@@ -98,7 +98,7 @@ struct crk_fft_band {
 };
 
 /* What a launch may do beyond a filter or crop. Their code slows a kernel that does not run it too,
- * by up to 2% for most and by much more for short lines, so some kernels are built without. */
+ * by 1 to 4% for most and by much more for short lines, so some kernels are built without. */
 enum { CRK_EXTRACTS = 1, CRK_OWN_GAINS = 2, CRK_POWERS = 4, CRK_DRAWS = 8 };
 
 /* What a launch does. */
@@ -216,12 +216,13 @@ struct crk_fft_form {
 crk_fft_form crk_general_fft_form(crk_factors factors);
 
 /* hopper.cu: one with the side's factors as constants, for 2D images; and a general one with fewer
- * registers than general.cu's. Either has no function if there is none for this work. */
+ * registers or instructions than general.cu's. Either has no function if there is none. */
 crk_fft_form crk_fixed_fft_form(crk_factors factors);
-crk_fft_form crk_lean_fft_form(crk_factors factors, bool with_extras);
+crk_fft_form crk_lean_fft_form(crk_factors factors);
 
-/* hopper_extras.cu: the first of those with the extras, for fewer sides. */
+/* hopper_extras.cu: the same with the extras, for fewer sides. */
 crk_fft_form crk_fixed_fft_form_with_extras(crk_factors factors);
+crk_fft_form crk_lean_fft_form_with_extras(crk_factors factors);
 
 /* tables.cu */
 crk_status crk_make_turns(crk_context *context, crk_factors factors, const float2 **table);

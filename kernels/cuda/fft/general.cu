@@ -9,8 +9,9 @@ __global__ void __launch_bounds__(most_threads, 1)
 }
 
 crk_fft_form crk_general_fft_form(crk_factors factors) {
-    return max(factors.r1, factors.r2) <= 16 ? CRK_FFT_FORM(crk_general_fft_kernel, "fft<up to 16>",
-                                                            768, 0, 0, crk_any_factors<16, true>)
-                                             : CRK_FFT_FORM(crk_general_fft_kernel, "fft<up to 32>",
-                                                            512, 0, 0, crk_any_factors<32, true>);
+    return max(factors.r1, factors.r2) <= 16
+               ? CRK_FFT_FORM(crk_general_fft_kernel, "fft<up to 16, extras>", 768, 0, 0,
+                              crk_any_factors<16, true>)
+               : CRK_FFT_FORM(crk_general_fft_kernel, "fft<up to 32, extras>", 512, 0, 0,
+                              crk_any_factors<32, true>);
 }

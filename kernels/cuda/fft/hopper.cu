@@ -14,15 +14,14 @@ crk_fft_form crk_fixed_fft_form(crk_factors factors) {
     }
 }
 
-crk_fft_form crk_lean_fft_form(crk_factors factors, bool with_extras) {
+#define LEAN_FORM(largest, most_threads)                                                           \
+    CRK_FFT_FORM(crk_hopper_fft_kernel, "fft<up to " #largest ">", most_threads, 0, 0,             \
+                 crk_any_factors<largest, false>)
+
+crk_fft_form crk_lean_fft_form(crk_factors factors) {
     const int larger = max(factors.r1, factors.r2);
-    if (larger <= 12 && !with_extras) {
-        return CRK_FFT_FORM(crk_hopper_fft_kernel, "fft<up to 12>", 1024, 0, 0,
-                            crk_any_factors<12, false>);
-    }
-    if (larger > 16 && larger <= 24) {
-        return CRK_FFT_FORM(crk_hopper_fft_kernel, "fft<up to 24>", 640, 0, 0,
-                            crk_any_factors<24, true>);
-    }
-    return {};
+    return larger <= 12   ? LEAN_FORM(12, 1024)
+           : larger <= 16 ? crk_fft_form{}
+           : larger <= 24 ? LEAN_FORM(24, 640)
+                          : LEAN_FORM(32, 512);
 }

@@ -1,4 +1,4 @@
-/* The H100's fixed kernels that also extract, apply a table or CTF, store powers and draw noise. */
+/* The H100's kernels that also extract, apply a table or CTF, store powers and draw noise. */
 #include "kernels/cuda/fft/hopper.cuh"
 
 #define FORM(side, r1, r2, lines, block, most_threads)                                             \
@@ -12,4 +12,12 @@ crk_fft_form crk_fixed_fft_form_with_extras(crk_factors factors) {
     default:
         return {};
     }
+}
+
+crk_fft_form crk_lean_fft_form_with_extras(crk_factors factors) {
+    const int larger = max(factors.r1, factors.r2);
+    return larger > 16 && larger <= 24
+               ? CRK_FFT_FORM(crk_hopper_fft_kernel, "fft<up to 24, extras>", 640, 0, 0,
+                              crk_any_factors<24, true>)
+               : crk_fft_form{};
 }

@@ -59,10 +59,9 @@ struct crk_any_factors {
     }
 };
 
-/* The hint keeps an extra's code out from among the instructions that every launch fetches. */
 template <class Factors>
 static __device__ __forceinline__ bool crk_does(const crk_fft_arguments &a, unsigned extra) {
-    return Factors::has_extras && __builtin_expect((a.extras & extra) != 0, 0);
+    return Factors::has_extras && (a.extras & extra) != 0;
 }
 
 /* The places of a thread's points, one after another. Left to itself the compiler takes four

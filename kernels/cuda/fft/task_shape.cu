@@ -24,7 +24,8 @@ static crk_task_shape smallest_shape(crk_fft_form form, crk_factors factors) {
 }
 
 static crk_fft_form general_form(const crk_context *context, crk_factors factors, bool extras) {
-    const crk_fft_form lean = crk_lean_fft_form(factors, extras);
+    const crk_fft_form lean =
+        extras ? crk_lean_fft_form_with_extras(factors) : crk_lean_fft_form(factors);
     return context->on_hopper && lean.function != nullptr ? lean : crk_general_fft_form(factors);
 }
 
