@@ -10,12 +10,13 @@ enum { MOST_GROUPS = 1 << 20 };
 /* The share of the largest power below which a shell counts as empty, and is not raised further. */
 static const double whitening_floor = 1e-6;
 
+static int32_t shells_of(crk_shape shape) {
+    const double corner = crk_squared_shell(shape, shape.nx / 2, shape.ny / 2, shape.nz / 2);
+    return crk_rounded_shell(corner) + 1;
+}
+
 int32_t crk_shell_count(crk_shape shape) {
-    if (crk_check_shape(shape) != CRK_OK) {
-        return 0;
-    }
-    return crk_rounded_shell(crk_squared_shell(shape, shape.nx / 2, shape.ny / 2, shape.nz / 2)) +
-           1;
+    return crk_check_shape(shape) == CRK_OK ? shells_of(shape) : 0;
 }
 
 /* How many of an axis's frequencies have this magnitude. */
@@ -24,7 +25,7 @@ static int64_t signs_of(int64_t frequency, int64_t length) {
 }
 
 crk_shell_size *crk_shell_sizes(crk_shape shape) {
-    crk_shell_size *sizes = calloc((size_t)crk_shell_count(shape), sizeof *sizes);
+    crk_shell_size *sizes = calloc((size_t)shells_of(shape), sizeof *sizes);
     for (int64_t z = 0; sizes != NULL && z <= shape.nz / 2; z++) {
         for (int64_t y = 0; y <= shape.ny / 2; y++) {
             const int64_t rows = signs_of(y, shape.ny) * signs_of(z, shape.nz);
@@ -54,7 +55,7 @@ crk_status crk_take_groups(crk_plan *plan, int index, crk_stage *stage) {
 
 crk_status crk_add_table(crk_plan *plan, int index, crk_stage *stage, int32_t groups) {
     crk_shell_table *table = &stage->table;
-    *table = (crk_shell_table){NULL, crk_shell_count(stage->input), groups};
+    *table = (crk_shell_table){NULL, shells_of(stage->input), groups};
     table->values = plan->tables[index] =
         calloc((size_t)(crk_table_rows(table) * table->shells), sizeof(float));
     return table->values != NULL ? CRK_OK : CRK_OUT_OF_MEMORY("a table of shells");

@@ -2,6 +2,8 @@
 
 ## make lint            run clang-format, clang-tidy, ruff, mypy and shellcheck
 ## make format          lay out the C, CUDA and Python code as lint wants it
+## TIDY_NODES=N         the states that clang-tidy's analyser explores in a function (225000)
+TIDY_NODES ?= 225000
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 CODE_FOLDERS := .ci bench cli common cpu_ref examples host include kernels packaging python \
@@ -26,8 +28,10 @@ tidy/%.cu: TIDY_FLAGS = -std=c++17 -x cuda --cuda-host-only -nocudalib \
     $(patsubst %,-isystem %/cccl,$(call toolkit_folders,-I)) \
     -Xclang -fcuda-allow-variadic-functions \
     -Wno-unknown-cuda-version -Iscripts/tidy-cuda $(CUDA_DEFINES)
-# In CUDA every thread index is unsigned, and each kernel declares its own dynamic shared memory.
-tidy/%.cu: TIDY_CHECKS = --checks=-bugprone-narrowing-conversions,-readability-redundant-declaration
+# In CUDA every thread index is unsigned, and each kernel declares its own dynamic shared memory and
+# takes its arguments by value.
+tidy/%.cu: TIDY_CHECKS = '--checks=-bugprone-narrowing-conversions, \
+    -readability-redundant-declaration, -performance-unnecessary-value-param'
 
 # ruff and mypy come from PyPI, into a folder of their own.
 LINT_TOOLS := $(BUILD)/lint
@@ -42,7 +46,8 @@ lint-format:
 
 $(TIDY_TARGETS): tidy/%:
 	$(call SHOW,TIDY,$*) $(CLANG_TIDY) --quiet $(TIDY_CHECKS) $* -- -fno-caret-diagnostics \
-	    $(CRK_CPPFLAGS) $(WARNINGS) $(TIDY_FLAGS)
+	    -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) $(CRK_CPPFLAGS) $(WARNINGS) \
+	    $(TIDY_FLAGS)
 
 $(TIDY_SETS:%=tidy-%): tidy-%:
 	$(call SHOW,TIDY,kernels/cpu/vector/$*.h) $(CLANG_TIDY) --quiet kernels/cpu/invert.c -- \

@@ -23,6 +23,7 @@ CRK_INLINE double crk_squared_shell(crk_shape shape, int64_t x, int64_t y, int64
 
 /* The place of a squared shell in a crk_shell_table. */
 CRK_INLINE int32_t crk_rounded_shell(double squared) {
+    /* NOLINTNEXTLINE(bugprone-incorrect-roundings): a root is never negative */
     return (int32_t)(sqrt(squared) + 0.5);
 }
 

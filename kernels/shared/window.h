@@ -48,6 +48,7 @@ CRK_INLINE crk_placement crk_placement_of(const crk_stage *stage, const crk_sett
         crk_window_axis_of(stage, own, 0, from.nx, to.nx, whole.nx),
         crk_window_axis_of(stage, own, 1, from.ny, to.ny, whole.ny),
         crk_window_axis_of(stage, own, 2, from.nz, to.nz, whole.nz), stage->extracts ? whole : from,
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): this stage takes settings */
         (float)(stage->takes & CRK_TAKES_SCALE ? own->scale : stage->window.scale)};
     return placement;
 }

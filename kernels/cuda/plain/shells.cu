@@ -31,7 +31,7 @@ struct crk_slab {
 
 /* The least k with k^2 > squared. A float's root is never half a unit off. */
 static __device__ int first_beyond(int squared) {
-    const int k = (int)(sqrtf((float)max(squared, 0)) + 0.5F);
+    const int k = __float2int_rn(sqrtf((float)max(squared, 0)));
     return k + (k * k <= squared);
 }
 

@@ -24,13 +24,13 @@ __global__ void crk_plain_window_pixels(const crk_plain_arguments a) {
         for (int j = 0; j < ROWS; j++) {
             values[j] = column[crk_nearest_index(from.y, at.y * ROWS + j) * from.source.nx];
         }
+        const bool in_column = crk_is_within(from.x, at.x) && crk_is_within(from.z, at.z);
         int64_t i = crk_index_at(to, at.x, at.y * ROWS, at.z);
 #pragma unroll
         for (int j = 0; j < ROWS; j++, i += to.nx) {
             const int y = at.y * ROWS + j;
-            const bool within = crk_is_within(from.x, at.x) & crk_is_within(from.y, y) &
-                                crk_is_within(from.z, at.z);
-            const bool copies = within | a.stage.window.repeats_edge;
+            const bool within = in_column && crk_is_within(from.y, y);
+            const bool copies = within || a.stage.window.repeats_edge;
             if (y < (int)to.ny) {
                 coverage.store(out, i, copies ? from.scale * values[j] : fill,
                                within ? CRK_INSIDE : CRK_OUTSIDE);
