@@ -54,7 +54,7 @@ static void run_fast_boxes(crk_options options, int step) {
         const int64_t smaller = fast_boxes[i > 0 ? i - 1 : 0] / 2 * 2;
         visit_case(&walk, (test_case){"crop", .steps = {HIGHPASS(3), RESIZE(smaller)}});
     }
-    particle_cases(&(case_walk){run, options, {64, 64, 1}, 3, .core_only = true});
+    particle_cases(&(case_walk){run, options, {128, 128, 1}, 3, .core_only = true});
     show_progress("fused transforms");
 }
 
