@@ -1,10 +1,16 @@
 /* cryokern-mpi on real Open MPI ranks, all on this machine. */
+#include <limits.h>
+
 #include "tests/cli/images.h"
 
 static void set_up(void) {
     enter_scratch();
     setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 1);
     setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 1);
+    /* Two runs of mpirun race to make and remove one folder there, so each test has its own. */
+    char folder[PATH_MAX];
+    cr_assert(realpath("..", folder) != NULL);
+    setenv("TMPDIR", folder, 1);
     /* Shared memory alone, which also spares the search for network hardware. */
     setenv("OMPI_MCA_pml", "ob1", 1);
     setenv("OMPI_MCA_btl", "self,vader", 1);
