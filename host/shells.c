@@ -33,7 +33,6 @@ crk_shell_size *crk_shell_sizes(crk_shape shape) {
                 crk_shell_size *size = &sizes[crk_rounded_shell(crk_squared_shell(shape, x, y, z))];
                 size->all += rows;
                 size->mirrored += crk_is_mirror_column(x, shape.nx) ? rows : 0;
-                size->repeated += x == 0 ? rows - signs_of(z, shape.nz) : 0;
             }
         }
     }
@@ -63,7 +62,7 @@ crk_status crk_add_table(crk_plan *plan, int index, crk_stage *stage, int32_t gr
 
 crk_status crk_copy_table(crk_plan *plan, int index, crk_stage *stage, float least) {
     const crk_step *step = &plan->steps[index];
-    const int32_t most = crk_shell_count(stage->input);
+    const int32_t most = shells_of(stage->input);
     if (step->table == NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "its table is NULL; give a value for each shell");
     }
@@ -94,7 +93,7 @@ crk_status crk_whitening_gain(crk_shape shape, const double *power, float *gain)
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "crk_whitening_gain() was given a NULL pointer");
     }
     CRK_TRY(crk_check_shape(shape));
-    const int32_t shells = crk_shell_count(shape);
+    const int32_t shells = shells_of(shape);
     double largest = 0;
     for (int32_t shell = 1; shell < shells; shell++) {
         if (!(isfinite(power[shell]) && power[shell] >= 0)) {

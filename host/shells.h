@@ -8,7 +8,6 @@
 typedef struct crk_shell_size {
     int64_t all;
     int64_t mirrored; /* those at kx = 0 or kx = nx / 2, which are there with their Friedel mates */
-    int64_t repeated; /* those at kx = 0 and ky < 0 */
 } crk_shell_size;
 
 /* One for each of the shape's shells, to be freed; NULL without memory. */

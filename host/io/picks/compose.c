@@ -28,10 +28,16 @@ static bool has_own_optics(const composer *self) {
 
 /* ---- Optics groups --------------------------------------------------------------------------- */
 
+static crk_status group_of(const composer *self, const crk_micrograph *micrograph, int64_t row,
+                           int64_t *group) {
+    *group = micrograph->group;
+    return has_own_optics(self) ? crk_document_group(self->home, micrograph->table, row, group)
+                                : CRK_OK;
+}
+
 static crk_status join_group(const composer *self, const crk_micrograph *micrograph, int64_t row) {
-    int64_t group = micrograph->group;
-    CRK_TRY(has_own_optics(self) ? crk_document_group(self->home, micrograph->table, row, &group)
-                                 : CRK_OK);
+    int64_t group = 0;
+    CRK_TRY(group_of(self, micrograph, row, &group));
     const crk_micrograph *lead = self->leads[group] != NULL ? self->leads[group] : micrograph;
     self->leads[group] = lead;
     return fabs(lead->pixel_size - micrograph->pixel_size) <= CRK_SAME_PIXEL_SIZE * lead->pixel_size
@@ -188,10 +194,8 @@ static crk_status warn_of_ctfs(const composer *self) {
 
 static crk_status set_sources(composer *self, const crk_micrograph *micrograph, int64_t position) {
     const crk_picker *picker = self->picker;
-    int64_t group = micrograph->group;
-    CRK_TRY(has_own_optics(self) ? crk_document_group(self->home, micrograph->table,
-                                                      micrograph->rows[position], &group)
-                                 : CRK_OK);
+    int64_t group = 0;
+    CRK_TRY(group_of(self, micrograph, micrograph->rows[position], &group));
     free(self->image_name);
     if (asprintf(&self->image_name, "%" PRId64 "@%s", position + 1, micrograph->name) < 0) {
         self->image_name = NULL;
