@@ -134,11 +134,18 @@ typedef enum crk_step_kind {
     CRK_STEP_REPEAT_EDGE = 17,
     /* Measures the mean of |F|^2 in each shell round(k) of a square or cube, where F is its half
      * transform over its number of pixels. See crk_batch.spectra and crk_plan_spectrum(). Changes
-     * no pixel. A plan takes one step of this kind or the next. */
+     * no pixel. A plan takes one step of this kind or the next two. */
     CRK_STEP_POWER_SPECTRUM = 18,
     /* The same for w (v - b), over the mean of w^2, with w and b as in CRK_STEP_BACKGROUND and one
      * geometry for all images. Shell 0 repeats shell 1. */
-    CRK_STEP_NOISE_SPECTRUM = 19
+    CRK_STEP_NOISE_SPECTRUM = 19,
+    /* The same as a power spectrum, for the mean of |F|. */
+    CRK_STEP_AMPLITUDE_SPECTRUM = 20,
+    /* Only as a plan's one step. Measures the Fourier shell correlation of each square or cube with
+     * its crk_batch.partners, and writes the crk_fsc_curve set to crk_batch.curves. The mask m is
+     * `weights`, or 1 - w of CRK_STEP_MASK's sphere or tube; with radius 0 and no weights there is
+     * none. crk_judge_fsc() of cryokern_maps.h reads the curves. */
+    CRK_STEP_FSC = 21
 } crk_step_kind;
 
 /* What a mask fades to. */
@@ -154,6 +161,24 @@ typedef enum crk_fill {
      * of F in each shell, as in _rlnSigma2Noise. */
     CRK_FILL_SPECTRUM = 6
 } crk_fill;
+
+/* How a mask's weight rises across its edge. */
+typedef enum crk_profile {
+    CRK_PROFILE_COSINE = 0, /* E(d; R, W) */
+    CRK_PROFILE_LINEAR = 1  /* (d - R) / W; for a circle or sphere that all images share */
+} crk_profile;
+
+/* The curves of an FSC step, each with nx / 2 + 1 shells. Shell 0 is 1, and a shell without power
+ * is 0. With no mask, the randomised curve is 0 from shell 1 on and the other three are equal. */
+typedef enum crk_fsc_curve {
+    CRK_FSC_UNMASKED = 0, /* U */
+    CRK_FSC_MASKED = 1,   /* M, of the two images times m */
+    /* Q, the same once each coefficient with k >= s has a random phase. The shell s is
+     * crk_step.randomize_from, or else the first in which U < 0.8, or else nx / 2 + 1. */
+    CRK_FSC_RANDOMIZED = 2,
+    CRK_FSC_CORRECTED = 3, /* M below shell s + 2, and (M - Q) / (1 - Q) from there on */
+    CRK_FSC_CURVES = 4
+} crk_fsc_curve;
 
 /* Bits of crk_step.per_image: the settings that a step takes from crk_batch.geometry. */
 enum {
@@ -207,6 +232,13 @@ typedef struct crk_step {
     /* A power spectrum is each shell's sum instead of its mean, without the coefficients that have
      * kx = 0 and ky < 0, as in relion_refine. */
     int32_t shell_sums;
+
+    crk_profile profile; /* of a mask, a background value, a noise spectrum or an FSC's mask */
+    /* The `table` of a gain has a value for each whole k^2 of a square or cube, up to that of its
+     * corners, in place of one for each round(k). It can then hold any function of k. */
+    int32_t by_squared_shell;
+    int32_t randomize_from; /* of an FSC: a shell from 1 to nx / 2, or 0 to choose it */
+    int32_t reserved_2;
 } crk_step;
 
 static inline crk_step crk_step_of(crk_step_kind kind) {
@@ -301,7 +333,7 @@ typedef struct crk_options {
      * geometry that are captured in graphs over the plan's life, since each graph keeps its own. */
     int64_t max_pending;
 
-    uint64_t seed; /* of noise fill and dust replacement */
+    uint64_t seed; /* of noise fill, dust replacement and randomised phases */
 
     /* A mask skips the pixels that it has no use for: its inside when it runs in place, and its
      * outside when the fill is given. This makes it read them too, to flag a NaN there. */
@@ -365,13 +397,13 @@ CRK_API const char *crk_plan_describe(const crk_plan *plan);
  *     filters                the pass band    between     the stop band
  *     resize, window, shift  copied           none        set to zero
  *     extract, repeat edge   the micrograph   none        beyond it
- *     spectra                summed           none        left out
+ *     spectra, FSC           summed           none        left out
  *     invert                 all              none        none
  *     make mask              the solid set    between     at `edge` or more from it
  *
- * Filters and spectra count the stored coefficients of their input's half transform and a resize
- * those of its output's. A gain or CTF is a filter that is all pass band. Neighbouring filters act
- * as one, and each reports the coverage of their product. */
+ * Filters, spectra and the FSC count the stored coefficients of their input's half transform, and a
+ * resize those of its output's. A gain or CTF is a filter that is all pass band. Neighbouring
+ * filters act as one, and each reports the coverage of their product. */
 typedef struct crk_coverage {
     uint64_t inside, edge, outside;
 } crk_coverage;
@@ -457,6 +489,10 @@ typedef struct crk_batch {
     /* Optional, and in the same memory as the images. */
     const uint64_t *keys; /* count: key the random numbers, in place of the images' numbers */
     float *spectra;       /* [image][shell]: the crk_shell_count() values of a spectrum step */
+
+    /* For an FSC step, and in the same memory as the images. */
+    const float *partners; /* count images, each to be correlated with its input */
+    float *curves;         /* [image][crk_fsc_curve][shell] */
 } crk_batch;
 
 static inline crk_batch crk_batch_of(const float *input, float *output, int64_t count) {

@@ -52,7 +52,7 @@ install_all() {
     for tool in "${tools[@]}"; do
         [[ $tool == cryokern-mpi && $MPI != 1 ]] || install -m 755 "$BUILD/$tool" "$bin"
     done
-    install -m 644 include/cryokern.h include/cryokern_io.h "$include"
+    install -m 644 include/cryokern{,_io,_maps}.h "$include"
     install -m 644 docs/cryokern.1 "$man"
 
     install_library cryokern "with MRC, TIFF and STAR files" "$STATIC_IO_LIBS $FFTW_LIBS $runtime"
@@ -67,7 +67,7 @@ install_all() {
 }
 
 remove_all() {
-    rm -f "${tools[@]/#/"$bin/"}" "$include"/cryokern{,_io}.h "$man/cryokern.1" \
+    rm -f "${tools[@]/#/"$bin/"}" "$include"/cryokern{,_io,_maps}.h "$man/cryokern.1" \
         "$lib"/libcryokern{,_compute,_cuda}.a "$lib"/pkgconfig/cryokern{,-compute,-cuda}.pc \
         "$lib"/libcryokern{,_compute}.so{,".$major",".$VERSION"} \
         "$package"/cryokern-config{,-version}.cmake

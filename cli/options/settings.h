@@ -49,6 +49,7 @@ typedef struct settings {
     length mask_diameter, mask_edge, tube_diameter;
     optional_real tube_psi, tube_tilt;
     const char *mask_file;
+    crk_profile mask_profile;
     fill_choice mask_fill;
 
     optional_real threshold;

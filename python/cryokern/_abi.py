@@ -67,6 +67,8 @@ class Kind(enum.IntEnum):
     REPEAT_EDGE = 17
     POWER_SPECTRUM = 18
     NOISE_SPECTRUM = 19
+    AMPLITUDE_SPECTRUM = 20
+    FSC = 21
 
 
 FILLS = {
@@ -110,6 +112,7 @@ class Step(ctypes.Structure):
         ("shift", c_double * 3),
         ("scale pixel_size", c_double),
         ("intact_first_peak shell_sums", c_int32),
+        ("profile by_squared_shell randomize_from reserved_2", c_int32),
     )
 
 
@@ -164,7 +167,7 @@ class Batch(ctypes.Structure):
         ("stream fill_values fill_images background_values", c_void_p),
         ("geometry results device_results", c_void_p),
         ("memory reserved", c_int32),
-        ("keys spectra", c_void_p),
+        ("keys spectra partners curves", c_void_p),
     )
 
 
