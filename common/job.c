@@ -16,8 +16,12 @@ crk_job crk_job_part(const crk_job *job, int64_t first, int64_t most) {
     return part;
 }
 
+static crk_array floats_at(const float *first, int64_t floats) {
+    return (crk_array){(char *)first, floats * (int64_t)sizeof *first, 0};
+}
+
 static crk_array images_at(const float *first, crk_shape shape) {
-    return (crk_array){(char *)first, crk_pixels(shape) * (int64_t)sizeof *first, 0};
+    return floats_at(first, crk_pixels(shape));
 }
 
 crk_job crk_job_at_stage(const crk_job *job, const crk_stage *stage, const float *input,
@@ -46,7 +50,7 @@ crk_job crk_job_at_stage(const crk_job *job, const crk_stage *stage, const float
 static float *output_of_stage(const crk_job *job, const crk_stage *stage, const float *images,
                               float *const scratch[CRK_SCRATCH_ARRAYS]) {
     if (!stage->writes) {
-        return stage->kind == CRK_OP_NOISE ? scratch[CRK_NOISE_SCRATCH] : NULL;
+        return NULL;
     }
     const int buffer = job->audit == CRK_AUDIT_APART ? stage->scratch_apart : stage->scratch;
     if (buffer != CRK_NO_SCRATCH) {
@@ -56,10 +60,26 @@ static float *output_of_stage(const crk_job *job, const crk_stage *stage, const 
     return stage->moves && images == crk_output_of(job, 0) ? scratch[0] : crk_output_of(job, 0);
 }
 
+static const float *input_of_stage(const crk_job *job, const crk_stage *stage, const float *images,
+                                   float *const scratch[CRK_SCRATCH_ARRAYS]) {
+    if (stage->kind == CRK_OP_FSC && stage->fsc.curve == CRK_FSC_RANDOMIZED) {
+        return scratch[CRK_NOISE_SCRATCH];
+    }
+    return stage->fsc.of_partner ? crk_floats_of(job, CRK_OPERAND_PARTNERS, 0) : images;
+}
+
 crk_job crk_routed_job(const crk_job *job, const crk_stage *stage, const float *images,
                        float *const scratch[CRK_SCRATCH_ARRAYS]) {
-    crk_job own =
-        crk_job_at_stage(job, stage, images, output_of_stage(job, stage, images, scratch));
+    crk_job own = crk_job_at_stage(job, stage, input_of_stage(job, stage, images, scratch),
+                                   output_of_stage(job, stage, images, scratch));
+    if (stage->side_floats > 0) {
+        own.operands[CRK_OPERAND_OUTPUT] =
+            floats_at(scratch[stage->side_array], stage->side_floats);
+    }
+    if (stage->kind == CRK_OP_FSC && stage->fsc.of_partner) {
+        own.operands[CRK_OPERAND_PARTNERS] =
+            floats_at(scratch[CRK_TRANSFORM_SCRATCH], crk_transform_floats(stage->input));
+    }
     if (stage->follows_noise) {
         own.operands[CRK_OPERAND_FILL_IMAGES] = images_at(scratch[CRK_NOISE_SCRATCH], stage->input);
     }

@@ -47,8 +47,9 @@ crk_job crk_job_part(const crk_job *job, int64_t first, int64_t most);
 crk_job crk_job_at_stage(const crk_job *job, const crk_stage *stage, const float *input,
                          float *output);
 
-/* The same with the stage's output and fill where they belong, given where the images now are and
- * the back end's scratch. A stage that only measures has no output. */
+/* The same with the stage's arrays where they belong, given where the images now are and the back
+ * end's scratch. A stage that only measures has no output. One that correlates finds the transform
+ * that the stage before it kept in place of the partners. */
 crk_job crk_routed_job(const crk_job *job, const crk_stage *stage, const float *images,
                        float *const scratch[CRK_SCRATCH_ARRAYS]);
 
@@ -125,6 +126,11 @@ CRK_INLINE uint8_t *crk_visits_of(const crk_job *job, int64_t image, int pass) {
                ? (uint8_t *)crk_operand_of(job, CRK_OPERAND_VISITS, image) +
                      pass * job->visits_per_pass
                : NULL;
+}
+
+/* One of an image's curves, in a plan with an FSC step. */
+CRK_INLINE float *crk_curve_of(const crk_job *job, int64_t image, crk_shape shape, int curve) {
+    return crk_floats_of(job, CRK_OPERAND_CURVES, image) + curve * crk_half_spectrum(shape).nx;
 }
 
 /* What has to be added to each pixel of the stage's input to give its true value. */

@@ -11,4 +11,6 @@ const crk_operand crk_operands[CRK_BATCH_OPERANDS] = {
                                        CRK_OPERAND_FILL_VALUES, true},
     [CRK_OPERAND_KEYS] = {FIELD(keys), CRK_READ, CRK_OPERAND_KEYS, true},
     [CRK_OPERAND_SPECTRA] = {FIELD(spectra), CRK_WRITTEN, CRK_OPERAND_SPECTRA, true},
+    [CRK_OPERAND_PARTNERS] = {FIELD(partners), CRK_READ, CRK_OPERAND_PARTNERS, false},
+    [CRK_OPERAND_CURVES] = {FIELD(curves), CRK_WRITTEN, CRK_OPERAND_CURVES, false},
 };

@@ -18,6 +18,8 @@ typedef enum crk_operand_id {
     CRK_OPERAND_BACKGROUND_VALUES,
     CRK_OPERAND_KEYS,
     CRK_OPERAND_SPECTRA,
+    CRK_OPERAND_PARTNERS,
+    CRK_OPERAND_CURVES,
     CRK_BATCH_OPERANDS,
 
     /* The library's own. They start in host memory, and the CUDA back end keeps its own copies. */

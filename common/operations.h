@@ -15,7 +15,9 @@
     X(FOURIER, fourier)     /* one transform each way around a filter, a resize or both */         \
     X(SPECTRUM, spectrum)   /* a forward transform, and its power by shell */                      \
     X(NOISE, noise)         /* draws coefficients and transforms back, for the next mask's fill */ \
-    X(WINDOW, window)       /* also shifts, and cuts boxes from a micrograph */                    \
+    X(PHASES, phases)       /* gives an FSC's half random phases beyond a shell */                 \
+    X(FSC, fsc)       /* transforms a half, and keeps that or correlates it with the other */      \
+    X(WINDOW, window) /* also shifts, and cuts boxes from a micrograph */                          \
     X(INVERT, invert)                                                                              \
     X(DISTANCE, distance) /* thresholds, then extends the solid set or gives it a soft edge */
 

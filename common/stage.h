@@ -62,7 +62,8 @@ typedef struct crk_filter {
 typedef struct crk_shell_table {
     const float *values; /* [group][shell]; NULL for no table */
     int32_t shells;
-    int32_t groups; /* 0 if one row serves all images */
+    int32_t groups;        /* 0 if one row serves all images */
+    bool by_squared_shell; /* a value for each k^2 instead, which `shells` then counts */
 } crk_shell_table;
 
 typedef enum crk_ctf_use { CRK_NO_CTF, CRK_FLIP_PHASES, CRK_PREMULTIPLY } crk_ctf_use;
@@ -83,6 +84,16 @@ typedef struct crk_window {
                         */
     crk_shape micrograph;
 } crk_window;
+
+/* A stage's part in an FSC step. Each curve takes two FSC stages: the first keeps the transform of
+ * the batch's input, and the second correlates that of the partner with it. For the randomised
+ * curve each of the two follows a phases stage, and takes that one's image instead. */
+typedef struct crk_fsc_part {
+    crk_fsc_curve curve;
+    bool of_partner;
+    bool has_mask;          /* the step does; if not, the unmasked curve is its only one */
+    int32_t randomize_from; /* as in crk_step */
+} crk_fsc_part;
 
 /* The passes of a stage: its loops over pixels or coefficients. Each has counts of its own, and
  * the operation's file in host/ops says what they must come to. */
@@ -120,6 +131,11 @@ enum {
     CRK_SPECTRUM_PASSES = 9,
     CRK_PASS_DRAW = 1,
 
+    /* So has an FSC stage, and a phases stage has both halves. */
+    CRK_PASS_KEEP = 1,   /* stores the first half's transform */
+    CRK_PASS_CURVE = 6,  /* writes each shell's correlation */
+    CRK_PASS_PHASES = 1, /* over the half spectrum: inside where it keeps its phase */
+
     /* Distance transforms, over the pixels: the first two all inside, the last by what it writes
      * (before any inversion: the solid set, the edge, the rest). All three run in 2D as well. */
     CRK_PASS_ALONG_X = 0,
@@ -143,8 +159,9 @@ typedef struct crk_level_source {
     double sign;        /* -1 after an inversion, and 0 if nothing is missing */
 } crk_level_source;
 
-/* A back end has two arrays for images between stages, and one for a noise stage's. */
-enum { CRK_NO_SCRATCH = -1, CRK_NOISE_SCRATCH = 2, CRK_SCRATCH_ARRAYS = 3 };
+/* A back end has two arrays for images between stages, one for those of a noise or phases stage,
+ * and one for the transform that an FSC stage keeps. */
+enum { CRK_NO_SCRATCH = -1, CRK_NOISE_SCRATCH = 2, CRK_TRANSFORM_SCRATCH = 3, CRK_SCRATCH_ARRAYS };
 
 typedef struct crk_stage {
     crk_op_kind kind;
@@ -154,6 +171,11 @@ typedef struct crk_stage {
     bool moves;     /* pixels to other places, so it cannot work in place whatever the shapes */
     bool extracts;  /* its input is the micrograph, and `input` is the shape of a box */
     uint32_t takes; /* CRK_TAKES_* bits */
+
+    /* A stage that leaves the images as they are may instead fill one of the last two scratch
+     * arrays for the next stage, with so many floats for each image. */
+    int side_array;
+    int64_t side_floats;
 
     /* The mask, or the particle of a normalisation, whose edge is 0. Unless `per_image` is
      * negative, each image has its own instead, at that place among its CRK_OPERAND_REGIONS. */
@@ -187,7 +209,7 @@ typedef struct crk_stage {
     bool filters, resizes;
     bool removes_mean; /* as any high-pass does */
     crk_filter filter;
-    int64_t columns; /* of the half spectrum, up to the cut-off or the crop; at least one */
+    int64_t columns; /* of the half spectrum, up to the cut-off or crop; 0 only with no transform */
     crk_ctf_step ctf;
     /* A gain, or the deviation of each part of a coefficient of noise. For a spectrum it is derived
      * for the fast back ends: one row, of what each shell's sum is multiplied by. */
@@ -198,8 +220,12 @@ typedef struct crk_stage {
 
     /* Spectra. That of the noise follows a stage that measures b, and has its region and weights.
      */
-    bool of_noise, shell_sums;
-    const float *noise_weights; /* w for each pixel, derived for the fast back ends */
+    bool of_noise, shell_sums, amplitudes;
+    /* What each pixel is multiplied by on its way into a transform, or NULL: an FSC's mask, or the
+     * w of a noise spectrum, which is derived for the fast back ends. */
+    const float *pixel_weights;
+
+    crk_fsc_part fsc;
 
     /* Distance transforms */
     bool softens; /* rather than extends, which writes 0 or 1 */
@@ -228,13 +254,21 @@ typedef struct crk_stage {
  * A thread seldom holds neighbouring Fourier coefficients, so those are drawn one by one. With w0
  * to w2 the words of group 0 in their stream, number i of the half spectrum takes Philox2x32-10
  * with the key w0 and the counter (w1 + i low, w2 + i high). Its two words give the real and the
- * imaginary part as they would an even and an odd pixel. */
+ * imaginary part as they would an even and an odd pixel. A phases stage turns the coefficient by
+ * b whole turns instead, in a stream for each half. */
 enum {
     CRK_STREAM_FILL = 0,
     CRK_STREAM_WHITE_DUST = 1,
     CRK_STREAM_BLACK_DUST = 2,
-    CRK_STREAM_COEFFICIENTS = 3
+    CRK_STREAM_COEFFICIENTS = 3,
+    CRK_STREAM_PHASES = 4,
+    CRK_STREAM_PARTNER_PHASES = 5
 };
+
+/* The real and imaginary parts of a half spectrum. */
+CRK_INLINE int64_t crk_transform_floats(crk_shape shape) {
+    return 2 * crk_pixels(crk_half_spectrum(shape));
+}
 
 /* Whether a fill takes the background's deviation as well as its mean. */
 CRK_INLINE bool crk_fill_spreads(crk_fill fill) {
@@ -246,7 +280,7 @@ CRK_INLINE bool crk_fill_has_image(crk_fill fill) {
     return fill == CRK_FILL_IMAGES || fill == CRK_FILL_COLORED;
 }
 
-/* A step makes at most two stages. */
+/* A step makes at most two stages, but for an FSC, which is alone and makes eight. */
 enum { CRK_MAX_STAGES = 2 * CRK_MAX_STEPS };
 
 /* Which of a record's values a step reports. */

@@ -24,8 +24,7 @@ static crk_status create(const crk_program *program, void **state) {
 }
 
 static bool has_transforms(const crk_stage *stage) {
-    return stage->kind == CRK_OP_FOURIER || stage->kind == CRK_OP_SPECTRUM ||
-           stage->kind == CRK_OP_NOISE;
+    return stage->columns > 0;
 }
 
 static crk_status prepare(void *state, int index, bool *declined) {
@@ -90,6 +89,7 @@ static bool run_image(const reference *self, const crk_job *whole, int64_t index
     }
     fftw_free(image.pixels);
     fftw_free(image.noise);
+    fftw_free(image.kept);
     return done;
 }
 

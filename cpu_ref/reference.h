@@ -16,10 +16,11 @@ typedef struct crk_ref_transforms {
 /* One image at one stage. */
 typedef struct crk_ref_image {
     const crk_options *options;
-    crk_job job;    /* of this image alone, at this stage */
-    double *pixels; /* from fftw_malloc; a stage may replace the array */
-    double *noise;  /* from the latest noise stage, or NULL */
-    bool in_place;  /* the output holds the stage's input already */
+    crk_job job;        /* of this image alone, at this stage */
+    double *pixels;     /* from fftw_malloc; a stage may replace the array */
+    double *noise;      /* from the latest noise or phases stage, or NULL */
+    fftw_complex *kept; /* by the latest FSC stage, or NULL */
+    bool in_place;      /* the output holds the stage's input already */
 
     const crk_stage *stage;
     const crk_region *region;
@@ -69,6 +70,15 @@ double crk_ref_normal(const crk_ref_image *image, uint32_t stream, int64_t i);
 
 /* Those of coefficient `i` of a half spectrum. */
 void crk_ref_normal_coefficient(const crk_ref_image *image, int64_t i, fftw_complex drawn);
+
+/* The random angle, in radians, by which a phases stage turns that coefficient. */
+double crk_ref_random_angle(const crk_ref_image *image, int64_t i);
+
+/* fsc.c: a copy of the half that the stage is to work on, for fftw_free(); NULL without memory. */
+double *crk_ref_copy_half(const crk_ref_image *image);
+
+/* fsc.c: the shell from which phases are random. */
+int64_t crk_ref_first_random_shell(const crk_ref_image *image);
 
 static inline void crk_ref_count(crk_ref_image *image, int pass, crk_zone zone, int64_t i) {
     crk_counts *counts = crk_counts_of(image->record, pass);

@@ -1,4 +1,4 @@
-/* The mean of |F|^2 in each shell, of an image v or of its background w (v - b). */
+/* The mean of |F|^2 or of |F| in each shell, of an image v or of its background w (v - b). */
 #include <stdlib.h>
 
 #include "cpu_ref/transform.h"
@@ -29,7 +29,8 @@ static void sum_shells(crk_ref_image *image, fftw_complex *spectrum, shell_sum *
         crk_ref_count(image, CRK_PASS_SHELLS, left_out ? CRK_OUTSIDE : CRK_INSIDE, i);
         if (!left_out) {
             shell_sum *sum = &sums[lround(crk_ref_shell_of(shape, f))];
-            sum->power += spectrum[i][0] * spectrum[i][0] + spectrum[i][1] * spectrum[i][1];
+            const double power = spectrum[i][0] * spectrum[i][0] + spectrum[i][1] * spectrum[i][1];
+            sum->power += image->stage->amplitudes ? sqrt(power) : power;
             sum->count++;
         }
     }

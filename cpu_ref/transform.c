@@ -32,7 +32,9 @@ double crk_ref_shell_of(crk_shape shape, crk_ref_frequency f) {
 }
 
 double crk_ref_table_at(const crk_ref_image *image, double k) {
-    return crk_row_of(&image->stage->table, &image->job, 0)[(int64_t)floor(k + 0.5)];
+    const crk_shell_table *table = &image->stage->table;
+    return crk_row_of(table, &image->job,
+                      0)[(int64_t)floor((table->by_squared_shell ? k * k : k) + 0.5)];
 }
 
 fftw_complex *crk_ref_alloc_spectrum(crk_shape shape) {

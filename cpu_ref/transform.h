@@ -19,7 +19,7 @@ double crk_ref_longest_side(crk_shape shape);
 /* k, which is not rounded. */
 double crk_ref_shell_of(crk_shape shape, crk_ref_frequency f);
 
-/* The value that the stage's table has for this image at round(k). */
+/* The value that the stage's table has for this image at round(k), or at k^2. */
 double crk_ref_table_at(const crk_ref_image *image, double k);
 
 /* ctf.c: the gain of the stage's CTF step. */

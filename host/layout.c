@@ -57,7 +57,7 @@ static void route_images(crk_program *program, bool apart) {
     }
 }
 
-/* Beside that, a noise stage has an array of its own. And if the first stage to write moves pixels,
+/* Beside that, some stages fill a side array. And if the first stage to write moves pixels,
  * a run in place must send them round: see crk_routed_job(). */
 static void add_side_routes(crk_program *program) {
     const crk_stage *first_to_write = NULL;
@@ -65,10 +65,7 @@ static void add_side_routes(crk_program *program) {
     for (int index = program->stage_count - 1; index >= 0; index--) {
         const crk_stage *stage = &program->stages[index];
         first_to_write = stage->writes ? stage : first_to_write;
-        if (stage->kind == CRK_OP_NOISE) {
-            pixels[CRK_NOISE_SCRATCH] =
-                crk_max(pixels[CRK_NOISE_SCRATCH], crk_pixels(stage->output));
-        }
+        pixels[stage->side_array] = crk_max(pixels[stage->side_array], stage->side_floats);
     }
     if (first_to_write != NULL && first_to_write->moves &&
         first_to_write->scratch == CRK_NO_SCRATCH && crk_can_run_in_place(program)) {

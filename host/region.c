@@ -47,7 +47,7 @@ static void sin_cos_degrees(double degrees, double *sine, double *cosine) {
 
 static bool is_mask(const crk_step *step) {
     return step->kind == CRK_STEP_MASK || step->kind == CRK_STEP_BACKGROUND ||
-           step->kind == CRK_STEP_NOISE_SPECTRUM;
+           step->kind == CRK_STEP_NOISE_SPECTRUM || step->kind == CRK_STEP_FSC;
 }
 
 /* The part of a crk_geometry that makes a region. */

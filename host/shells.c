@@ -19,6 +19,26 @@ int32_t crk_shell_count(crk_shape shape) {
     return crk_check_shape(shape) == CRK_OK ? shells_of(shape) : 0;
 }
 
+crk_status crk_check_whole_shells(crk_shape shape, const char *what) {
+    enum { LONGEST_SIDE = 1 << 15 };
+    if (crk_is_oblong(shape) || shape.nx < 2 || shape.nx > LONGEST_SIDE) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "%s needs a square or cube of 2 to %d px, not %lld x %lld x %lld; "
+                        "window the images first",
+                        what, LONGEST_SIDE, (long long)shape.nx, (long long)shape.ny,
+                        (long long)shape.nz);
+    }
+    return CRK_OK;
+}
+
+/* The values in a row of a stage's table. */
+static int32_t row_length(const crk_stage *stage) {
+    const crk_shape shape = stage->input;
+    return stage->table.by_squared_shell
+               ? (int32_t)crk_squared_shell(shape, shape.nx / 2, shape.ny / 2, shape.nz / 2) + 1
+               : shells_of(shape);
+}
+
 /* How many of an axis's frequencies have this magnitude. */
 static int64_t signs_of(int64_t frequency, int64_t length) {
     return crk_is_mirror_column(frequency, length) ? 1 : 2;
@@ -54,7 +74,8 @@ crk_status crk_take_groups(crk_plan *plan, int index, crk_stage *stage) {
 
 crk_status crk_add_table(crk_plan *plan, int index, crk_stage *stage, int32_t groups) {
     crk_shell_table *table = &stage->table;
-    *table = (crk_shell_table){NULL, shells_of(stage->input), groups};
+    table->shells = row_length(stage);
+    table->groups = groups;
     table->values = plan->tables[index] =
         calloc((size_t)(crk_table_rows(table) * table->shells), sizeof(float));
     return table->values != NULL ? CRK_OK : CRK_OUT_OF_MEMORY("a table of shells");
@@ -62,7 +83,7 @@ crk_status crk_add_table(crk_plan *plan, int index, crk_stage *stage, int32_t gr
 
 crk_status crk_copy_table(crk_plan *plan, int index, crk_stage *stage, float least) {
     const crk_step *step = &plan->steps[index];
-    const int32_t most = shells_of(stage->input);
+    const int32_t most = row_length(stage);
     if (step->table == NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "its table is NULL; give a value for each shell");
     }

@@ -13,6 +13,10 @@ typedef struct crk_shell_size {
 /* One for each of the shape's shells, to be freed; NULL without memory. */
 crk_shell_size *crk_shell_sizes(crk_shape shape);
 
+/* Refuses all but the squares and cubes, whose squared shells are whole numbers of 32 bits. `what`
+ * needs that. */
+crk_status crk_check_whole_shells(crk_shape shape, const char *what);
+
 /* Has a stage take each image's group, if step `index` has groups. */
 crk_status crk_take_groups(crk_plan *plan, int index, crk_stage *stage);
 

@@ -97,8 +97,8 @@ static crk_status add_step(crk_plan *plan, int index) {
     if (step->per_image & ~type->per_image) {
         status =
             CRK_FAIL(CRK_ERROR_ARGUMENT, "it cannot take the per_image bits %#x", step->per_image);
-    } else if (step->reserved != 0) {
-        status = CRK_FAIL(CRK_ERROR_ARGUMENT, "its reserved field must be 0");
+    } else if (step->reserved != 0 || step->reserved_2 != 0) {
+        status = CRK_FAIL(CRK_ERROR_ARGUMENT, "its reserved fields must be 0");
     } else {
         status = type->add(plan, index);
     }

@@ -5,7 +5,7 @@
 
 ## make                 build the libraries and tools
 COMMON_SOURCES := $(wildcard common/*.c)
-HOST_SOURCES := $(wildcard host/*.c host/ops/*.c)
+HOST_SOURCES := $(wildcard host/*.c host/maps/*.c host/ops/*.c)
 IO_SOURCES := $(wildcard host/io/*.c host/io/*/*.c)
 # The sources directly in kernels/cpu are compiled once for each instruction set.
 VECTOR_SETS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)

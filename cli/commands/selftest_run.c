@@ -25,6 +25,8 @@ typedef struct trial {
     float *wanted, *usual, *output;
     crk_result *wanted_results, *results;
     float *wanted_spectra, *spectra; /* zeros unless the case measures them */
+    float *wanted_curves, *curves;   /* the same */
+    int64_t curve_values;            /* of one image */
 } trial;
 
 __attribute__((format(printf, 2, 3))) static bool fail(trial *t, const char *format, ...) {
@@ -72,8 +74,11 @@ static bool prepare(trial *t) {
     const size_t pixels = (size_t)t->input_pixels;
     t->shells = crk_shell_count(shape);
     const size_t shells = (size_t)t->shells;
+    t->curve_values = CRK_FSC_CURVES * (shape.nx / 2 + 1);
+    const size_t curves = count * (size_t)t->curve_values;
     t->input =
-        calloc(5 * count * pixels + pixels + (2 * count + SELFTEST_GROUPS) * shells, sizeof(float));
+        calloc(5 * count * pixels + pixels + (2 * count + SELFTEST_GROUPS) * shells + 2 * curves,
+               sizeof(float));
     t->geometry = calloc(count, sizeof *t->geometry);
     t->results = calloc(2 * count * SELFTEST_STEPS, sizeof *t->results);
     if (t->input == NULL || t->geometry == NULL || t->results == NULL) {
@@ -86,7 +91,9 @@ static bool prepare(trial *t) {
     t->weights = t->fills + count * pixels;
     t->wanted_spectra = t->weights + pixels;
     t->spectra = t->wanted_spectra + count * shells;
-    t->table = t->spectra + count * shells;
+    t->wanted_curves = t->spectra + count * shells;
+    t->curves = t->wanted_curves + curves;
+    t->table = t->curves + curves;
     t->wanted_results = t->results + count * SELFTEST_STEPS;
     fill_inputs(t);
     for (; t->step_count < SELFTEST_STEPS && t->test->steps[t->step_count].kind; t->step_count++) {
@@ -141,8 +148,9 @@ static crk_status run_batch(trial *t, crk_plan *plan, int64_t first, bool in_pla
     }
     batch.first_image = first;
     batch.fill_values = t->fills + first;
-    batch.fill_images = t->fills + first * t->input_pixels;
+    batch.fill_images = batch.partners = t->fills + first * t->input_pixels;
     batch.spectra = t->spectra + first * t->shells;
+    batch.curves = t->curves + first * t->curve_values;
     batch.geometry = t->takes_geometry ? t->geometry + first : NULL;
     batch.results = t->results + (size_t)first * t->step_count;
     return crk_run(plan, &batch);
@@ -219,12 +227,28 @@ static bool compare_spectra(trial *t, int64_t image) {
     return true;
 }
 
+static bool compare_curves(trial *t, int64_t image) {
+    for (int64_t i = image * t->curve_values; i < (image + 1) * t->curve_values; i++) {
+        if (!is_near(t, t->curves[i], t->wanted_curves[i], 1)) {
+            return fail(t, "image %lld has an FSC of %.9g where the reference has %.9g",
+                        (long long)image, t->curves[i], t->wanted_curves[i]);
+        }
+    }
+    return true;
+}
+
 static bool compare_images(trial *t, int64_t first) {
     bool good = true;
     for (int64_t image = first; good && image < t->test->count; image++) {
-        good = compare_image(t, image) && compare_spectra(t, image);
+        good = compare_image(t, image) && compare_spectra(t, image) && compare_curves(t, image);
     }
     return good;
+}
+
+/* Leaves zeros, so that the next run must write its own. */
+static void move_floats(float *to, float *from, int64_t count) {
+    memcpy(to, from, (size_t)count * sizeof *from);
+    memset(from, 0, (size_t)count * sizeof *from);
 }
 
 static bool agrees_with_reference(trial *t, crk_options options) {
@@ -234,9 +258,8 @@ static bool agrees_with_reference(trial *t, crk_options options) {
         return fail(t, "in the reference: %s", crk_last_error());
     }
     memcpy(t->wanted, t->output, output_bytes(t, t->test->count));
-    const size_t spectra_bytes = (size_t)(t->test->count * t->shells) * sizeof(float);
-    memcpy(t->wanted_spectra, t->spectra, spectra_bytes);
-    memset(t->spectra, 0, spectra_bytes);
+    move_floats(t->wanted_spectra, t->spectra, t->test->count * t->shells);
+    move_floats(t->wanted_curves, t->curves, t->test->count * t->curve_values);
     memcpy(t->wanted_results, t->results,
            (size_t)t->test->count * t->step_count * sizeof *t->results);
     if (run(t, options, 0, false) != CRK_OK) {

@@ -70,6 +70,10 @@ static crk_status add_bfactor(crk_plan *plan, int index) {
 
 static crk_status add_gain(crk_plan *plan, int index) {
     crk_stage *stage = open_filter(plan, index);
+    if (plan->steps[index].by_squared_shell) {
+        CRK_TRY(crk_check_whole_shells(stage->input, "a table by squared shell"));
+        stage->table.by_squared_shell = true;
+    }
     CRK_TRY(crk_copy_table(plan, index, stage, -INFINITY));
     bool keeps_a_mean = false;
     for (int64_t row = 0; row < crk_table_rows(&stage->table); row++) {

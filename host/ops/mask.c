@@ -1,33 +1,9 @@
 /* The background value and the soft mask. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "host/ops/op.h"
 #include "host/region.h"
-
-static crk_status copy_weights(crk_plan *plan, int index, crk_stage *stage) {
-    const crk_step *step = &plan->steps[index];
-    if (step->per_image != 0 || step->tube_radius != 0) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "a mask given as weights takes neither a tube nor per-image geometry");
-    }
-    const int64_t pixels = crk_pixels(stage->input);
-    float *weights = malloc((size_t)pixels * sizeof *weights);
-    if (weights == NULL) {
-        return CRK_OUT_OF_MEMORY("the mask's weights");
-    }
-    stage->weights = plan->weights[index] = weights;
-    for (int64_t i = 0; i < pixels; i++) {
-        const float mask = step->weights[i];
-        if (!(mask >= 0 && mask <= 1)) {
-            return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                            "the mask's weights must lie in 0..1, but pixel %lld is %.9g",
-                            (long long)i, mask);
-        }
-        weights[i] = step->invert ? mask : 1 - mask;
-    }
-    return CRK_OK;
-}
+#include "host/weights.h"
 
 crk_status crk_use_flat_fill(crk_plan *plan, const crk_stage *stage) {
     if (stage->fill == CRK_FILL_VALUES) {
@@ -58,9 +34,20 @@ static crk_status use_fill(crk_plan *plan, crk_stage *stage) {
     return CRK_FAIL(CRK_ERROR_ARGUMENT, "the fill %d is not a crk_fill", (int)stage->fill);
 }
 
+/* Kernels know only the cosine edge, so any other becomes a table of weights. */
 static crk_status set_weights(crk_plan *plan, int index, crk_stage *stage) {
-    return plan->steps[index].weights != NULL ? copy_weights(plan, index, stage)
-                                              : crk_set_region(plan, index, stage);
+    const crk_step *step = &plan->steps[index];
+    if (step->weights != NULL) {
+        CRK_TRY(crk_copy_weights(plan, index, stage->input, CRK_OF_BACKGROUND));
+    } else if (step->profile != CRK_PROFILE_COSINE) {
+        crk_region region;
+        CRK_TRY(crk_region_of(step, stage->input, false, &region));
+        CRK_TRY(crk_tabulate_weights(plan, index, stage->input, &region, CRK_OF_BACKGROUND));
+    } else {
+        CRK_TRY(crk_set_region(plan, index, stage));
+    }
+    stage->weights = plan->weights[index];
+    return CRK_OK;
 }
 
 crk_status crk_add_background(crk_plan *plan, int index) {

@@ -27,6 +27,8 @@ crk_status crk_add_noise(crk_plan *plan, int index) {
     const bool colored = plan->steps[index].fill == CRK_FILL_COLORED;
     crk_stage *stage = crk_add_stage(plan, index, CRK_OP_NOISE);
     stage->writes = false;
+    stage->side_array = CRK_NOISE_SCRATCH;
+    stage->side_floats = crk_pixels(stage->input);
     stage->columns = crk_half_spectrum(stage->input).nx;
     stage->mirror_gain = colored ? (float)M_SQRT2 : 1;
     CRK_TRY(crk_copy_table(plan, index, stage, 0));

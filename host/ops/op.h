@@ -129,6 +129,9 @@ crk_status crk_use_flat_fill(crk_plan *plan, const crk_stage *stage);
 /* noise.c: the stage before a mask whose fill has a spectrum. */
 crk_status crk_add_noise(crk_plan *plan, int index);
 
+/* phases.c: the stage before each half of a randomised FSC. */
+void crk_add_phases(crk_plan *plan, int index, crk_fsc_part part);
+
 /* spectrum.c: NULL if there is none. */
 const crk_stage *crk_spectrum_stage(const crk_program *program);
 

@@ -1,12 +1,12 @@
-/* The power of an image, or of its background, by shell. */
+/* The power or amplitude of an image, or the power of its background, by shell. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "host/ops/op.h"
 #include "host/region.h"
 #include "host/shells.h"
-#include "kernels/shared/cursor.h"
+#include "host/weights.h"
 #include "kernels/shared/fft_sizes.h"
-#include "kernels/shared/gain.h"
 
 const crk_stage *crk_spectrum_stage(const crk_program *program) {
     for (int index = 0; index < program->stage_count; index++) {
@@ -17,18 +17,8 @@ const crk_stage *crk_spectrum_stage(const crk_program *program) {
     return NULL;
 }
 
-/* Kernels work out the squared shells in 32 bits. */
-enum { LONGEST_SIDE = 1 << 15 };
-
 static crk_status check_plan(const crk_program *program) {
-    const crk_shape shape = program->output;
-    if (crk_is_oblong(shape) || shape.nx < 2 || shape.nx > LONGEST_SIDE) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "a spectrum needs a square or cube of 2 to %d px, not %lld x %lld x %lld; "
-                        "put a window before it",
-                        LONGEST_SIDE, (long long)shape.nx, (long long)shape.ny,
-                        (long long)shape.nz);
-    }
+    CRK_TRY(crk_check_whole_shells(program->output, "a spectrum"));
     if (crk_spectrum_stage(program) != NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
                         "the plan measures a spectrum already; give this one a plan of its own");
@@ -69,23 +59,22 @@ static crk_status add_power(crk_plan *plan, int index) {
     return add_shells(plan, index, stage, 1);
 }
 
-/* NULL without memory. */
-static float *tabulate_weights(const crk_stage *stage) {
-    const crk_region measured = crk_region_measured(stage->region);
-    float *weights = malloc((size_t)crk_pixels(stage->input) * sizeof *weights);
-    for (int64_t i = 0; weights != NULL && i < crk_pixels(stage->input); i++) {
-        const crk_cursor at = crk_cursor_at(i, stage->input);
-        weights[i] =
-            crk_weight(&measured, crk_distances_at(&measured, stage->input, at.x, at.y, at.z));
-    }
-    return weights;
+static crk_status refuse_shell_sums(const crk_step *step) {
+    return step->shell_sums == 0
+               ? CRK_OK
+               : CRK_FAIL(CRK_ERROR_ARGUMENT, "shell_sums is only for a power spectrum");
+}
+
+static crk_status add_amplitudes(crk_plan *plan, int index) {
+    CRK_TRY(refuse_shell_sums(&plan->steps[index]));
+    CRK_TRY(add_power(plan, index));
+    crk_last_stage(plan)->amplitudes = true;
+    return CRK_OK;
 }
 
 static crk_status add_noise(crk_plan *plan, int index) {
     CRK_TRY(check_plan(&plan->program));
-    if (plan->steps[index].shell_sums != 0) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "shell_sums is only for a power spectrum");
-    }
+    CRK_TRY(refuse_shell_sums(&plan->steps[index]));
     CRK_TRY(crk_add_background(plan, index));
     crk_stage *background = crk_last_stage(plan);
     crk_stage *stage = add_stage(plan, index, CRK_VIEW_LEAD_FILL);
@@ -93,12 +82,10 @@ static crk_status add_noise(crk_plan *plan, int index) {
     stage->region = background->region;
     stage->weights = background->weights;
     if (stage->weights == NULL) {
-        plan->weights[index] = tabulate_weights(stage);
+        const crk_region measured = crk_region_measured(stage->region);
+        CRK_TRY(crk_tabulate_weights(plan, index, stage->input, &measured, CRK_OF_BACKGROUND));
     }
-    const float *weights = stage->noise_weights = plan->weights[index];
-    if (weights == NULL) {
-        return CRK_OUT_OF_MEMORY("the background's weights");
-    }
+    const float *weights = stage->pixel_weights = plan->weights[index];
     double squares = 0;
     for (int64_t i = 0; i < crk_pixels(stage->input); i++) {
         squares += (double)weights[i] * weights[i];
@@ -142,7 +129,8 @@ static crk_level_effect level_effect(const crk_stage *stage) {
 const crk_op crk_op_spectrum = {
     .name = "spectrum",
     .steps = {{CRK_STEP_POWER_SPECTRUM, "power spectrum", add_power, 0},
-              {CRK_STEP_NOISE_SPECTRUM, "noise spectrum", add_noise, 0}},
+              {CRK_STEP_NOISE_SPECTRUM, "noise spectrum", add_noise, 0},
+              {CRK_STEP_AMPLITUDE_SPECTRUM, "amplitude spectrum", add_amplitudes, 0}},
     .passes = {[CRK_PASS_PIXELS_IN] = "loading the pixels",
                [CRK_PASS_POWERS] = "storing the powers",
                [CRK_PASS_SHELLS] = "summing the shells",

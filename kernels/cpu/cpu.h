@@ -25,7 +25,7 @@ typedef struct crk_cpu_prepared {
 typedef struct crk_cpu_worker {
     void *lines;
     void *spectrum;                     /* or the runs of an image with zones of its own */
-    float *between[CRK_SCRATCH_ARRAYS]; /* the image between stages, and its noise */
+    float *between[CRK_SCRATCH_ARRAYS]; /* the image between stages, and the side arrays */
 } crk_cpu_worker;
 
 /* Sums over a background of the weight w and of w d, where d is a pixel less a fixed shift. */

@@ -21,7 +21,7 @@ static void pass_over_row_groups(const crk_cpu_image *image, crk_cpu_loop *loop,
 void crk_cpu_forward(const crk_cpu_image *image, double level) {
     const crk_cpu_fft_tables *plan = image->prepared->tables;
     const int64_t middle = crk_cpu_longer(&plan->middle);
-    const loading how = {(float)level, image->stage->noise_weights, (float)(level - (float)level)};
+    const loading how = {(float)level, image->stage->pixel_weights, (float)(level - (float)level)};
     pass_over_row_groups(image, forward_rows, image->stage->input, &how);
     if (middle > 1) {
         crk_cpu_pass(image, forward_middle, NULL, plan->blocks * plan->outer.in.length,

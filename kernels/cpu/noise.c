@@ -1,29 +1,13 @@
 /* Noise with a given spectrum: Gaussian coefficients, and one inverse transform. */
+#include "kernels/cpu/fft/draws.h"
 #include "kernels/cpu/fft/lines.h"
 #include "kernels/cpu/vector/normal.h"
-#include "kernels/shared/random.h"
 
-/* crk_normal_coefficient() for the coefficients from `first` on. A word lies in the low half of its
- * lane, and nothing reads the high half. */
+/* crk_normal_coefficient() for the coefficients from `first` on. */
 INLINE complexes draw_coefficients(const philox4x32_ctr_t *image_words, int64_t first) {
-    static const uint64_t even_steps[] = {0, 2, 4, 6, 8, 10, 12, 14};
-    long_words a[2];
-    long_words b[2];
-    UNROLLED for (int odd = 0; odd < 2; odd++) {
-        long_words i;
-        memcpy(&i, even_steps, sizeof i);
-        i += (uint64_t)(first + odd);
-        a[odd] = i + image_words->v[1];
-        b[odd] = (i >> 32) + image_words->v[2];
-        UNROLLED for (uint64_t round = 0; round < 10; round++) {
-            const long_words product = wide_product(a[odd], PHILOX_M2x32_0);
-            a[odd] = (product >> 32) ^ b[odd] ^ (image_words->v[0] + round * PHILOX_W32_0);
-            b[odd] = product;
-        }
-    }
+    const word_pairs pairs = draw_words(image_words, first);
     complexes drawn;
-    box_muller((ints)((words)((a[0] & UINT32_MAX) | a[1] << 32) >> 8),
-               (ints)((words)((b[0] & UINT32_MAX) | b[1] << 32) >> 8), &drawn.re, &drawn.im);
+    box_muller(pairs.first, pairs.second, &drawn.re, &drawn.im);
     return drawn;
 }
 
@@ -63,8 +47,7 @@ static void run(const crk_cpu_image *image) {
     const crk_cpu_fft_tables *plan = image->prepared->tables;
     const philox4x32_ctr_t image_words = crk_random_words(
         image->options->seed, CRK_STREAM_COEFFICIENTS, crk_key_of(&image->job, 0), 0);
-    crk_cpu_pass(image, draw_lines, &image_words, plan->blocks * plan->middle.out.length,
-                 outer_line_pixels(plan));
+    crk_cpu_pass(image, draw_lines, &image_words, outer_lines(plan), outer_line_pixels(plan));
     crk_cpu_inverse(image, 0);
 }
 

@@ -1,26 +1,5 @@
-/* The power by shell, after one forward transform. Each part of the last pass has sums of its own,
- * which are added up in order. */
-#include "kernels/cpu/fft/lines.h"
-
-static int64_t items_of(const crk_cpu_fft_tables *plan) {
-    return plan->blocks * plan->middle.in.length;
-}
-
-static int64_t part_items(const crk_cpu_fft_tables *plan) {
-    return crk_cpu_part_items(items_of(plan), outer_line_pixels(plan));
-}
-
-static int64_t parts_of(const crk_cpu_fft_tables *plan) {
-    return crk_ceil_div(items_of(plan), part_items(plan));
-}
-
-/* They follow the spectrum: one for each shell, and then the number of coefficients. */
-static double *sums_of_part(const crk_cpu_image *image, int64_t part) {
-    const crk_cpu_fft_tables *plan = image->prepared->tables;
-    const complexes *spectrum = image->worker->spectrum;
-    return (double *)(spectrum + plan->blocks * plan->block_stride) +
-           part * (image->stage->table.shells + 1);
-}
+/* The power or amplitude by shell, after one forward transform. */
+#include "kernels/cpu/fft/shell_sums.h"
 
 /* Returns how many coefficients it met. */
 INLINE int64_t sum_line(const crk_cpu_image *image, const outer_line *line,
@@ -38,7 +17,8 @@ INLINE int64_t sum_line(const crk_cpu_image *image, const outer_line *line,
     for (int64_t j = 0; j < length; j++) {
         const int64_t f = crk_frequency_at(j, length);
         const complexes value = times(get(&transformed[plan->outer.in.position[j]]), splat(scale));
-        const floats power = value.re * value.re + value.im * value.im;
+        const floats squared = value.re * value.re + value.im * value.im;
+        const floats power = stage->amplitudes ? square_root(squared) : squared;
         const int first = has_repeats && (stage->input.nz == 1 ? f : line->middle) < 0;
         for (int lane = first; lane < rows.width; lane++) {
             sums[shells[llabs(f) * WIDTH + lane]] += power[lane];
@@ -58,8 +38,7 @@ INLINE int64_t sum_line(const crk_cpu_image *image, const outer_line *line,
 static void sum_lines(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
     (void)settings;
     const int32_t shells = image->stage->table.shells;
-    double *sums = sums_of_part(image, part->begin / part_items(image->prepared->tables));
-    memset(sums, 0, (size_t)(shells + 1) * sizeof *sums);
+    double *sums = start_sums(image, part, shells);
     for (int64_t item = part->begin; item < part->end; item++) {
         const outer_line line = outer_line_of(image, item, part);
         const complexes *transformed = crk_cpu_forward_line(image, &line, part->lines);
@@ -70,17 +49,6 @@ static void sum_lines(const crk_cpu_image *image, const void *settings, crk_cpu_
     }
 }
 
-static const double *add_parts(const crk_cpu_image *image) {
-    double *total = sums_of_part(image, 0);
-    for (int64_t part = 1; part < parts_of(image->prepared->tables); part++) {
-        const double *sums = sums_of_part(image, part);
-        for (int32_t i = 0; i <= image->stage->table.shells; i++) {
-            total[i] += sums[i];
-        }
-    }
-    return total;
-}
-
 static void report(const crk_cpu_image *image, const double *sums) {
     const crk_shell_table *factors = &image->stage->table;
     crk_record *record = image->record;
@@ -88,11 +56,10 @@ static void report(const crk_cpu_image *image, const double *sums) {
     for (int32_t shell = 1; shell < factors->shells; shell++) {
         power[shell] = (float)(sums[shell] * factors->values[shell]);
     }
-    power[0] = image->stage->of_noise ? power[1] : (float)(record->level * record->level);
+    power[0] = image->stage->of_noise ? power[1] : crk_power_of_mean(image->stage, record->level);
     for (int32_t shell = 0; shell < factors->shells; shell++) {
         record->flags |= isfinite(power[shell]) ? 0 : CRK_FLAG_NONFINITE;
     }
-    record->weight[CRK_PASS_SHELLS] = sums[factors->shells];
     if (crk_has_operand(&image->job, CRK_OPERAND_SPECTRA)) {
         memcpy(crk_floats_of(&image->job, CRK_OPERAND_SPECTRA, 0), power,
                (size_t)factors->shells * sizeof *power);
@@ -106,19 +73,14 @@ static void run(const crk_cpu_image *image) {
                              ? crk_previous_record_of(&image->job, 0)->fill_mean - before
                              : crk_cpu_level_of(image);
     crk_cpu_forward(image, level);
-    crk_cpu_pass(image, sum_lines, NULL, items_of(plan), outer_line_pixels(plan));
+    crk_cpu_pass(image, sum_lines, NULL, outer_lines(plan), outer_line_pixels(plan));
     /* sum_line() has left the rest of the mean there. */
     image->record->level += level + before;
-    report(image, add_parts(image));
+    report(image, add_parts(image, image->stage->table.shells));
 }
 
 static bool prepare(const crk_stage *stage, int threads, crk_cpu_prepared *prepared) {
-    if (!crk_cpu_prepare_transforms(stage, threads, prepared)) {
-        return false;
-    }
-    prepared->spectrum_bytes +=
-        parts_of(prepared->tables) * (stage->table.shells + 1) * (int64_t)sizeof(double);
-    return true;
+    return prepare_sums(stage, threads, prepared, stage->table.shells);
 }
 
 const crk_cpu_op VECTORISED(crk_cpu_spectrum) = {run, prepare, crk_cpu_release_fourier};

@@ -92,6 +92,13 @@ CRK_INLINE int64_t crk_slabs_of(crk_shape shape) {
     return crk_ceil_div(shape.ny / 2 + 1, CRK_SLAB_ROWS) * shape.nz;
 }
 
+/* The slabs of an FSC (kernels/cuda/plain/fsc.cu) are this many rows of one slice. */
+enum { CRK_FSC_SLAB_ROWS = 64 };
+
+CRK_INLINE int64_t crk_fsc_slabs_of(crk_shape shape) {
+    return crk_ceil_div(shape.ny, CRK_FSC_SLAB_ROWS) * shape.nz;
+}
+
 /* ---- cuFFT (kernels/cuda/plain/cufft.cu) ----------------------------------------------------- */
 
 typedef struct crk_cufft_route {
@@ -122,9 +129,9 @@ static inline crk_cufft_route crk_cufft_route_of(const crk_stage *stage) {
                                ? 1
                                : crk_min(crk_max((8 << 20) / largest, 1), 4096);
     const bool odd = stage->input.nx % 2 == 1 && images > 1;
-    const crk_cufft_route route = {images > 4 ? images - images % 4 : images, odd,
-                                   odd && !stage->resizes,
-                                   odd || crk_subtracts_level(stage) || stage->of_noise};
+    const crk_cufft_route route = {
+        images > 4 ? images - images % 4 : images, odd, odd && !stage->resizes,
+        odd || crk_subtracts_level(stage) || stage->pixel_weights != NULL};
     return route;
 }
 

@@ -21,10 +21,14 @@ CRK_INLINE double crk_squared_shell(crk_shape shape, int64_t x, int64_t y, int64
             crk_squared_shell_along(z, shape.nz, side));
 }
 
-/* The place of a squared shell in a crk_shell_table. */
 CRK_INLINE int32_t crk_rounded_shell(double squared) {
     /* NOLINTNEXTLINE(bugprone-incorrect-roundings): a root is never negative */
     return (int32_t)(sqrt(squared) + 0.5);
+}
+
+/* The place of a squared shell in a row of a table. */
+CRK_INLINE int32_t crk_place_in_table(const crk_shell_table *table, double squared) {
+    return table->by_squared_shell ? (int32_t)squared : crk_rounded_shell(squared);
 }
 
 /* The frequency of a row or slice. Nyquist is positive. */
@@ -68,6 +72,11 @@ CRK_INLINE float crk_filter_gain(const crk_filter *filter, crk_zone zone, double
 /* Whether a Fourier stage has a factor in its gain that may differ between images. */
 CRK_INLINE bool crk_has_own_gains(const crk_stage *stage) {
     return stage->table.values != NULL || stage->ctf.use != CRK_NO_CTF;
+}
+
+/* Shell 0 of an image's own spectrum. */
+CRK_INLINE float crk_power_of_mean(const crk_stage *stage, double mean) {
+    return (float)(stage->amplitudes ? fabs(mean) : mean * mean);
 }
 
 /* Neither a square nor a cube. */

@@ -1,4 +1,4 @@
-/* Gaussian random numbers, keyed as common/stage.h lays down. */
+/* Random numbers, keyed as common/stage.h lays down. */
 #ifndef CRK_KERNELS_SHARED_RANDOM_H
 #define CRK_KERNELS_SHARED_RANDOM_H
 
@@ -39,13 +39,17 @@ CRK_INLINE crk_normal_pair crk_box_muller(uint32_t first, uint32_t second) {
     return pair;
 }
 
-/* The real and the imaginary part of coefficient `i` of the image whose words of group 0 in
- * CRK_STREAM_COEFFICIENTS these are. */
-CRK_INLINE crk_normal_pair crk_normal_coefficient(philox4x32_ctr_t image_words, int64_t i) {
+/* The words for coefficient `i`, from its image's words of group 0. */
+CRK_INLINE philox2x32_ctr_t crk_coefficient_words(philox4x32_ctr_t image_words, int64_t i) {
     const philox2x32_key_t key = {{image_words.v[0]}};
     const philox2x32_ctr_t position = {
         {image_words.v[1] + (uint32_t)i, image_words.v[2] + (uint32_t)(i >> 32)}};
-    const philox2x32_ctr_t drawn = philox2x32_R(10, position, key);
+    return philox2x32_R(10, position, key);
+}
+
+/* Its real and its imaginary part, in CRK_STREAM_COEFFICIENTS. */
+CRK_INLINE crk_normal_pair crk_normal_coefficient(philox4x32_ctr_t image_words, int64_t i) {
+    const philox2x32_ctr_t drawn = crk_coefficient_words(image_words, i);
     return crk_box_muller(drawn.v[0], drawn.v[1]);
 }
 

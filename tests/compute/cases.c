@@ -98,6 +98,8 @@ static void weight_cases(const case_walk *walk) {
     CASE("mask/file", .steps = {MASK(FROM_FILE)}, .core = true);
     CASE("mask/file-inverted", .steps = {MASK(FROM_FILE, .invert = 1, .fill = CRK_FILL_CONSTANT)});
     CASE("mask/file-noise", .steps = {MASK(FROM_FILE, .fill = CRK_FILL_NOISE)});
+    CASE("mask/linear", .steps = {MASK(lengths_for(walk->shape).radius, .edge = 2.5,
+                                       .profile = CRK_PROFILE_LINEAR)});
 }
 
 void mask_cases(const case_walk *walk) {

@@ -18,8 +18,10 @@ typedef struct case_walk {
 typedef void case_family(const case_walk *walk);
 case_family mask_cases, normalize_cases, fourier_cases, distance_cases, chain_cases, all_cases;
 
-/* particle_cases.c: gains and CTFs, spectra, fills with a spectrum, shifts, boxes, and all five. */
-case_family gain_cases, spectrum_cases, colored_cases, shift_cases, extract_cases, particle_cases;
+/* particle_cases.c: gains and CTFs, spectra, the FSC, fills with a spectrum, shifts, boxes, and all
+ * six. */
+case_family gain_cases, spectrum_cases, fsc_cases, colored_cases, shift_cases, extract_cases,
+    particle_cases;
 
 #define CASE(case_name, ...) visit_case(walk, (test_case){.name = (case_name), __VA_ARGS__})
 
@@ -103,5 +105,7 @@ case_family oblong_resize_cases;
     { .kind = CRK_STEP_POWER_SPECTRUM, .groups = __VA_ARGS__ }
 #define NOISE_SPECTRUM(...)                                                                        \
     { .kind = CRK_STEP_NOISE_SPECTRUM, .radius = __VA_ARGS__ }
+#define FSC(...)                                                                                   \
+    { .kind = CRK_STEP_FSC, .radius = __VA_ARGS__ }
 
 #endif

@@ -154,13 +154,34 @@ static bool compare_spectra(const outcome *o, const outcome *other, int64_t imag
     return true;
 }
 
+/* A correlation is held to 1. The corrected one divides by 1 - Q, and so magnifies the errors of M
+ * and Q by its derivatives. */
+static bool compare_curves(const outcome *o, const outcome *other, int64_t image, margin m) {
+    const int64_t shells = o->f->curve_values / CRK_FSC_CURVES;
+    const float *found = o->curves + image * o->f->curve_values;
+    const float *wanted = other->curves + image * o->f->curve_values;
+    for (int64_t i = 0; i < o->f->curve_values; i++) {
+        double tolerance = relative_tolerance;
+        if (i / shells == CRK_FSC_CORRECTED && wanted[i] != wanted[i - 2 * shells]) {
+            tolerance *= (1 + fabs(1.0 - wanted[i])) / (1 - wanted[i - shells]);
+        }
+        if (!agree(found[i], wanted[i], m.exact, tolerance)) {
+            return check(false, o->label, "image %lld: FSC curve %d is %.9g at shell %d, not %.9g",
+                         (long long)image, (int)(i / shells), found[i], (int)(i % shells),
+                         wanted[i]);
+        }
+    }
+    return true;
+}
+
 static bool compare_image(const outcome *o, const outcome *other, int64_t image, margin m) {
     for (int step = 0; step < o->f->step_count; step++) {
         if (!compare_result(o, other, image, step, m)) {
             return false;
         }
     }
-    return compare_spectra(o, other, image, m) && compare_pixels(o, other, image, m);
+    return compare_spectra(o, other, image, m) && compare_curves(o, other, image, m) &&
+           compare_pixels(o, other, image, m);
 }
 
 bool check_close(const outcome *o, const outcome *reference) {

@@ -112,6 +112,19 @@ static float *make_noise(int64_t count) {
     return values;
 }
 
+/* The images plus the differences of noise along x, so that their FSC starts near 1 and then falls.
+ */
+static float *make_partners(const fixture *f) {
+    const int64_t count = f->spec.count * pixels_of(f->spec.shape);
+    const double deviation = f->spec.data == DATA_DETECTOR ? 16 : 2;
+    float *values = allocate(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++) {
+        values[i] =
+            (float)(f->pixels[i] + deviation * (noise(KEY_FILL, i + 1) - noise(KEY_FILL, i)));
+    }
+    return values;
+}
+
 static float *make_weights(int64_t count) {
     float *weights = allocate(count, sizeof *weights);
     for (int64_t i = 0; i < count; i++) {
@@ -208,7 +221,9 @@ static crk_geometry *make_geometry(const fixture *f) {
 
 /* A fill from a spectrum gets a variance of about 1. */
 static float *make_table(crk_step *step, crk_shape shape) {
-    step->shells = step->shells > 0 ? step->shells : crk_shell_count(shape);
+    const int64_t corner = (shape.nz == 1 ? 2 : 3) * (shape.nx / 2) * (shape.nx / 2);
+    const int32_t all = step->by_squared_shell ? (int32_t)corner + 1 : crk_shell_count(shape);
+    step->shells = step->shells > 0 ? step->shells : all;
     const int64_t count = (int64_t)step->shells * (step->groups > 0 ? step->groups : 1);
     float *table = allocate(count, sizeof *table);
     for (int64_t i = 0; i < count; i++) {
@@ -235,11 +250,16 @@ static crk_shape micrograph_of(const test_case *spec) {
 
 static void add_step(fixture *f, crk_step *step) {
     step->size = sizeof *step;
-    const bool spectrum =
-        step->kind == CRK_STEP_POWER_SPECTRUM || step->kind == CRK_STEP_NOISE_SPECTRUM;
-    f->only_measures &=
-        step->kind == CRK_STEP_BACKGROUND || step->kind == CRK_STEP_STATISTICS || spectrum;
+    const bool spectrum = step->kind == CRK_STEP_POWER_SPECTRUM ||
+                          step->kind == CRK_STEP_NOISE_SPECTRUM ||
+                          step->kind == CRK_STEP_AMPLITUDE_SPECTRUM;
+    f->only_measures &= step->kind == CRK_STEP_BACKGROUND || step->kind == CRK_STEP_STATISTICS ||
+                        step->kind == CRK_STEP_FSC || spectrum;
     f->shells = spectrum ? crk_shell_count(f->output) : f->shells;
+    if (step->kind == CRK_STEP_FSC) {
+        f->curve_values = CRK_FSC_CURVES * (f->output.nx / 2 + 1);
+        f->partners = make_partners(f);
+    }
     if (step->kind == CRK_STEP_EXTRACT) {
         f->extracts = true;
         f->input = micrograph_of(&f->spec);
@@ -290,6 +310,7 @@ void fixture_free(fixture *f) {
     free(f->weights);
     free(f->fill_values);
     free(f->fill_images);
+    free(f->partners);
     free(f->keys);
     free(f->geometry);
     for (int step = 0; step < f->step_count; step++) {

@@ -55,9 +55,10 @@ typedef struct fixture {
     int step_count;
     crk_shape input, output; /* of the plan */
     int64_t first_image, fill_pixels;
-    int32_t shells; /* of its spectrum, or 0 */
+    int32_t shells;       /* of its spectrum, or 0 */
+    int64_t curve_values; /* of its FSC, in all of an image's curves, or 0 */
     bool only_measures, extracts;
-    float *pixels, *weights, *fill_values, *fill_images;
+    float *pixels, *weights, *fill_values, *fill_images, *partners;
     float *tables[MAX_CASE_STEPS];
     uint64_t *keys;
     crk_geometry *geometry;
@@ -108,8 +109,8 @@ typedef struct run_mode {
 typedef struct staged {
     const fixture *f;
     run_mode mode;
-    buffer input, output, fill_values, fill_images, keys, background_values, spectra,
-        device_results;
+    buffer input, output, fill_values, fill_images, keys, background_values, spectra, partners,
+        curves, device_results;
     crk_batch batch;
 } staged;
 
@@ -118,7 +119,7 @@ typedef struct outcome {
     char label[256];
     crk_status status;
     char message[512];
-    float *pixels, *background_values, *spectra;
+    float *pixels, *background_values, *spectra, *curves;
     crk_result *results;
 } outcome;
 

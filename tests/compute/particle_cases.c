@@ -42,6 +42,10 @@ void gain_cases(const case_walk *walk) {
          .steps = {{.kind = CRK_STEP_GAIN, .table = random_table, .shells = to_nyquist}});
     CASE("gain/twice", .steps = {GAIN(0), BFACTOR(20), GAIN(2)}, .data = DATA_COUNTS);
     if (can_resize(walk->shape)) {
+        CASE("gain/squared",
+             .steps = {
+                 {.kind = CRK_STEP_GAIN, .table = random_table, .groups = 2, .by_squared_shell = 1},
+                 SMOOTH});
         CASE("gain/crop", .steps = {GAIN(2), LOWPASS(round(0.2 * l.longest), .edge = 4),
                                     RESIZE(half_of(walk->shape))});
     }
@@ -62,6 +66,7 @@ void spectrum_cases(const case_walk *walk) {
     CASE("power/sums", .steps = {POWER_SPECTRUM(2, .shell_sums = 1)}, .core = true);
     CASE("power/counts", .steps = {POWER_SPECTRUM(0)}, .data = DATA_DETECTOR);
     CASE("power/blank", .steps = {POWER_SPECTRUM(0)}, .data = DATA_BLANK);
+    CASE("amplitude", .steps = {{.kind = CRK_STEP_AMPLITUDE_SPECTRUM}});
     CASE("noise-spectrum", .steps = {NOISE_SPECTRUM(CIRCLE, .groups = 2)}, .core = true);
     CASE("noise-spectrum/counts", .steps = {NOISE_SPECTRUM(CIRCLE)}, .data = DATA_DETECTOR);
     CASE("noise-spectrum/blank", .steps = {NOISE_SPECTRUM(CIRCLE)}, .data = DATA_BLANK);
@@ -76,6 +81,17 @@ void spectrum_cases(const case_walk *walk) {
          .data = DATA_DETECTOR);
     CASE("noise-spectrum/withheld",
          .steps = {SMOOTH, NOISE_SPECTRUM(CIRCLE), NORMALIZE(l.particle)}, .data = DATA_DETECTOR);
+}
+
+void fsc_cases(const case_walk *walk) {
+    const lengths l = lengths_for(walk->shape);
+    if (!can_resize(walk->shape)) {
+        return;
+    }
+    CASE("fsc", .steps = {FSC(0)}, .data = DATA_DETECTOR);
+    CASE("fsc/sphere", .steps = {FSC(CIRCLE)}, .keyed = true, .core = true);
+    CASE("fsc/file", .steps = {FSC(0, .weights = random_weights,
+                                   .randomize_from = (int32_t)(l.longest + 5) / 6)});
 }
 
 void colored_cases(const case_walk *walk) {
@@ -126,6 +142,7 @@ void extract_cases(const case_walk *walk) {
 void particle_cases(const case_walk *walk) {
     gain_cases(walk);
     spectrum_cases(walk);
+    fsc_cases(walk);
     colored_cases(walk);
     shift_cases(walk);
     extract_cases(walk);

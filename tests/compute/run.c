@@ -62,6 +62,9 @@ staged stage_case(const fixture *f, run_mode mode) {
     s.background_values = per_image(&s, has_step(f, CRK_STEP_BACKGROUND), NULL, 1, shift);
     s.keys = per_image(&s, f->keys != NULL, f->keys, 2, shift / 2 * 2);
     s.spectra = per_image(&s, f->shells > 0, NULL, f->shells, shift);
+    s.partners = per_image(&s, f->partners != NULL, f->partners, pixels_of(f->spec.shape),
+                           mode.output_shift);
+    s.curves = per_image(&s, f->curve_values > 0, NULL, f->curve_values, shift);
     s.device_results =
         per_image(&s, mode.device_results && f->step_count > 0, NULL, result_floats, 0);
 
@@ -75,6 +78,8 @@ staged stage_case(const fixture *f, run_mode mode) {
     s.batch.background_values = s.background_values.data;
     s.batch.keys = s.keys.data;
     s.batch.spectra = s.spectra.data;
+    s.batch.partners = s.partners.data;
+    s.batch.curves = s.curves.data;
     s.batch.device_results = s.device_results.data;
     s.batch.geometry = f->geometry;
     s.batch.results = allocate(f->spec.count * f->step_count, sizeof(crk_result));
@@ -94,6 +99,8 @@ static crk_batch part_of(const staged *s, int64_t first, int64_t most) {
     ADVANCE(background_values, 1);
     ADVANCE(keys, 1);
     ADVANCE(spectra, f->shells);
+    ADVANCE(partners, pixels_of(f->spec.shape));
+    ADVANCE(curves, f->curve_values);
     ADVANCE(geometry, 1);
     ADVANCE(results, f->step_count);
     ADVANCE(device_results, f->step_count);
@@ -108,6 +115,7 @@ static outcome empty_outcome(const fixture *f, crk_backend backend, run_mode mod
                  .pixels = allocate(f->spec.count * pixels_of(f->output), sizeof(float)),
                  .background_values = allocate(f->spec.count, sizeof(float)),
                  .spectra = allocate(f->spec.count * f->shells, sizeof(float)),
+                 .curves = allocate(f->spec.count * f->curve_values, sizeof(float)),
                  .results = allocate(f->spec.count * f->step_count, sizeof(crk_result))};
     (void)snprintf(o.label, sizeof o.label, "%s [%s, %s]", f->name, crk_backend_name(backend),
                    mode.name);
@@ -138,6 +146,10 @@ outcome outcome_of(const staged *s, crk_backend backend, crk_status status) {
     if (s->spectra.data != NULL) {
         buffer_read(&s->spectra, o.spectra);
     }
+    if (s->curves.data != NULL) {
+        buffer_read(&s->curves, o.curves);
+        check(holds(&s->partners, f->partners), o.label, "the partners were changed");
+    }
     if (s->device_results.data != NULL) {
         check(holds(&s->device_results, o.results), o.label, "device_results differ from results");
     }
@@ -156,6 +168,8 @@ void unstage(staged *s, const char *label) {
     CLOSE(background_values);
     CLOSE(keys);
     CLOSE(spectra);
+    CLOSE(partners);
+    CLOSE(curves);
     CLOSE(device_results);
 #undef CLOSE
     if (s->batch.stream != NULL) {
@@ -206,5 +220,6 @@ void outcome_free(outcome *o) {
     free(o->pixels);
     free(o->background_values);
     free(o->spectra);
+    free(o->curves);
     free(o->results);
 }

@@ -82,6 +82,7 @@ static const fault_case cases[] = {
     {{"gain", {64, 64, 1}, 3, .steps = {GAIN(2)}}, .flags = NULL},
     {{"spectrum", {64, 64, 1}, 3, .steps = {NOISE_SPECTRUM(CIRCLE)}}, .flags = NULL},
     {{"large spectrum", {256, 256, 1}, 1, .steps = {POWER_SPECTRUM(0)}}, .flags = NULL},
+    {{"fsc", {24, 24, 24}, 1, .steps = {FSC(8, .edge = 3)}}, .flags = NULL},
     {{"colored mask",
       {64, 64, 1},
       3,
@@ -178,9 +179,11 @@ static void check_fault(const fault *planted, crk_options options) {
     check_close(&sound, &reference);
     const size_t bytes = (size_t)(f.spec.count * pixels_of(f.output)) * sizeof(float);
     const size_t spectra_bytes = (size_t)(f.spec.count * f.shells) * sizeof(float);
+    const size_t curve_bytes = (size_t)(f.spec.count * f.curve_values) * sizeof(float);
     check(memcmp(faulty.pixels, sound.pixels, bytes) != 0 ||
-              memcmp(faulty.spectra, sound.spectra, spectra_bytes) != 0,
-          planted->name, "it changed no pixel and no spectrum");
+              memcmp(faulty.spectra, sound.spectra, spectra_bytes) != 0 ||
+              memcmp(faulty.curves, sound.curves, curve_bytes) != 0,
+          planted->name, "it changed no pixel, spectrum or curve");
     outcome_free(&reference);
     outcome_free(&sound);
     outcome_free(&faulty);

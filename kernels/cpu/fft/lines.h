@@ -1,5 +1,4 @@
-/* What the Fourier, spectrum and noise stages share. fourier.c has the one copy of the transforms.
- */
+/* What all stages with a transform share. fourier.c has the one copy of the transforms. */
 #ifndef CRK_KERNELS_CPU_FFT_LINES_H
 #define CRK_KERNELS_CPU_FFT_LINES_H
 
@@ -65,6 +64,11 @@ INLINE outer_line outer_line_of(const crk_cpu_image *image, int64_t item, crk_cp
                         start_counting(image, CRK_PASS_COLUMNS_OUT, part),
                         line_at(plan, block, item % lines, plan->outer.in.length),
                         line_at(plan, block, item % lines, plan->outer.out.length)};
+}
+
+/* Those items, in a stage that keeps all of the half spectrum. */
+INLINE int64_t outer_lines(const crk_cpu_fft_tables *plan) {
+    return plan->blocks * plan->middle.in.length;
 }
 
 /* The roughly equal work in each of those items. */

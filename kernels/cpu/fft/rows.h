@@ -69,7 +69,7 @@ INLINE void count_group(counter into, const row_group *group, int64_t length, pr
 /* What is done to the pixels as they are loaded. */
 typedef struct loading {
     float level;
-    /* For a noise spectrum, or NULL. Its level is the background value, and needs two floats. */
+    /* Or NULL. A noise spectrum's level is the background value, and needs two floats. */
     const float *weights;
     float rest_of_level;
 } loading;

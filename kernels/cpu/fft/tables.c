@@ -102,7 +102,8 @@ static bool tabulate_shells(crk_cpu_fft_tables *self, const crk_stage *stage, in
         int32_t *shell = self->shells + block * per_block * width;
         for (int64_t i = 0; i < per_block; i++) {
             for (int64_t x = block * width; x < (block + 1) * width; x++) {
-                *shell++ = crk_rounded_shell(
+                *shell++ = crk_place_in_table(
+                    &stage->table,
                     squared_shell(stage, crk_min(x, self->columns - 1), i / outers, i % outers));
             }
         }
@@ -189,7 +190,7 @@ bool crk_cpu_prepare_fourier(const crk_stage *stage, int width, int threads,
     describe(self, prepared);
     return tabulate_reaches(self, stage, width) &&
            (stage->kind != CRK_OP_FOURIER || tabulate_gains(self, stage, width, threads)) &&
-           (stage->table.values == NULL || tabulate_shells(self, stage, width, threads)) &&
+           (stage->table.shells == 0 || tabulate_shells(self, stage, width, threads)) &&
            (!stage->filters ||
             tabulate_zones(&self->filter, stage, CRK_PASS_FILTER, width, threads)) &&
            (!stage->resizes ||

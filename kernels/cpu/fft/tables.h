@@ -7,8 +7,8 @@
  *     inverse_rows
  *
  * A 2D image counts as nx x 1 x ny, so its outer axis is y. The spectrum is stored in blocks of as
- * many columns as a vector has lanes, as [block][outer][middle]. A spectrum stage has the first
- * half of this, and a noise stage the second. */
+ * many columns as a vector has lanes, as [block][outer][middle]. Spectrum and FSC stages have the
+ * first half of this, and a noise stage the second. */
 #ifndef CRK_KERNELS_CPU_FFT_TABLES_H
 #define CRK_KERNELS_CPU_FFT_TABLES_H
 
@@ -39,7 +39,7 @@ typedef struct crk_cpu_fft_tables {
     int64_t columns, blocks; /* that can have a gain */
     int64_t *middle_reach;   /* for each block, the highest such frequency along the middle axis */
     float *gains;    /* [block][|middle|][|outer|], with the division by the number of rows */
-    int32_t *shells; /* round(k), laid out like the gains, for a stage with a table; else NULL */
+    int32_t *shells; /* places in the stage's table, laid out like the gains; NULL without one */
     crk_cpu_spectrum_zones filter, resize;
 
     /* In complex vectors. */

@@ -147,15 +147,16 @@ static size_t bytes_of(crk_shape shape) {
 static void audit_stage(const crk_cpu_op *op, const crk_cpu_image *image) {
     const int poison = crk_poison_of(image->job.audit);
     const bool apart = image->target != NULL && image->target != image->source;
+    const int64_t target_bytes = image->job.operands[CRK_OPERAND_OUTPUT].stride;
     if (image->prepared->spectrum_bytes > 0) {
         memset(image->worker->spectrum, poison, (size_t)image->prepared->spectrum_bytes);
     }
     if (apart) {
-        memset(image->target, poison, bytes_of(image->stage->output));
+        memset(image->target, poison, (size_t)target_bytes);
     }
     op->run(image);
     if (apart && image->job.audit == CRK_AUDIT_APART) {
-        for (int64_t i = 0; i < crk_pixels(image->stage->output); i++) {
+        for (int64_t i = 0; i < target_bytes / (int64_t)sizeof(float); i++) {
             uint32_t bits = 0;
             memcpy(&bits, &image->target[i], sizeof bits);
             image->record->poison_left += bits == UINT32_MAX;
@@ -167,14 +168,13 @@ static void run_image(const backend *self, const crk_job *job, int64_t index,
                       const crk_cpu_worker *worker, int threads) {
     const crk_program *program = self->program;
     const crk_job own = crk_job_part(job, index, 1);
-    crk_cpu_image image = {.options = &program->options,
-                           .worker = worker,
-                           .threads = threads,
-                           .parts = self->parts,
-                           .source = crk_input_of(&own, 0)};
+    crk_cpu_image image = {
+        .options = &program->options, .worker = worker, .threads = threads, .parts = self->parts};
+    const float *pixels = crk_input_of(&own, 0);
     for (int s = 0; s < program->stage_count; s++) {
         const crk_stage *stage = image.stage = &program->stages[s];
-        image.job = crk_routed_job(&own, stage, image.source, worker->between);
+        image.job = crk_routed_job(&own, stage, pixels, worker->between);
+        image.source = crk_input_of(&image.job, 0);
         image.target = (float *)image.job.operands[CRK_OPERAND_OUTPUT].first;
         image.prepared = &self->prepared[s];
         image.region = crk_region_for(&image.job, 0, &stage->region);
@@ -184,10 +184,10 @@ static void run_image(const backend *self, const crk_job *job, int64_t index,
         } else {
             self->vectors.ops[stage->kind]->run(&image);
         }
-        image.source = stage->writes ? image.target : image.source;
+        pixels = stage->writes ? image.target : pixels;
     }
-    if (crk_has_operand(&own, CRK_OPERAND_OUTPUT) && image.source != crk_output_of(&own, 0)) {
-        memcpy(crk_output_of(&own, 0), image.source, bytes_of(program->output));
+    if (crk_has_operand(&own, CRK_OPERAND_OUTPUT) && pixels != crk_output_of(&own, 0)) {
+        memcpy(crk_output_of(&own, 0), pixels, bytes_of(program->output));
     }
 }
 

@@ -197,10 +197,11 @@ static bool serves(const crk_context *context, const crk_stage *stage) {
     const int64_t to = stage->output.nx;
     const bool suits_maps = stage->kind == CRK_OP_FOURIER && !stage->extracts;
     const crk_shape micrograph = stage->window.micrograph;
-    return !crk_is_oblong(stage->input) && from >= SMALLEST_SIDE &&
-           crk_has_room_for(context, from) && crk_has_room_for(context, to) &&
-           (!stage->resizes || to < from) && (stage->input.nz == 1 || suits_maps) &&
-           micrograph.nz <= 1 && (micrograph.nx + from) * (micrograph.ny + from) <= INT32_MAX;
+    return !stage->amplitudes && !stage->table.by_squared_shell && !crk_is_oblong(stage->input) &&
+           from >= SMALLEST_SIDE && crk_has_room_for(context, from) &&
+           crk_has_room_for(context, to) && (!stage->resizes || to < from) &&
+           (stage->input.nz == 1 || suits_maps) && micrograph.nz <= 1 &&
+           (micrograph.nx + from) * (micrograph.ny + from) <= INT32_MAX;
 }
 
 /* What all of a stage's launches share. `plain` has the stage with its tables on the device. */
@@ -218,7 +219,7 @@ static crk_fft_arguments arguments_of(const crk_plain_arguments &plain) {
     a.fill = stage.fill;
     a.fill_value = (float)stage.fill_value;
     a.mirror_gain = stage.mirror_gain;
-    a.noise_weights = stage.noise_weights;
+    a.pixel_weights = stage.pixel_weights;
     a.table = stage.table;
     a.ctf = stage.ctf;
     a.seed = plain.seed;

@@ -195,7 +195,7 @@ struct crk_fft_arguments : crk_fft_work {
     crk_window window;
     crk_fill fill;
     float fill_value, mirror_gain;
-    const float *noise_weights;
+    const float *pixel_weights;
     crk_shell_table table;
     crk_ctf_step ctf;
     uint64_t seed;

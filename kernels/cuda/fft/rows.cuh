@@ -79,7 +79,7 @@ struct crk_row : crk_task<Factors> {
 
     __device__ __forceinline__ void weigh_background(points &v) const {
         const crk_background_level level(a.job, task::ticket.image);
-        const float *weights = a.noise_weights + first_pixel();
+        const float *weights = a.pixel_weights + first_pixel();
         auto own_row = task::walk_inwards(weights, r2, r1);
         auto partner = task::walk_inwards(weights + to_partner(), r2, r1);
         v.for_each(r1, [&](float2 &point, int, uint32_t bit) {

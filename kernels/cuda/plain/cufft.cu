@@ -171,7 +171,7 @@ static bool goes_forward(const crk_fourier_arguments &a) {
 }
 
 static bool goes_back(const crk_fourier_arguments &a) {
-    return a.stage.kind != CRK_OP_SPECTRUM;
+    return a.stage.kind != CRK_OP_SPECTRUM && a.stage.kind != CRK_OP_FSC;
 }
 
 static crk_status plan_transforms(crk_context *context, crk_cufft_lane *lane) {
@@ -187,7 +187,7 @@ static crk_status plan_transforms(crk_context *context, crk_cufft_lane *lane) {
                                    a.route.batch, &inverse_bytes));
     }
     char *work_area = nullptr;
-    CRK_TRY(crk_own(context, CRK_ON_DEVICE, &work_area,
+    CRK_TRY(crk_own(context, CRK_SHARED_SCRATCH, &work_area,
                     crk_max((int64_t)forward_bytes, (int64_t)inverse_bytes), "cuFFT's work area"));
     for (const crk_transform &transform : {lane->forward, lane->inverse}) {
         if (transform.exists) {
@@ -203,9 +203,11 @@ static crk_status prepare_lane(crk_context *context, const crk_fourier_arguments
     const int64_t in = crk_pixels(a.stage.input);
     const int64_t out = crk_pixels(a.stage.output);
     const int64_t batch = a.route.batch;
-    CRK_TRY(crk_own(context, CRK_SCRATCH, &a.spectra, batch * crk_pixels(a.stored), "spectra"));
+    CRK_TRY(
+        crk_own(context, CRK_SHARED_SCRATCH, &a.spectra, batch * crk_pixels(a.stored), "spectra"));
     if (!a.route.complex_inverse) {
-        CRK_TRY(crk_own(context, CRK_SCRATCH, &a.staging, batch * crk_max(in, out), "images"));
+        CRK_TRY(
+            crk_own(context, CRK_SHARED_SCRATCH, &a.staging, batch * crk_max(in, out), "images"));
     }
     CRK_TRY(lane->before.add(
         context, {{crk_plain_load_pixels, "plain_load_pixels",

@@ -79,7 +79,8 @@ __global__ void crk_plain_own_filter(const crk_fourier_arguments a) {
         const float2 value = a.spectrum()[a.place_of(i)];
         float gain = a.stage.ctf.use != CRK_NO_CTF ? ctf_gain(a, k) : 1;
         if (a.stage.table.values != nullptr) {
-            gain *= a.table()[crk_rounded_shell(crk_squared_shell(a.stage.input, k.x, k.y, k.z))];
+            gain *= a.table()[crk_place_in_table(&a.stage.table,
+                                                 crk_squared_shell(a.stage.input, k.x, k.y, k.z))];
         }
         apply_gain(a, i, {value.x * gain, value.y * gain}, a.gains[i], coverage);
     }

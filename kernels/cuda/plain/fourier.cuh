@@ -5,19 +5,21 @@
 #include "kernels/cuda/plain/plain.cuh"
 #include "kernels/cuda/runtime/divide.cuh"
 #include "kernels/shared/fft_sizes.h"
+#include "kernels/shared/fsc.h"
 #include "kernels/shared/gain.h"
 
 struct crk_fourier_arguments : crk_plain_arguments {
     crk_cufft_route route;
-    float *staging;       /* [image][pixel]: where cuFFT's real transforms find or leave images */
-    float2 *spectra;      /* [image], each of the shape `stored` */
-    crk_shape stored;     /* the half spectrum, or after a complex transform the whole */
-    float2 *resized;      /* [image]: half spectra of the output */
-    float *gains;         /* of the half spectrum: see filter.cu */
-    crk_divisor half_row; /* its length */
-    float *powers;        /* [image]: |F|^2 of half spectra, with rows of crk_power_pitch() */
-    float *slab_sums;     /* [image][slab][shell]: see shells.cu */
-    float scale;          /* cuFFT does not divide by the number of pixels */
+    float *staging;         /* [image][pixel]: where cuFFT's real transforms find or leave images */
+    float2 *spectra;        /* [image], each of the shape `stored` */
+    crk_shape stored;       /* the half spectrum, or after a complex transform the whole */
+    float2 *resized;        /* [image]: half spectra of the output */
+    float *gains;           /* of the half spectrum: see filter.cu */
+    crk_divisor half_row;   /* its length */
+    float *powers;          /* [image]: |F|^2 of half spectra, with rows of crk_power_pitch() */
+    float *slab_sums;       /* [image][slab][shell]: see shells.cu */
+    crk_fsc_sums *fsc_sums; /* the same: see fsc.cu */
+    float scale;            /* cuFFT does not divide by the number of pixels */
 
     __device__ float2 *spectrum() const {
         return spectra + blockIdx.y * crk_pixels(stored);
@@ -54,6 +56,12 @@ static inline __device__ void crk_store_coefficient(const crk_fourier_arguments 
 /* The place of a coefficient's Friedel mate, in a plane that is its own mirror image. */
 static inline __device__ crk_cursor crk_mate_of(crk_cursor k, crk_shape shape) {
     return {k.x, k.y == 0 ? 0 : (int)shape.ny - k.y, k.z == 0 ? 0 : (int)shape.nz - k.z};
+}
+
+/* The least k with k^2 > squared. A float's root is never half a unit off. */
+static inline __device__ int crk_first_beyond(int squared) {
+    const int k = __float2int_rn(sqrtf((float)max(squared, 0)));
+    return k + (k * k <= squared);
 }
 
 __global__ void crk_plain_load_pixels(crk_fourier_arguments a);

@@ -10,10 +10,10 @@ __global__ void crk_plain_load_pixels(const crk_fourier_arguments a) {
 
     crk_coverage_counter coverage(a, CRK_PASS_PIXELS_IN);
     for (int64_t i = crk_first_index(); i < pixels; i += crk_grid_size()) {
-        const float pixel =
-            a.stage.of_noise
-                ? crk_background_level(a.job, blockIdx.y).weigh(in[i], a.stage.noise_weights[i])
-                : in[i] - level;
+        const float weight = a.stage.pixel_weights != nullptr ? a.stage.pixel_weights[i] : 1;
+        const float pixel = a.stage.of_noise
+                                ? crk_background_level(a.job, blockIdx.y).weigh(in[i], weight)
+                                : (in[i] - level) * weight;
         if (a.route.complex_forward) {
             coverage.store(a.spectrum(), i, float2{pixel, 0}, CRK_INSIDE);
         } else {

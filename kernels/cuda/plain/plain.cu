@@ -24,14 +24,15 @@ crk_status crk_set_plain_arguments(crk_context *context, const crk_stage *stage,
     arguments->scan_all = context->program->options.scan_all != 0;
     crk_stage &own = arguments->stage;
     const int64_t pixels = crk_pixels(stage->input);
-    if (stage->of_noise) {
+    if (stage->pixel_weights != nullptr) {
         own.weights = nullptr;
-        CRK_TRY(crk_upload(context, &own.noise_weights, stage->noise_weights, pixels, "a mask"));
+        CRK_TRY(
+            crk_upload_once(context, &own.pixel_weights, stage->pixel_weights, pixels, "a mask"));
     } else if (stage->weights != nullptr) {
         CRK_TRY(crk_upload(context, &own.weights, stage->weights, pixels, "a mask"));
     }
     const int64_t values = crk_max(stage->table.groups, 1) * stage->table.shells;
-    return values > 0
+    return stage->table.values != nullptr
                ? crk_upload(context, &own.table.values, stage->table.values, values, "a table")
                : CRK_OK;
 }

@@ -78,8 +78,9 @@ class crk_coverage_counter {
         return checked(take(from[i], i, zone));
     }
 
-    /* For the use of an element that was asked for earlier, along with others. */
-    __device__ float take(float value, int64_t i, crk_zone zone) {
+    /* For the use of an element of another type, or of one that was asked for earlier. */
+    template <class T>
+    __device__ T take(T value, int64_t i, crk_zone zone) {
         count(i, zone);
         return value;
     }

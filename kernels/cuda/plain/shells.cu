@@ -29,12 +29,6 @@ struct crk_slab {
     }
 };
 
-/* The least k with k^2 > squared. A float's root is never half a unit off. */
-static __device__ int first_beyond(int squared) {
-    const int k = __float2int_rn(sqrtf((float)max(squared, 0)));
-    return k + (k * k <= squared);
-}
-
 static __device__ void sum_column(const crk_fourier_arguments &a, const crk_slab &slab, int kx,
                                   crk_runs &runs, crk_coverage_counter &coverage) {
     const int side = (int)a.stage.input.nx;
@@ -55,7 +49,7 @@ static __device__ void sum_column(const crk_fourier_arguments &a, const crk_slab
     }
 
     const int rest = kx * kx + slab.kz_squared;
-    int shell = first_beyond(rest + slab.first * slab.first) - 1;
+    int shell = crk_first_beyond(rest + slab.first * slab.first) - 1;
     shell += rest + slab.first * slab.first > shell * (shell + 1);
     float run = 0;
 #pragma unroll
@@ -85,8 +79,9 @@ static __device__ void sum_column(const crk_fourier_arguments &a, const crk_slab
 static __device__ float sum_runs(const crk_slab &slab, int shell, int left, int right,
                                  const crk_runs &runs) {
     const int below = shell == 0 ? -1 : shell * (shell - 1);
-    const int begin = first_beyond(below - slab.kz_squared - slab.last * slab.last);
-    const int end = first_beyond(shell * (shell + 1) - slab.kz_squared - slab.first * slab.first);
+    const int begin = crk_first_beyond(below - slab.kz_squared - slab.last * slab.last);
+    const int end =
+        crk_first_beyond(shell * (shell + 1) - slab.kz_squared - slab.first * slab.first);
     float sum = 0;
     for (int kx = max(begin, left); kx < min(end, right); kx++) {
         sum += runs[(unsigned)shell % CRK_SLAB_ROWS][kx - left];
@@ -147,8 +142,8 @@ __global__ void crk_plain_sum_shells(const crk_fourier_arguments a) {
             store_power(a, shell, power);
         }
         if (shell == 1) {
-            const double mean = a.record()->level;
-            store_power(a, 0, a.stage.of_noise ? power : coverage.checked((float)(mean * mean)));
+            const float of_mean = crk_power_of_mean(&a.stage, a.record()->level);
+            store_power(a, 0, a.stage.of_noise ? power : coverage.checked(of_mean));
         }
     }
     coverage.report();

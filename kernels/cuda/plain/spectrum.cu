@@ -1,4 +1,5 @@
-/* A spectrum of any size: cuFFT's forward transform, then |F|^2, then the sums of shells.cu. */
+/* A spectrum of any size: cuFFT's forward transform, then |F|^2 or |F|, then the sums of shells.cu.
+ */
 #include "kernels/cuda/plain/fourier.cuh"
 
 __global__ void crk_plain_powers(const crk_fourier_arguments a) {
@@ -11,7 +12,8 @@ __global__ void crk_plain_powers(const crk_fourier_arguments a) {
         const float2 value = a.spectrum()[a.place_of(i)];
         const float2 f = {value.x * a.scale, value.y * a.scale};
         const int64_t place = i + a.half_row.divide(i) * (pitch - half.nx);
-        coverage.store(powers, place, i, f.x * f.x + f.y * f.y, CRK_INSIDE);
+        const float power = f.x * f.x + f.y * f.y;
+        coverage.store(powers, place, i, a.stage.amplitudes ? sqrtf(power) : power, CRK_INSIDE);
     }
     coverage.report();
 }

@@ -89,7 +89,10 @@ static crk_status allocate_scratch(crk_chain *chain) {
 crk_status crk_chain::complete() {
     const crk_program *program = context->program;
     const int64_t *pixels = program->scratch_pixels;
-    const int64_t bytes = 4 * crk_max(crk_max(pixels[0], pixels[1]), pixels[CRK_NOISE_SCRATCH]);
+    int64_t bytes = 0;
+    for (int buffer = 0; buffer < CRK_SCRATCH_ARRAYS; buffer++) {
+        bytes = crk_max(bytes, 4 * pixels[buffer]);
+    }
     const bool roomy = pixels[CRK_NOISE_SCRATCH] > 0;
     most_images = bytes > 0 ? crk_images_between_launches(context, bytes, roomy) : INT64_MAX;
     crk_status status = allocate_scratch(this);

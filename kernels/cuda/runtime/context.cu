@@ -7,8 +7,19 @@ struct crk_owned {
     crk_place place;
     void *memory;
     size_t bytes;
-    int stage;
+    uint64_t stages;    /* a bit for each that uses it */
+    const void *source; /* of crk_upload_once() */
 };
+
+static_assert(CRK_MAX_STAGES <= 64, "each stage has a bit");
+
+static uint64_t bit_of(int stage) {
+    return (uint64_t)1 << stage;
+}
+
+static bool is_scratch(crk_place place) {
+    return place == CRK_SCRATCH || place == CRK_SHARED_SCRATCH;
+}
 
 static crk_status attribute(int *value, cudaDeviceAttr which, int device) {
     return crk_cuda_check(cudaDeviceGetAttribute(value, which, device), "querying the device");
@@ -62,7 +73,7 @@ static crk_status allocate_on_device(crk_context *context, void **memory, size_t
 }
 
 static crk_status allocate(crk_context *context, crk_owned *owned, size_t bytes, const char *what) {
-    if (owned->place == CRK_ON_DEVICE || owned->place == CRK_SCRATCH) {
+    if (owned->place == CRK_ON_DEVICE || is_scratch(owned->place)) {
         return allocate_on_device(context, &owned->memory, bytes, what);
     }
     if (owned->place == CRK_ON_HOST) {
@@ -76,14 +87,31 @@ static crk_status allocate(crk_context *context, crk_owned *owned, size_t bytes,
     return owned->memory == nullptr ? CRK_OUT_OF_MEMORY(what) : CRK_OK;
 }
 
+/* Gives the stage that is being prepared what fits among the memory of the others, or NULL. */
+template <class Test>
+static void *share(crk_context *context, Test fits) {
+    for (crk_owned *owned = context->owned; owned != nullptr; owned = owned->next) {
+        if (!(owned->stages & bit_of(context->stage)) && fits(*owned)) {
+            owned->stages |= bit_of(context->stage);
+            return owned->memory;
+        }
+    }
+    return nullptr;
+}
+
 crk_status crk_own_bytes(crk_context *context, crk_place place, void **memory, size_t bytes,
                          const char *what) {
-    *memory = nullptr;
+    *memory = share(context, [&](const crk_owned &other) {
+        return place == CRK_SHARED_SCRATCH && other.place == place && other.bytes == bytes;
+    });
+    if (*memory != nullptr) {
+        return CRK_OK;
+    }
     auto *owned = (crk_owned *)malloc(sizeof(crk_owned));
     if (owned == nullptr) {
         return CRK_OUT_OF_MEMORY(what);
     }
-    *owned = {context->owned, place, nullptr, bytes, context->stage};
+    *owned = {context->owned, place, nullptr, bytes, bit_of(context->stage), nullptr};
     context->owned = owned;
     const crk_status status = allocate(context, owned, bytes > 0 ? bytes : 1, what);
     if (status != CRK_OK) {
@@ -113,16 +141,19 @@ void crk_release(crk_context *context, const void *memory) {
 }
 
 void crk_release_stage(crk_context *context, int stage) {
-    /* The newest come first. */
-    while (context->owned != nullptr && context->owned->stage == stage) {
-        crk_release(context, context->owned->memory);
+    for (crk_owned *owned = context->owned, *next = nullptr; owned != nullptr; owned = next) {
+        next = owned->next;
+        owned->stages &= ~bit_of(stage);
+        if (owned->stages == 0) {
+            crk_release(context, owned->memory);
+        }
     }
 }
 
 crk_status crk_poison_scratch(const crk_context *context, int stage, int poison,
                               cudaStream_t stream) {
     for (const crk_owned *owned = context->owned; owned != nullptr; owned = owned->next) {
-        if (owned->place == CRK_SCRATCH && owned->stage == stage) {
+        if (is_scratch(owned->place) && (owned->stages & bit_of(stage))) {
             CRK_CUDA(cudaMemsetAsync(owned->memory, poison, owned->bytes, stream),
                      "poisoning scratch");
         }
@@ -138,4 +169,14 @@ crk_status crk_upload_bytes(crk_context *context, const void **copy, const void 
     CRK_CUDA(cudaMemcpyAsync(target, memory, bytes, cudaMemcpyHostToDevice, context->stream),
              "copying a table to the GPU");
     return crk_cuda_check(cudaStreamSynchronize(context->stream), "copying a table to the GPU");
+}
+
+crk_status crk_upload_once(crk_context *context, const float **copy, const float *memory,
+                           int64_t count, const char *what) {
+    *copy = (float *)share(context, [&](const crk_owned &other) { return other.source == memory; });
+    if (*copy == nullptr) {
+        CRK_TRY(crk_upload(context, copy, memory, count, what));
+        context->owned->source = memory; /* the newest comes first */
+    }
+    return CRK_OK;
 }

@@ -18,8 +18,8 @@ __global__ void crk_probe_kernel();
 crk_status crk_cuda_check_device(int device);
 
 /* Scratch is device memory that no launch of a stage expects anything of, so an audit poisons it.
- */
-enum crk_place { CRK_ON_HOST, CRK_PINNED, CRK_ON_DEVICE, CRK_SCRATCH };
+ * Stages that ask for shared scratch of one size get the same memory, as they run in turn. */
+enum crk_place { CRK_ON_HOST, CRK_PINNED, CRK_ON_DEVICE, CRK_SCRATCH, CRK_SHARED_SCRATCH };
 
 /* More than there are kernels. */
 enum { CRK_MAX_KERNELS = 96 };
@@ -74,6 +74,10 @@ crk_status crk_upload(crk_context *context, const T **copy, const T *memory, int
                       const char *what) {
     return crk_upload_bytes(context, (const void **)copy, memory, (size_t)count * sizeof(T), what);
 }
+
+/* The same for one of the plan's own arrays, of which all stages share one copy. */
+crk_status crk_upload_once(crk_context *context, const float **copy, const float *memory,
+                           int64_t count, const char *what);
 
 /* Thread-block clusters and L2 hints are used where they were measured, given a
  * toolkit with the instructions of exchange.cuh. */
