@@ -28,7 +28,7 @@ static crk_status make_mask(crk_plan *plan, int index) {
     if (step->weights != NULL) {
         return crk_copy_weights(plan, index, shape, CRK_OF_PARTICLE);
     }
-    if (step->radius == 0 && step->edge == 0 && step->tube_radius == 0) {
+    if (step->radius == 0 && step->tube_radius == 0) {
         return CRK_OK;
     }
     crk_region region;

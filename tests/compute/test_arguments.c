@@ -238,6 +238,30 @@ Test(arguments, tables_and_spectra) {
     conclude();
 }
 
+Test(arguments, fsc_and_profiles) {
+    const crk_shape oblong = {16, 18, 1};
+    const crk_step filtered[] = {crk_step_lowpass(4, 2), crk_step_of(CRK_STEP_FSC)};
+    BAD(try_plan(box, filtered, 2, NULL), "a plan of its own");
+    BAD(try_step(oblong, (crk_step)FSC(0)), "square or cube");
+    BAD_STEP("from 1 to 8", FSC(4, .randomize_from = 9));
+    BAD_STEP("from 1 to 8", FSC(4, .randomize_from = -1));
+    BAD_STEP("edge width", FSC(4, .edge = -1));
+    BAD_STEP("per_image", FSC(4, .per_image = CRK_PER_IMAGE_CENTER));
+    BAD_BATCH((crk_step)FSC(4), partners, NULL, "partners is NULL");
+    BAD_BATCH((crk_step)FSC(4), partners, arena, "curves is NULL");
+
+    BAD_STEP("crk_profile", MASK(4, .profile = (crk_profile)2));
+    BAD_STEP("linear edge", MASK(4, .profile = CRK_PROFILE_LINEAR, .tube_radius = 2));
+    BAD_STEP("linear edge", MASK(4, .profile = CRK_PROFILE_LINEAR, .per_image = OWN_CIRCLE));
+    BAD_STEP("reserved", MASK(4, .reserved_2 = 1));
+    BAD_STEP("shell_sums", {.kind = CRK_STEP_AMPLITUDE_SPECTRUM, .shell_sums = 1});
+    const crk_step gain = {
+        .kind = CRK_STEP_GAIN, .table = arena, .shells = 130, .by_squared_shell = 1};
+    BAD(try_step(box, gain), "room for 1 to 129");
+    BAD(try_step(oblong, gain), "square or cube");
+    conclude();
+}
+
 /* The first image is good, and the second has one field changed. */
 #define BAD_IMAGE(step, field, value, words)                                                       \
     do {                                                                                           \
