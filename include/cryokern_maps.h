@@ -18,19 +18,50 @@ extern "C" {
 /* The low-pass, in Angstrom, that a map gets before its mask is chosen. */
 #define CRK_AUTO_MASK_RESOLUTION 15.0
 
-/* The settings of a CRK_STEP_MAKE_MASK. The caller sets `size`. */
+/* The settings of a CRK_STEP_MAKE_MASK. Each is a float32's value, so that it can be printed and
+ * given again. The caller sets `size`. */
 typedef struct crk_auto_mask {
     size_t size;
     double threshold;
     double extend, edge; /* pixels */
     int32_t no_solvent;  /* noise set the threshold at its ceiling, so the mask is in doubt */
     int32_t reserved;
+    double resolution; /* of the low-pass, in Angstrom: the one above, or Nyquist if coarser */
 } crk_auto_mask;
 
-/* Chooses them from the values of a low-passed map whose density is positive. It refuses a map that
- * is flat or not finite. */
+/* Chooses those that follow from the pixel size alone, which leaves the threshold at 0. */
+CRK_API crk_status crk_auto_mask_lengths(double pixel_size, crk_auto_mask *chosen);
+
+/* Chooses them all, from the values of a low-passed map whose density is positive. It refuses a map
+ * that is flat or not finite. */
 CRK_API crk_status crk_choose_mask(const float *map, crk_shape shape, double pixel_size,
                                    crk_auto_mask *chosen);
+
+/* A map's solid is its voxels of a threshold or more. A piece of it is joined through the voxels'
+ * faces, so each has 6 neighbours, or 4 in 2D. The caller sets `size`. */
+typedef struct crk_solid {
+    size_t size;
+    int64_t voxels, pieces;
+    int64_t kept_voxels, kept_pieces;
+} crk_solid;
+
+/* Counts the solid, and keeps the pieces that have at least `least_share`, from 0 to 1, of the
+ * largest one's voxels. A NaN is not solid. `kept` is NULL, or gets 1 in the kept pieces and 0
+ * elsewhere; it is `map` or does not overlap it. */
+CRK_API crk_status crk_find_solid(const float *map, crk_shape shape, double threshold,
+                                  double least_share, float *kept, crk_solid *solid);
+
+/* The values of a finished mask. The faces are the first and last voxels along each axis that has
+ * more than one. The caller sets `size`. */
+typedef struct crk_mask_values {
+    size_t size;
+    double lowest, highest;
+    double lowest_on_faces, highest_on_faces;
+    int64_t soft_voxels; /* between 0.01 and 0.99 */
+} crk_mask_values;
+
+/* It refuses a mask that is not finite. */
+CRK_API crk_status crk_inspect_mask(const float *mask, crk_shape shape, crk_mask_values *values);
 
 /* ---- Judging it ------------------------------------------------------------------------------ */
 

@@ -1,6 +1,7 @@
 /* Whichever allocation fails, the library says so or does without, and leaks nothing. */
 #include <stdio.h>
 
+#include "cryokern_maps.h"
 #include "tests/alloc/wrap.h"
 #include "tests/compute/suite.h"
 
@@ -74,6 +75,32 @@ static void fail_each_for_long_runs(crk_options options) {
 }
 
 ON_CUDA(each_allocation_of_a_transform_fails, fail_each_for_long_runs(options))
+
+static crk_status choose_and_count(const fixture *f) {
+    crk_auto_mask chosen = {.size = sizeof chosen};
+    crk_solid solid = {.size = sizeof solid};
+    const crk_status status = crk_choose_mask(f->pixels, f->input, 1, &chosen);
+    return status == CRK_OK ? crk_find_solid(f->pixels, f->input, chosen.threshold, 0, NULL, &solid)
+                            : status;
+}
+
+static void fail_each_for_a_mask(const fixture *f, crk_options options) {
+    (void)options;
+    fail_allocation(-1);
+    SUCCEEDS(choose_and_count(f));
+    const int allocations = allocations_tried(), live = allocations_live();
+    check(allocations >= 4, f->name, "only %d allocations were seen", allocations);
+    for (int index = 0; index < allocations; index++) {
+        fail_allocation(index);
+        REFUSES(choose_and_count(f), CRK_ERROR_MEMORY, "memory");
+        check(allocations_live() == live, f->name, "allocation %d fails, and some are left", index);
+    }
+    fail_allocation(-1);
+}
+
+ON_CPU(each_allocation_for_a_mask_fails,
+       visit_case(&(case_walk){fail_each_for_a_mask, options, {20, 20, 20}, 1, false},
+                  (test_case){"noise", .steps = {MAKE_MASK(0)}}))
 
 static void check_run_allocates_nothing(const fixture *f, crk_options options) {
     crk_plan *plan = must_plan(f, options);
