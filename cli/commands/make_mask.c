@@ -3,8 +3,11 @@
 #include "cli/run/execute.h"
 
 static const flag mask_flags[] = {
-    {"--lowpass", "RES", &diameter_value, FIELD(lowpass), "first remove detail finer than RES"},
-    {"--threshold", "T", &real_value, FIELD(threshold), "voxels of T or more are solid (required)"},
+    {"--lowpass", "RES", &resolution_value, FIELD(lowpass), "first remove detail finer than RES"},
+    {"--threshold", "T", &threshold_value, FIELD(threshold),
+     "voxels of T or more are solid; a number or auto (required)"},
+    {"--min-piece", "SHARE", &share_value, FIELD(min_piece),
+     "drop pieces under this share of the largest, such as 10%"},
     {"--extend", "X", &shift_value, FIELD(extend),
      "grow the solid by X; negative shrinks it (0px)"},
     {"--edge", "W", &edge_value, FIELD(edge), "width of the cosine edge beyond that (0px)"},
@@ -12,7 +15,8 @@ static const flag mask_flags[] = {
     {0}};
 
 static bool check(const settings *chosen) {
-    return chosen->threshold.given ? check_operands(chosen) : FAIL("make-mask needs --threshold");
+    return chosen->threshold.given ? check_operands(chosen)
+                                   : FAIL("make-mask needs --threshold: give auto or a number");
 }
 
 static const usage form = {
@@ -21,9 +25,13 @@ static const usage form = {
     .takes_output = true,
     .about =
         "Makes a soft mask from a map, or from each image of a stack: threshold, extend, cosine\n"
-        "edge. A bare number means A for the resolution, and pixels for X and W.\n",
-    .examples = "  cryokern make-mask map.mrc mask.mrc --threshold 0.02 --extend 3 --edge 6\n"
-                "  cryokern make-mask map.mrc mask.mrc --lowpass 15A --threshold 0.01 --edge 8A\n",
+        "edge. A bare number means A for the resolution, and pixels for X and W.\n\n"
+        "--threshold auto chooses T from the map, and supplies RES, X and W where none is given.\n",
+    .examples =
+        "  cryokern make-mask map.mrc mask.mrc --threshold auto\n"
+        "  cryokern make-mask map.mrc mask.mrc --threshold auto --min-piece 10% --edge 20A\n"
+        "  cryokern make-mask map.mrc mask.mrc --lowpass 15A --threshold 0.02 --extend 3 --edge "
+        "6\n",
     .groups = {{"Mask", mask_flags},
                {"Input", input_flags},
                {NULL, nonfinite_flags},

@@ -8,8 +8,8 @@ static const usage form = {
     .takes_output = true,
     .about = "Runs steps 1 to 4 over an MRC or TIFF stack, a map or a particle STAR file, in that\n"
              "order whatever the order of the flags. With no step it converts.\n\n"
-             "A length takes a unit: 200A, or 150px of the output box. A bare number means A for\n"
-             "diameters and resolutions, and pixels for edges.\n",
+             "A length takes a unit: 200A, or 150px or 85% of the output box. A bare number means\n"
+             "A for diameters and resolutions, and pixels for edges.\n",
     .examples =
         "  cryokern process in.mrcs out.mrcs --angpix 1.34 --lowpass 8A --mask-diameter 200A\n"
         "  cryokern process particles.star small/particles.star --resize 128 --normalize\n"

@@ -15,6 +15,11 @@ typedef struct fill_choice {
     bool given;
 } fill_choice;
 
+typedef struct threshold_choice {
+    double value;
+    bool given, automatic;
+} threshold_choice;
+
 typedef struct place_in_map {
     double value[3];
     unit unit;
@@ -52,7 +57,8 @@ typedef struct settings {
     crk_profile mask_profile;
     fill_choice mask_fill;
 
-    optional_real threshold;
+    threshold_choice threshold;
+    double min_piece; /* as a share of the largest; 0 keeps all */
     length extend, edge;
 
     optional_real angpix;

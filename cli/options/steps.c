@@ -8,8 +8,8 @@ const flag fourier_flags[] = {
     {"--intact-first-peak", NULL, NULL, FIELD(intact_first_peak),
      "take the CTF as 1 up to its first peak"},
     {"--whiten", NULL, NULL, FIELD(whiten), "flatten each optics group's background spectrum"},
-    {"--lowpass", "RES", &diameter_value, FIELD(lowpass), "remove detail finer than RES"},
-    {"--highpass", "RES", &diameter_value, FIELD(highpass), "remove detail coarser than RES"},
+    {"--lowpass", "RES", &resolution_value, FIELD(lowpass), "remove detail finer than RES"},
+    {"--highpass", "RES", &resolution_value, FIELD(highpass), "remove detail coarser than RES"},
     {"--filter-edge", "SHELLS", &width_value, FIELD(filter_edge), "width of their cosine edge (2)"},
     {"--bfactor", "B", &real_value, FIELD(bfactor), "in A^2: positive blurs, negative sharpens"},
     {0}};
@@ -34,7 +34,9 @@ const flag normalize_flags[] = {
 
 const flag mask_flags[] = {
     {"--mask-diameter", "D", &diameter_value, FIELD(mask_diameter), "keep a circle or sphere"},
-    {"--mask-edge", "W", &edge_value, FIELD(mask_edge), "width of the cosine edge beyond it (5px)"},
+    {"--mask-edge", "W", &edge_value, FIELD(mask_edge), "width of the soft edge beyond it (5px)"},
+    {"--mask-profile", "NAME", &profile_value, FIELD(mask_profile),
+     "of that edge: cosine (default) or linear"},
     {"--mask", "FILE", &path_value, FIELD(mask_file),
      "or use this mask; process resamples it if need be"},
     {"--mask-fill", "FILL", &fill_value, FIELD(mask_fill),
@@ -73,6 +75,10 @@ bool check_steps(const settings *chosen) {
         {chosen->black_dust.given, chosen->normalize, "--black-dust needs --normalize"},
         {given(chosen->mask_edge), drawn_mask || uses_spectrum(chosen),
          "--mask-edge needs --mask-diameter, --tube-diameter, --whiten or --mask-fill colored"},
+        {chosen->mask_profile == CRK_PROFILE_LINEAR,
+         given(chosen->mask_diameter) && !given(chosen->tube_diameter),
+         "--mask-profile linear is for a circle or sphere, so it needs --mask-diameter and no "
+         "--tube-diameter"},
         {chosen->mask_fill.given, asks_for_mask(chosen),
          "--mask-fill needs --mask-diameter, --tube-diameter or --mask"},
         {chosen->mask_file != NULL, !drawn_mask,

@@ -30,6 +30,8 @@ bool parse_length(const char *text, unit bare, length *result) {
         result->unit = bare;
     } else if (strcasecmp(suffix, "px") == 0) {
         result->unit = UNIT_PIXEL;
+    } else if (strcmp(suffix, "%") == 0) {
+        result->unit = UNIT_PERCENT;
     } else if (strcasecmp(suffix, "A") == 0 || strcmp(suffix, "\u00C5") == 0 ||
                strcmp(suffix, "\u212B") == 0) {
         result->unit = UNIT_ANGSTROM;
@@ -47,6 +49,20 @@ double length_in_pixels(length amount, double pixel_size) {
      * and the background radius would round down to 19. */
     double pixels = amount.value / pixel_size;
     return fabs(pixels - round(pixels)) <= 2 * FLT_EPSILON * fabs(pixels) ? round(pixels) : pixels;
+}
+
+double length_in_box(length amount, double pixel_size, crk_shape box) {
+    return amount.unit == UNIT_PERCENT ? amount.value * (double)shortest_side(box) / 100
+                                       : length_in_pixels(amount, pixel_size);
+}
+
+phrase exact_phrase(double value) {
+    int digits = FLT_DIG;
+    while (digits < FLT_DECIMAL_DIG &&
+           (float)strtod(phrase_of("%.*g", digits, value).text, NULL) != (float)value) {
+        digits++;
+    }
+    return phrase_of("%.*g", digits, value);
 }
 
 phrase pixels_phrase(double pixels, double pixel_size) {

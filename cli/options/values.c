@@ -35,6 +35,24 @@ static bool read_diameter(const char *text, void *field) {
     return parse_length(text, UNIT_ANGSTROM, field) && ((length *)field)->value > 0;
 }
 
+static bool read_resolution(const char *text, void *field) {
+    return read_diameter(text, field) && ((length *)field)->unit != UNIT_PERCENT;
+}
+
+static bool read_share(const char *text, void *field) {
+    length share = {0};
+    const bool ok = read_diameter(text, &share) && share.unit == UNIT_PERCENT;
+    *(double *)field = share.value / 100;
+    return ok && share.value <= 100;
+}
+
+static bool read_threshold(const char *text, void *field) {
+    threshold_choice *threshold = field;
+    threshold->given = true;
+    threshold->automatic = strcmp(text, "auto") == 0;
+    return threshold->automatic || parse_real(text, &threshold->value);
+}
+
 static bool read_pixel_size(const char *text, void *field) {
     length size;
     const bool ok = read_diameter(text, &size) && size.unit == UNIT_ANGSTROM;
@@ -67,7 +85,7 @@ static bool read_point(const char *text, void *field) {
     const bool ok = read_shift(text, &last);
     point->value[2] = last.value;
     point->unit = last.unit;
-    return ok;
+    return ok && last.unit != UNIT_PERCENT;
 }
 
 /* Returns what follows a whole number from `least` to `most`, or NULL. */
@@ -129,6 +147,11 @@ static bool read_fill(const char *text, void *field) {
     return fill->kind != CRK_FILL_CONSTANT || parse_real(text, &fill->value);
 }
 
+static bool read_profile(const char *text, void *field) {
+    *(crk_profile *)field = is(text, "linear") ? CRK_PROFILE_LINEAR : CRK_PROFILE_COSINE;
+    return is(text, "linear") || is(text, "cosine");
+}
+
 static bool read_backend(const char *text, void *field) {
     for (crk_backend backend = CRK_BACKEND_AUTO; backend <= CRK_BACKEND_REFERENCE; backend++) {
         if (is(text, crk_backend_name(backend))) {
@@ -155,9 +178,12 @@ const value_kind point_value = {
     read_point, "X,Y,Z in the particles' pixels or in A, such as 8,0,-20 or 10,0,-25A"};
 const value_kind width_value = {read_width, "a number of 0 or more"};
 const value_kind replacement_value = {read_replacement, "mean or a finite number"};
-const value_kind diameter_value = {read_diameter, "a length above 0, such as 200A or 150px"};
-const value_kind edge_value = {read_edge, "a width of 0 or more, such as 5px or 7A"};
-const value_kind shift_value = {read_shift, "a length, such as 3px, -2px or 4A"};
+const value_kind diameter_value = {read_diameter, "a length above 0, such as 200A, 150px or 85%"};
+const value_kind resolution_value = {read_resolution, "a resolution above 0, such as 8A or 6px"};
+const value_kind share_value = {read_share, "a share above 0% and up to 100%, such as 10%"};
+const value_kind threshold_value = {read_threshold, "auto or a finite number, such as 0.02"};
+const value_kind edge_value = {read_edge, "a width of 0 or more, such as 5px, 7A or 3%"};
+const value_kind shift_value = {read_shift, "a length, such as 3px, -2px, 4A or 2%"};
 const value_kind side_value = {read_side, "a whole number of pixels from 1 to 16777216"};
 const value_kind count_value = {read_count, "a whole number from 1 to 2147483647"};
 const value_kind threads_value = {read_threads, "a whole number from 1 to 1024"};
@@ -165,6 +191,7 @@ const value_kind device_value = {read_device, "a GPU's number, counting from 0"}
 const value_kind seed_value = {read_seed, "a whole number of 0 or more"};
 const value_kind box_value = {read_box, "one to three sides in pixels, such as 128 or 96x64"};
 const value_kind fill_value = {read_fill, "background, noise, colored or a finite number"};
+const value_kind profile_value = {read_profile, "cosine or linear"};
 const value_kind backend_value = {read_backend, "auto, cuda, cpu or reference"};
 const value_kind shard_value = {read_shard,
                                 "I/N such as 3/8, with I at most N and N from 1 to 100000"};

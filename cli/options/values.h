@@ -15,6 +15,10 @@ extern const value_kind real_value, positive_value, pixel_size_value, distance_v
     width_value;                                                 /* optional_real */
 extern const value_kind replacement_value;                       /* optional_real */
 extern const value_kind diameter_value, edge_value, shift_value; /* length */
+extern const value_kind resolution_value;                        /* length, never in percent */
+extern const value_kind share_value;                             /* double, up to 1 */
+extern const value_kind threshold_value;                         /* threshold_choice */
+extern const value_kind profile_value;                           /* crk_profile */
 extern const value_kind side_value, count_value;                 /* int64_t */
 extern const value_kind threads_value, device_value;             /* int64_t */
 extern const value_kind seed_value;                              /* uint64_t */

@@ -85,6 +85,10 @@ static uint64_t hash_recipe(const job *whole, const recipe *steps, crk_backend b
     if (chosen->plain) {
         mix(&hash, &chosen->plain, sizeof chosen->plain);
     }
+    if (draws_solid(chosen)) {
+        const double solid[] = {chosen->threshold.automatic, chosen->min_piece};
+        mix(&hash, solid, sizeof solid);
+    }
     mix(&hash, &steps->source, sizeof steps->source);
     for (int i = 0; i < steps->step_count; i++) {
         mix_step(&hash, steps->steps[i]);

@@ -71,6 +71,16 @@ static json_t *json_extraction(const job *input) {
     return json_of_fields(fields);
 }
 
+static json_t *json_solid(const mask_facts *made) {
+    const json_field fields[] = {{"lowest_threshold", json_real(made->lowest_threshold)},
+                                 {"highest_threshold", json_real(made->highest_threshold)},
+                                 {"share", json_real(solid_share(made))},
+                                 {"pieces", json_integer(made->pieces)},
+                                 {"pieces_dropped", json_integer(made->dropped_pieces)},
+                                 {0}};
+    return json_of_fields(fields);
+}
+
 void write_report(const outcome *run, FILE *stream) {
     const job *input = run->output->job;
     const totals *counts = &run->totals;
@@ -89,6 +99,7 @@ void write_report(const outcome *run, FILE *stream) {
         {"boxes", json_boxes(input)},
         {"extraction", input->recipes->extracts ? json_extraction(input) : json_null()},
         {"steps", json_steps(run)},
+        {"solid", counts->masks.masks > 0 ? json_solid(&counts->masks) : json_null()},
         {"verify", counts->verified.images > 0 ? json_compared(counts->verified) : json_null()},
         {"spot_check", json_spot_check(input, counts)},
         {"blank", json_images(input, &counts->blank)},

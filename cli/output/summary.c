@@ -130,6 +130,9 @@ void print_summary(const outcome *run) {
     for (int i = 0; counts->images > 0 && i < input->recipes->entry_count; i++) {
         print_step(run, i);
     }
+    if (counts->masks.masks > 0) {
+        print_mask_facts(input->chosen, input->recipes, &counts->masks);
+    }
     print_extraction(input);
     print_count("resumed", (uint64_t)counts->kept_images, image_noun(input),
                 "kept from an earlier run");
@@ -149,29 +152,33 @@ void print_summary(const outcome *run) {
     print_speed(run);
 }
 
+/* "image 3 of a.mrcs and 7 more", to be freed. */
+static char *name_images(const job *input, const image_list *list) {
+    char *first = name_image(input, list->lowest[0]);
+    char *all = format_text(
+        "%s%s", first,
+        list->count > 1 ? phrase_of(" and %" PRId64 " more", list->count - 1).text : "");
+    free(first);
+    return all;
+}
+
 static void warn_of_images(const job *input, const image_list *list, const char *fault) {
     if (list->count > 0) {
-        char *name = name_image(input, list->lowest[0]);
-        print_warning("%s: %s%s", fault, name,
-                      list->count > 1 ? phrase_of(" and %" PRId64 " more", list->count - 1).text
-                                      : "");
-        free(name);
+        char *names = name_images(input, list);
+        print_warning("%s: %s", fault, names);
+        free(names);
     }
 }
 
-static void warn_of_made_mask(const outcome *run) {
-    const job *input = run->output->job;
-    const crk_step *step = find_step(input->recipes, CRK_STEP_MAKE_MASK);
-    if (!step || run->totals.images == 0) {
-        return;
-    }
-    const crk_coverage zones = run->totals.coverage[step - input->recipes->steps];
-    if (zones.inside == 0 || zones.edge + zones.outside == 0) {
-        print_warning(
-            "%s: %s voxel is solid at --threshold %g%s, so the mask is the same everywhere; "
-            "`cryokern info --statistics` shows the range of the values",
-            input->chosen->input, zones.inside == 0 ? "no" : "every", step->threshold,
-            step->extend != 0 ? phrase_of(" and --extend %gpx", step->extend).text : "");
+static void warn_of_made_masks(const job *input, const totals *counts) {
+    for (mask_flaw flaw = 0; flaw < MASK_FLAWS; flaw++) {
+        const image_list *list = &counts->flawed_masks[flaw];
+        if (list->count > 0) {
+            char *names = name_images(input, list);
+            warn_of_flaw(flaw, input->images > 1 ? names : input->chosen->input, &counts->masks,
+                         stack_of(input, list->lowest[0])->recipe);
+            free(names);
+        }
     }
 }
 
@@ -179,5 +186,5 @@ void warn_of_results(const outcome *run) {
     const job *input = run->output->job;
     warn_of_images(input, &run->totals.blank, "blank, so not scaled");
     warn_of_images(input, &run->totals.no_background, "without any background, so left unchanged");
-    warn_of_made_mask(run);
+    warn_of_made_masks(input, &run->totals);
 }

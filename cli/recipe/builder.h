@@ -42,10 +42,12 @@ bool finish_spectra(const recipe_builder *self);
 bool add_filters(const recipe_builder *self);
 bool add_resize(const recipe_builder *self);
 
+/* make_mask.c: with its low-pass. */
+bool add_make_mask(const recipe_builder *self);
+
 /* masks.c */
 bool add_normalize(const recipe_builder *self);
 bool add_mask(const recipe_builder *self);
-void add_make_mask(const recipe_builder *self);
 
 /* masks.c: in the output's pixels, as given or by default. */
 double background_diameter(const recipe_builder *self);

@@ -1,4 +1,4 @@
-/* The steps that draw a circle, sphere or tube: normalising, masking and making masks. */
+/* The steps that draw a circle, sphere or tube: normalising and masking. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@ static const double default_mask_edge = 5;
 static const char doubt[] = "check the unit (a bare number is in A) and the pixel size (--angpix)";
 
 static double pixels(const recipe_builder *self, length value) {
-    return length_in_pixels(value, self->recipe->output_pixel_size);
+    return length_in_box(value, self->recipe->output_pixel_size, self->recipe->output);
 }
 
 static phrase both_units(const recipe_builder *self, double length_pixels) {
@@ -38,9 +38,10 @@ static phrase set_tube(const recipe_builder *self, length diameter, crk_step *st
 /* Some programs take a fraction of the box where we take a length. */
 static void warn_if_tiny(const recipe_builder *self, const char *option, length diameter) {
     if (given(diameter) && pixels(self, diameter) < 2) {
-        print_warning(
-            "%s: %s is only %s in the box of %s; it is a length, not a fraction of the box",
-            self->path, option, both_units(self, pixels(self, diameter)).text, the_box(self).text);
+        print_warning("%s: %s is only %s in the box of %s; it is a length, not a fraction of the "
+                      "box, which is written as in 85%%",
+                      self->path, option, both_units(self, pixels(self, diameter)).text,
+                      the_box(self).text);
     }
 }
 
@@ -166,11 +167,13 @@ static bool set_drawn_mask(const recipe_builder *self, crk_step *step, phrase *w
     step->radius = pixels(self, chosen->mask_diameter) / 2;
     warn_if_tiny(self, "--mask-diameter", chosen->mask_diameter);
     step->edge = mask_edge(self);
+    step->profile = chosen->mask_profile;
     *words = phrase_of("diameter %s", both_units(self, 2 * step->radius).text);
     if (given(chosen->tube_diameter) && !set_tube_mask(self, step, words)) {
         return false;
     }
-    phrase_append(words, ", edge %s", both_units(self, step->edge).text);
+    phrase_append(words, ", %sedge %s", step->profile == CRK_PROFILE_LINEAR ? "linear " : "",
+                  both_units(self, step->edge).text);
     return true;
 }
 
@@ -223,15 +226,4 @@ bool add_mask(const recipe_builder *self) {
             chosen->input);
     }
     return chosen->mask_file || check_drawn_mask(self, &step);
-}
-
-void add_make_mask(const recipe_builder *self) {
-    crk_step step = crk_step_of(CRK_STEP_MAKE_MASK);
-    step.threshold = as_relion_reads(self->chosen->threshold.value);
-    step.extend = pixels(self, self->chosen->extend);
-    step.edge = pixels(self, self->chosen->edge);
-    step.invert = self->chosen->invert;
-    *add_step(self, "make-mask", step) = phrase_of(
-        "threshold %g, extend %s, edge %s%s", step.threshold, both_units(self, step.extend).text,
-        both_units(self, step.edge).text, step.invert ? ", inverted" : "");
 }

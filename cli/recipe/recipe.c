@@ -18,6 +18,7 @@ uint32_t needs_of(const settings *chosen) {
     needs |= chosen->resize ? CRK_NEED_SCALE : 0;
     /* A slab that is taken for a stack would get a mask that looks right in each section. */
     needs |= chosen->threshold.given ? CRK_NEED_SURE_LAYOUT : 0;
+    needs |= supplies_lengths(chosen) ? radial | CRK_NEED_PIXEL_SIZE : 0;
     return needs;
 }
 
@@ -84,13 +85,14 @@ static bool add_steps(const recipe_builder *self) {
     if (self->chosen->spectrum) {
         return add_spectrum(self, "a spectrum", NULL);
     }
+    if (self->chosen->threshold.given) {
+        return add_make_mask(self);
+    }
     if (!add_extraction(self) || !add_ctf(self) || !add_whitening(self) || !add_filters(self) ||
         !add_resize(self) || !add_window(self) || !add_normalize(self)) {
         return false;
     }
-    if (self->chosen->threshold.given) {
-        add_make_mask(self);
-    } else if (self->chosen->invert) {
+    if (self->chosen->invert) {
         *add_step(self, "invert", crk_step_of(CRK_STEP_INVERT)) = phrase_of("contrast reversed");
     }
     return add_mask(self);

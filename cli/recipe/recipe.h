@@ -46,6 +46,7 @@ typedef struct recipe {
     bool of_particles; /* rather than of a lone map or an oblong micrograph */
     bool uses_priors;  /* a tube's angles differ by image */
     float *weights;    /* of a mask from a file */
+    length mask_lowpass, mask_extend, mask_edge; /* of make-mask, as given or supplied */
 
     noise_spectrum spectra[2]; /* for whitening and for a fill */
     int spectrum_count;
@@ -82,6 +83,23 @@ void add_group(recipe *self, int64_t number);
  * halves the work. False if that would gain nothing. `inner` owns no memory. */
 enum { CTF_STEP = 1, REPEAT_EDGE_STEP = 2 };
 bool recipe_for_inner_boxes(const recipe *self, recipe *inner);
+
+/* make_mask.c: whether --threshold auto has a length to supply. The second refuses that without a
+ * pixel size. */
+bool supplies_lengths(const settings *chosen);
+bool can_supply_lengths(const settings *chosen, const char *path, double pixel_size);
+
+/* make_mask.c: the recipe of `make-mask` for a map in memory. It owns no memory. */
+bool recipe_for_mask(const settings *chosen, const char *name, crk_shape shape, double pixel_size,
+                     recipe *made);
+
+/* make_mask.c: whether the tool replaces a map by its solid, as ones and zeros, ahead of the step
+ * that makes the mask. One plan then serves any threshold, and any choice of pieces. */
+bool draws_solid(const settings *chosen);
+
+/* make_mask.c: the solid is found between the low-pass and the last step, so those are planned
+ * apart. `filter` may have no step. Neither owns memory. */
+void split_at_solid(const settings *chosen, const recipe *whole, recipe *filter, recipe *shaping);
 
 /* noise.c: once all groups are added, gives the spectra and their steps a table for each. */
 void size_spectra(recipe *self);

@@ -90,18 +90,21 @@ static bool check_memory(const job *self) {
     return ok;
 }
 
+crk_options options_of(const settings *chosen) {
+    crk_options options = crk_default_options();
+    options.backend = chosen->backend;
+    options.plain_kernels = chosen->plain;
+    options.device = (int32_t)larger(0, chosen->device);
+    options.threads = chosen->threads > 0 ? (int32_t)chosen->threads : default_threads();
+    options.seed = chosen->seed;
+    options.max_pending = 1; /* no run is on device memory */
+    return options;
+}
+
 bool propose_backend(job *self) {
     const settings *chosen = self->chosen;
-    crk_options *options = &self->options;
-    *options = crk_default_options();
-    options->backend = chosen->backend;
-    options->plain_kernels = chosen->plain;
-    options->device = (int32_t)larger(0, chosen->device);
-    options->threads = chosen->threads > 0 ? (int32_t)chosen->threads : default_threads();
-    options->seed = chosen->seed;
-    options->expected_memory = CRK_MEMORY_PINNED;
-    options->max_pending = 1; /* no run is on device memory */
-
+    self->options = options_of(chosen);
+    self->options.expected_memory = CRK_MEMORY_PINNED;
     return all_ranks_agree(chosen->backend != CRK_BACKEND_AUTO || !is_first_rank() ||
                            resolve_auto(self));
 }

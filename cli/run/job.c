@@ -81,6 +81,7 @@ static bool rows_go_back(const job *self, const stack *input) {
 static bool describe_stack(job *self, stack *input, crk_reader *reader) {
     crk_star_stack named = {.size = sizeof named, .whole_file = true};
     if ((self->star && !succeeded(crk_star_get_stack(self->star, input->index, &named))) ||
+        !can_supply_lengths(self->chosen, input->file.path, input->file.pixel_size) ||
         !succeeded(crk_reader_require(reader, needs_of(self->chosen)))) {
         return false;
     }

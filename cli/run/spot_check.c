@@ -48,8 +48,8 @@ spot_check *create_spot_checks(const job *input) {
     const double whole_job = job_cost(input);
     for (const recipe *steps = input->recipes; steps; steps = steps->next) {
         const bool due = !why_needless(input) && is_affordable(steps, whole_job);
-        for (int inner = 0; inner < 2; inner++) {
-            *spot_check_of(checks, steps, inner) =
+        for (int other = 0; other < 2; other++) {
+            *spot_check_of(checks, steps, other) =
                 (spot_check){.lock = PTHREAD_MUTEX_INITIALIZER, .least_place = due ? 0 : NO_MORE};
         }
     }
@@ -92,8 +92,8 @@ void end_spot_check(spot_check *self, bool failed) {
 
 bool spot_checks_allow_commit(spot_check *all, const recipe *steps) {
     bool failed = false;
-    for (int inner = 0; inner < 2; inner++) {
-        spot_check *self = spot_check_of(all, steps, inner);
+    for (int other = 0; other < 2; other++) {
+        spot_check *self = spot_check_of(all, steps, other);
         pthread_mutex_lock(&self->lock);
         failed |= self->failed;
         pthread_mutex_unlock(&self->lock);

@@ -15,12 +15,12 @@ typedef struct spot_check {
     bool failed;
 } spot_check;
 
-/* For each of the job's recipes, one for its usual plan and one for that of its inner boxes. To be
- * freed. */
+/* For each of the job's recipes, one for its usual plan and one for its other: that of its inner
+ * boxes, or of the low-pass before a mask is made. To be freed. */
 spot_check *create_spot_checks(const job *input);
 
-static inline spot_check *spot_check_of(spot_check *all, const recipe *steps, bool inner) {
-    return &all[2 * steps->number + inner];
+static inline spot_check *spot_check_of(spot_check *all, const recipe *steps, bool other) {
+    return &all[2 * steps->number + other];
 }
 
 /* Returns the image of the batch that the caller is to check, or -1. After any other answer

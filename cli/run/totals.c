@@ -55,6 +55,15 @@ void add_results(totals *sum, const crk_result *results, int step_count, int64_t
     sum->images++;
 }
 
+void add_mask_facts(totals *sum, const mask_facts *facts, int64_t image) {
+    merge_mask_facts(&sum->masks, facts);
+    for (mask_flaw flaw = 0; flaw < MASK_FLAWS; flaw++) {
+        if (facts->flaws[flaw]) {
+            list_image(&sum->flawed_masks[flaw], image);
+        }
+    }
+}
+
 void add_compared(compared *sum, compared part) {
     sum->images += part.images;
     sum->error = fmax(sum->error, part.error);
@@ -74,6 +83,10 @@ void add_totals(totals *sum, const totals *part) {
     add_list(&sum->blank, &part->blank);
     add_list(&sum->no_background, &part->no_background);
     add_list(&sum->nonfinite, &part->nonfinite);
+    merge_mask_facts(&sum->masks, &part->masks);
+    for (mask_flaw flaw = 0; flaw < MASK_FLAWS; flaw++) {
+        add_list(&sum->flawed_masks[flaw], &part->flawed_masks[flaw]);
+    }
     add_compared(&sum->verified, part->verified);
     add_compared(&sum->spot_checked, part->spot_checked);
 }

@@ -2,7 +2,7 @@
 #ifndef CRK_CLI_RUN_TOTALS_H
 #define CRK_CLI_RUN_TOTALS_H
 
-#include "cli/recipe/recipe.h"
+#include "cli/maps/mask_facts.h"
 
 enum { LISTED_IMAGES = 100 };
 
@@ -26,6 +26,9 @@ typedef struct totals {
     uint64_t dust, replaced, clamped, hidden;
     image_list blank, no_background, nonfinite;
 
+    mask_facts masks; /* that were made, all together */
+    image_list flawed_masks[MASK_FLAWS];
+
     compared verified, spot_checked;
 } totals;
 
@@ -33,6 +36,7 @@ void list_image(image_list *list, int64_t image);
 /* A hidden frame of a tilt stack is counted as that, and is no news if it is blank. */
 void add_results(totals *sum, const crk_result *results, int step_count, int64_t image,
                  bool hidden);
+void add_mask_facts(totals *sum, const mask_facts *facts, int64_t image);
 void add_compared(compared *sum, compared part);
 void add_totals(totals *sum, const totals *part);
 

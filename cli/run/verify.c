@@ -192,10 +192,11 @@ static bool run_again(const sample *image, crk_plan *plan, const float *input) {
 
 /* ---- Ties ------------------------------------------------------------------------------------ */
 
-/* The step that holds pixels against a threshold after an earlier one has rounded them, or NULL. */
+/* The step that holds pixels against a dust threshold after an earlier one has rounded them, or
+ * NULL. */
 static const crk_step *step_with_ties(const recipe *steps) {
     for (const crk_step *step = steps->steps + 1; step < steps->steps + steps->step_count; step++) {
-        if (step->kind == CRK_STEP_MAKE_MASK || step->white_dust > 0 || step->black_dust > 0) {
+        if (step->white_dust > 0 || step->black_dust > 0) {
             return step;
         }
     }
@@ -210,9 +211,6 @@ static bool run_with_moved_thresholds(const sample *image, const crk_step *step,
     crk_step *moved = &steps[step - self->recipe->steps];
     const double first = corner & 1 ? VERIFY_TOLERANCE : -VERIFY_TOLERANCE;
     const double second = corner & 2 ? VERIFY_TOLERANCE : -VERIFY_TOLERANCE;
-    if (step->kind == CRK_STEP_MAKE_MASK) {
-        moved->threshold += first * input_extremes(image).magnitude;
-    }
     moved->white_dust *= 1 + first;
     moved->black_dust *= 1 + second;
     crk_plan *plan = NULL;
@@ -229,7 +227,6 @@ static bool run_with_moved_thresholds(const sample *image, const crk_step *step,
  * would not: there some widths of that range are allowed too. Without a tie it has no width. */
 static bool allow_for_ties(const sample *image, const crk_step *step, double *difference) {
     enum { DUST_WIDTHS = 8 };
-    const bool is_dust = step->kind != CRK_STEP_MAKE_MASK;
     const int64_t count = image->output_pixels;
     const float *other = image->verifier->other;
     float *low = allocate(2 * (size_t)count, sizeof *low);
@@ -237,7 +234,7 @@ static bool allow_for_ties(const sample *image, const crk_step *step, double *di
     memcpy(low, high, (size_t)count * sizeof *low);
     double widths = 0;
     bool ok = true;
-    for (int corner = 0; ok && corner < (is_dust ? 4 : 2); corner++) {
+    for (int corner = 0; ok && corner < 4; corner++) {
         ok = run_with_moved_thresholds(image, step, corner);
         widths = 0;
         for (int64_t i = 0; i < count; i++) {
@@ -246,7 +243,7 @@ static bool allow_for_ties(const sample *image, const crk_step *step, double *di
             widths += high[i] - low[i];
         }
     }
-    const double allowed = is_dust ? DUST_WIDTHS * widths / (double)count : 0;
+    const double allowed = DUST_WIDTHS * widths / (double)count;
     *difference = worse(largest_excess(image->found, low, high, count) - allowed, 0);
     free(low);
     return ok;
@@ -333,7 +330,7 @@ static comparison compare(const sample *image) {
             phrase_of("its spectrum differs from the reference's by %.3g of its scale; %s",
                       of_spectrum, selftest)};
     }
-    /* A made mask has had its rounding allowed for, as ties. */
+    /* A mask is made by a plan of its own, from the very pixels that the reference gets. */
     const verdict found = find_step(image->verifier->recipe, CRK_STEP_MAKE_MASK)
                               ? DIFFERS
                               : judge_difference(image, difference);

@@ -51,6 +51,7 @@ static void free_plans(worker *self) {
     free_buffers(self);
     free_route(&self->usual);
     free_route(&self->inner);
+    free_route(&self->filter);
     self->recipe = NULL;
 }
 
@@ -74,11 +75,22 @@ static bool make_route(const worker *self, const recipe *steps, route *way) {
            (!self->verifies || create_verifier(&way->verifier, steps, options));
 }
 
+static bool make_mask_plans(worker *self) {
+    split_at_solid(self->job->chosen, self->recipe, &self->filter_recipe, &self->shaping_recipe);
+    self->filter.unfinished = true;
+    return (self->filter_recipe.step_count == 0 ||
+            make_route(self, &self->filter_recipe, &self->filter)) &&
+           make_route(self, &self->shaping_recipe, &self->usual);
+}
+
 /* A GPU would upload the micrograph again for each change of route, and a spectrum is summed by one
  * plan. */
 static bool make_plans(worker *self, const recipe *steps) {
     free_plans(self);
     self->recipe = steps;
+    if (find_step(steps, CRK_STEP_MAKE_MASK)) {
+        return make_mask_plans(self);
+    }
     const bool two_routes = self->job->options.backend == CRK_BACKEND_CPU &&
                             !find_step(steps, CRK_STEP_NOISE_SPECTRUM) &&
                             recipe_for_inner_boxes(steps, &self->inner_recipe);

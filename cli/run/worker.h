@@ -17,6 +17,7 @@ typedef struct route {
     const recipe *recipe;
     crk_plan *plan;
     verifier *verifier;
+    bool unfinished; /* another route follows, which counts the images that are compared */
 } route;
 
 /* Start from zeros but for the first four fields. */
@@ -31,6 +32,9 @@ typedef struct worker {
     route usual;
     route inner; /* of recipe_for_inner_boxes(), or zeros */
     recipe inner_recipe;
+    /* Of split_at_solid(), if masks are made. `usual` then has the second part. */
+    route filter;
+    recipe filter_recipe, shaping_recipe;
     float *input, *output; /* the same, if the steps keep the shape */
     /* Boxes have no `input`, but a micrograph, and its mean for each of them. */
     const micrograph *source;

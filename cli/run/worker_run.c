@@ -6,8 +6,8 @@
 #include "cli/run/worker.h"
 
 /* The input was finite, so a step made the infinity. */
-static bool complain_of_overflow(worker *self, const crk_batch *batch) {
-    const int steps = self->recipe->step_count;
+static bool complain_of_overflow(worker *self, const route *way, const crk_batch *batch) {
+    const int steps = way->recipe->step_count;
     int64_t at = 0;
     while (at + 1 < batch->count * steps && !(batch->results[at].flags & CRK_FLAG_NONFINITE)) {
         at++;
@@ -28,13 +28,13 @@ static bool complain_of_comparison(worker *self, int64_t image, const char *chec
     return false;
 }
 
-static bool verify_batch(worker *self, verifier *checker, const crk_batch *batch) {
+static bool verify_batch(worker *self, const route *way, const crk_batch *batch) {
     for (int64_t i = 0; i < batch->count; i++) {
-        const comparison made = verify_image(checker, batch, i);
+        const comparison made = verify_image(way->verifier, batch, i);
         if (made.verdict != AGREES) {
             return complain_of_comparison(self, batch->first_image + i, "--verify", made);
         }
-        add_compared(&self->totals.verified, (compared){1, made.error});
+        add_compared(&self->totals.verified, (compared){!way->unfinished, made.error});
     }
     return true;
 }
@@ -45,16 +45,16 @@ static bool run_batch(worker *self, const route *way, const crk_batch *batch, co
     }
     const crk_status status = way->recipe->step_count > 0 ? crk_run(way->plan, batch) : CRK_OK;
     if (status == CRK_ERROR_NONFINITE && !self->job->chosen->measure) {
-        return complain_of_overflow(self, batch);
+        return complain_of_overflow(self, way, batch);
     }
     if (status != CRK_OK && status != CRK_ERROR_NONFINITE) {
         return FAIL("%s: %s", input->source.path, crk_last_error());
     }
-    return !way->verifier || verify_batch(self, way->verifier, batch);
+    return !way->verifier || verify_batch(self, way, batch);
 }
 
 /* Nobody asked for this check, so rounding that no float32 back end could avoid only warns. */
-static bool accept_spot_check(worker *self, int64_t image, comparison made) {
+static bool accept_spot_check(worker *self, const route *way, int64_t image, comparison made) {
     if (made.verdict == ILL_CONDITIONED) {
         char *name = name_image(self->job, image);
         print_warning("the spot check of %s is inconclusive: %s", name, made.fault.text);
@@ -62,7 +62,7 @@ static bool accept_spot_check(worker *self, int64_t image, comparison made) {
     } else if (made.verdict != AGREES) {
         return complain_of_comparison(self, image, "the spot check", made);
     }
-    add_compared(&self->totals.spot_checked, (compared){1, made.error});
+    add_compared(&self->totals.spot_checked, (compared){!way->unfinished, made.error});
     return true;
 }
 
@@ -75,7 +75,7 @@ static bool run_and_spot_check(worker *self, const route *way, const crk_batch *
     if (ok) {
         keep_inputs(checker, batch, index, 1);
         ok = run_batch(self, way, batch, input) &&
-             accept_spot_check(self, batch->first_image + index,
+             accept_spot_check(self, way, batch->first_image + index,
                                verify_image(checker, batch, index));
     }
     destroy_verifier(checker);
@@ -97,10 +97,10 @@ static crk_batch batch_of(const worker *self, range chunk, int64_t first, int64_
     return batch;
 }
 
-static bool run_route(worker *self, bool inner, const crk_batch *batch, const stack *input) {
-    const route *way = inner ? &self->inner : &self->usual;
-    spot_check *check =
-        self->spot_checks ? spot_check_of(self->spot_checks, self->recipe, inner) : NULL;
+static bool run_route(worker *self, const route *way, const crk_batch *batch, const stack *input) {
+    spot_check *check = self->spot_checks
+                            ? spot_check_of(self->spot_checks, self->recipe, way != &self->usual)
+                            : NULL;
     const int64_t chosen = check ? begin_spot_check(check, batch, way->recipe) : -1;
     if (chosen < 0) {
         return run_batch(self, way, batch, input);
@@ -138,7 +138,7 @@ static bool run_steps(worker *self, range chunk) {
             run++;
         }
         const crk_batch batch = batch_of(self, chunk, done, run);
-        if (!run_route(self, inner, &batch, chunk.stack)) {
+        if (!run_route(self, inner ? &self->inner : &self->usual, &batch, chunk.stack)) {
             return false;
         }
     }
@@ -146,8 +146,47 @@ static bool run_steps(worker *self, range chunk) {
     return true;
 }
 
+/* Runs in place one part of a recipe that makes masks, which is its step number `step`. */
+static bool run_part(worker *self, const route *way, range chunk, int step) {
+    crk_batch batch = batch_of(self, chunk, 0, chunk.count);
+    batch.results = allocate((size_t)chunk.count, sizeof *batch.results);
+    const bool ok = run_route(self, way, &batch, chunk.stack);
+    for (int64_t i = 0; i < chunk.count; i++) {
+        self->results[i * self->recipe->step_count + step] = batch.results[i];
+    }
+    free(batch.results);
+    return ok;
+}
+
+static bool make_masks(worker *self, range chunk) {
+    const settings *chosen = self->job->chosen;
+    const recipe *steps = self->recipe;
+    const int64_t pixels = shape_pixels(steps->output);
+    const int64_t first = chunk.stack->first_image + chunk.first;
+    mask_facts *facts = allocate((size_t)chunk.count, sizeof *facts);
+    bool ok = !self->filter.plan || run_part(self, &self->filter, chunk, 0);
+    for (int64_t i = 0; ok && i < chunk.count; i++) {
+        phrase fault;
+        ok = find_solid(chosen, steps, self->input + i * pixels, &facts[i], &fault) ||
+             worker_complain(self, first + i, fault.text);
+    }
+    ok = ok && run_part(self, &self->usual, chunk, steps->step_count - 1);
+    for (int64_t i = 0; ok && i < chunk.count; i++) {
+        ok = inspect_mask(self->output + i * pixels, steps->output, chosen->invert, &facts[i]);
+        add_mask_facts(&self->totals, &facts[i], first + i);
+    }
+    free(facts);
+    if (ok) {
+        count_results(self, chunk);
+    }
+    return ok;
+}
+
 bool worker_run(worker *self, range chunk) {
     const stack *input = chunk.stack;
+    if (find_step(self->recipe, CRK_STEP_MAKE_MASK)) {
+        return make_masks(self, chunk);
+    }
     const bool watched =
         chunk.first == 0 && is_resized_normalised(self->job, input, self->input, chunk.count);
     if (!run_steps(self, chunk)) {

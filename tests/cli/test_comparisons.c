@@ -44,6 +44,7 @@ static void expect_caught(int image, const char *flags, const char *words) {
         {"nudge", "process --lowpass 8 --normalize"},
         {"nudge", "process --lowpass 8 --normalize --white-dust 2 --mask-diameter 40"},
         {"nudge", "make-mask --threshold 50030 --edge 3"},
+        {"nudge", "make-mask --threshold auto --min-piece 50%"},
         {"nudge", "make-mask --lowpass 8 --threshold 50030 --edge 3"},
         {"nan", "process --mask-diameter 40"},
         {"nan", "process --lowpass 8 --normalize --white-dust 2"}};

@@ -76,6 +76,8 @@ Test(resume, every_setting_counts) {
         "--invert --backend reference",
         "--mask-diameter 40 --mask-fill noise",
         "--mask-diameter 40 --mask-fill noise --seed 1",
+        "--mask-diameter 40",
+        "--mask-diameter 40 --mask-profile linear",
         "--mask mask.mrc",
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {

@@ -69,10 +69,11 @@ Test(usable, make_mask_does_not_guess_between_a_slab_and_a_stack) {
     succeeds("simulate slab.mrc --box 24x24x20");
     shell("head -c 4 /dev/zero | dd of=slab.mrc bs=1 seek=88 conv=notrunc");
     fails("slab.mrc|--stack|--volume", "make-mask slab.mrc m.mrc --threshold 0.5");
-    expect_warning(NULL, "make-mask slab.mrc m.rec --threshold 0.5 --volume");
+    const char *as_map = succeeds("make-mask slab.mrc m.rec --threshold 0.5 --volume").err;
+    cr_expect_null(strstr(as_map, "--volume"), "%s", as_map);
     cr_expect_eq(load("m.rec").shape.nz, 20);
     succeeds("process in.mrcs pages.tif");
-    expect_warning("--volume", "make-mask pages.tif m.mrcs --threshold 0.5");
+    expect_words(succeeds("make-mask pages.tif m.mrcs --threshold 0.5").err, "warning|--volume");
 }
 
 Test(usable, oblong_images_are_resized) {
