@@ -92,11 +92,11 @@ CRK_INLINE int64_t crk_slabs_of(crk_shape shape) {
     return crk_ceil_div(shape.ny / 2 + 1, CRK_SLAB_ROWS) * shape.nz;
 }
 
-/* The slabs of an FSC (kernels/cuda/plain/fsc.cu) are this many rows of one slice. */
-enum { CRK_FSC_SLAB_ROWS = 64 };
+/* A slab of an FSC (kernels/cuda/plain/fsc.cu) is this many neighbouring |ky| at one |kz|. */
+enum { CRK_FSC_SLAB_ROWS = 24 };
 
 CRK_INLINE int64_t crk_fsc_slabs_of(crk_shape shape) {
-    return crk_ceil_div(shape.ny, CRK_FSC_SLAB_ROWS) * shape.nz;
+    return crk_ceil_div(shape.ny / 2 + 1, CRK_FSC_SLAB_ROWS) * (shape.nz / 2 + 1);
 }
 
 /* ---- cuFFT (kernels/cuda/plain/cufft.cu) ----------------------------------------------------- */
@@ -124,8 +124,11 @@ CRK_INLINE bool crk_subtracts_level(const crk_stage *stage) {
 static inline crk_cufft_route crk_cufft_route_of(const crk_stage *stage) {
     /* 32 MB of images keep the GPU busy. A multiple of four keeps the next batch aligned. */
     const int64_t largest = crk_max(crk_pixels(stage->input), crk_pixels(stage->output));
-    /* A resize leaves half spectra, so at an odd side its images take the real inverse alone. */
-    const int64_t images = stage->resizes && stage->output.nx % 2 == 1
+    /* A resize leaves half spectra, so at an odd side its images take the real inverse alone. Half
+     * maps come one pair at a time. */
+    const bool half_map =
+        (stage->kind == CRK_OP_FSC || stage->kind == CRK_OP_PHASES) && stage->input.nz > 1;
+    const int64_t images = half_map || (stage->resizes && stage->output.nx % 2 == 1)
                                ? 1
                                : crk_min(crk_max((8 << 20) / largest, 1), 4096);
     const bool odd = stage->input.nx % 2 == 1 && images > 1;
