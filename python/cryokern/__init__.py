@@ -8,7 +8,7 @@ CoverageError unless each pixel was met once.
 """
 
 from . import _abi
-from ._abi import Flag, Status
+from ._abi import Curve, Flag, Status
 from ._call import clear_cache
 from ._ctf import CTF, PhaseFlip, PremultiplyCTF
 from ._devices import Device, built_for, devices
@@ -21,13 +21,13 @@ from ._errors import (
     NonFiniteError,
     OutOfMemoryError,
 )
+from ._fsc import FSC, Verdict
 from ._functions import (
     apply_mask,
     background,
     bfactor,
     highpass,
     lowpass,
-    make_mask,
     normalize,
     process,
     resize,
@@ -35,7 +35,9 @@ from ._functions import (
     statistics,
     window,
 )
+from ._maps import Correlation, MaskSettings, choose_mask, fsc, make_mask
 from ._particles import (
+    amplitude_spectrum,
     apply_gain,
     extract,
     noise_spectrum,
@@ -47,7 +49,15 @@ from ._particles import (
 )
 from ._plan import Plan
 from ._report import Coverage, Report
-from ._spectra import Gain, NoiseSpectrum, PowerSpectrum, Spectrum, shell_count, whitening_gain
+from ._spectra import (
+    AmplitudeSpectrum,
+    Gain,
+    NoiseSpectrum,
+    PowerSpectrum,
+    Spectrum,
+    shell_count,
+    whitening_gain,
+)
 from ._steps import (
     PER_IMAGE,
     Background,
@@ -73,13 +83,17 @@ __version__: str = _abi.lib.crk_version().decode()
 
 __all__ = [
     "CTF",
+    "FSC",
     "PER_IMAGE",
+    "AmplitudeSpectrum",
     "ArgumentError",
     "BFactor",
     "Background",
     "ColoredNoise",
+    "Correlation",
     "Coverage",
     "CoverageError",
+    "Curve",
     "Device",
     "DeviceError",
     "Error",
@@ -92,6 +106,7 @@ __all__ = [
     "Lowpass",
     "MakeMask",
     "Mask",
+    "MaskSettings",
     "NoiseSpectrum",
     "NonFiniteError",
     "Normalize",
@@ -109,16 +124,20 @@ __all__ = [
     "Statistics",
     "Status",
     "Step",
+    "Verdict",
     "WeightMask",
     "Window",
+    "amplitude_spectrum",
     "apply_gain",
     "apply_mask",
     "background",
     "bfactor",
     "built_for",
+    "choose_mask",
     "clear_cache",
     "devices",
     "extract",
+    "fsc",
     "highpass",
     "lowpass",
     "make_mask",

@@ -1,4 +1,4 @@
-"""cryokern.h as ctypes sees it. tests/test_abi.py holds every name here to the header."""
+"""cryokern.h and cryokern_maps.h as ctypes sees them. tests/test_abi.py holds this to both."""
 
 import ctypes
 import enum
@@ -71,6 +71,15 @@ class Kind(enum.IntEnum):
     FSC = 21
 
 
+class Curve(enum.IntEnum):
+    """The rows of an FSC's curves."""
+
+    UNMASKED = 0
+    MASKED = 1
+    RANDOMIZED = 2
+    CORRECTED = 3
+
+
 FILLS = {
     "background": 0,
     "constant": 1,
@@ -80,6 +89,8 @@ FILLS = {
     "colored": 5,
     "spectrum": 6,
 }
+PROFILES = {"cosine": 0, "linear": 1}
+MASK_VERDICTS = {"absent": 0, "fine": 1, "too_tight": 2, "harmful": 3, "untested": 4}
 PER_IMAGE_BITS = {"center": 1, "radius": 2, "angles": 4, "shift": 8, "scale": 16}
 BACKENDS = {"auto": 0, "cuda": 1, "cpu": 2, "reference": 3}
 MEMORIES = {"host": 0, "device": 2}
@@ -192,6 +203,26 @@ class DeviceInfo(ctypes.Structure):
     )
 
 
+class AutoMask(ctypes.Structure):
+    _fields_ = _fields(
+        ("size", c_size_t),
+        ("threshold extend edge", c_double),
+        ("no_solvent reserved", c_int32),
+        ("resolution", c_double),
+    )
+
+
+class Solid(ctypes.Structure):
+    _fields_ = _fields(("size", c_size_t), ("voxels pieces kept_voxels kept_pieces", c_int64))
+
+
+class FscVerdict(ctypes.Structure):
+    _fields_ = _fields(
+        ("size", c_size_t),
+        ("corrected_shell unmasked_shell randomized_from mask", c_int32),
+    )
+
+
 # The return type, then the arguments.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "crk_last_error": (c_char_p,),
@@ -212,6 +243,10 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "crk_finish": (c_int, c_void_p, c_void_p),
     "crk_device_count": (c_int, POINTER(c_int32)),
     "crk_device_query": (c_int, c_int32, POINTER(DeviceInfo)),
+    "crk_auto_mask_lengths": (c_int, c_double, POINTER(AutoMask)),
+    "crk_choose_mask": (c_int, c_void_p, Shape, c_double, POINTER(AutoMask)),
+    "crk_find_solid": (c_int, c_void_p, Shape, c_double, c_double, c_void_p, POINTER(Solid)),
+    "crk_judge_fsc": (c_int, c_void_p, c_void_p, POINTER(FscVerdict)),
 }
 
 LIBRARY_PATH = Path(__file__).with_name("libcryokern_compute.so")

@@ -165,6 +165,13 @@ def is_on_gpu(array: object) -> bool:
     return in_cupy or getattr(array, "is_cuda", False)
 
 
+def on_host(array: Any) -> NDArray[np.float32]:
+    """Any array as contiguous float32 in host memory, which for one on a GPU takes a wait."""
+    if is_on_gpu(array):
+        array = array.detach().cpu() if hasattr(array, "is_cuda") else array.get()
+    return np.ascontiguousarray(array, np.float32)
+
+
 def view_of(array: object, name: str, real: bool = True) -> View:
     for package, type_name, view in _KINDS:
         if isinstance(array, getattr(sys.modules.get(package), type_name, ())):

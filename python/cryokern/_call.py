@@ -55,6 +55,7 @@ class RunOptions(Options, total=False):
     fill_images: Any
     background_values: Any
     spectra: Any
+    partners: Any
 
 
 _RUN_ARRAYS = RunOptions.__optional_keys__ - Options.__optional_keys__

@@ -39,7 +39,7 @@ class NonFiniteError(Error, ArithmeticError):
 
 
 class ImageWarning(UserWarning):
-    """A step left an image as it was, or only partly done, for lack of a usable background."""
+    """A step left an image as it was, or only partly done or in doubt, for lack of background."""
 
 
 _CLASSES: dict[int, type[Error]] = {

@@ -40,6 +40,7 @@ def soft_mask(
     *,
     fill: Literal["background", "noise"] | TabledNoise | float | ArrayT = "background",
     group: ArrayLike | None = None,
+    profile: steps.Profile = "cosine",
     out: ArrayT | None = None,
     **options: "Unpack[RegionOptions]",
 ) -> ArrayT:
@@ -49,7 +50,9 @@ def soft_mask(
     value or an image for each image. `group` picks each image's row of a noise's 2D table.
     """
     call = Call(images, options)
-    step = steps.Mask(edge=edge, fill=call.fill(fill, group), **call.region(radius))
+    step = steps.Mask(
+        edge=edge, profile=profile, fill=call.fill(fill, group), **call.region(radius)
+    )
     return cast(ArrayT, call.run(out, step))
 
 
@@ -70,13 +73,18 @@ def apply_mask(
 
 
 def background(
-    images: ArrayT, radius: ArrayLike, edge: float = 5, **options: "Unpack[RegionOptions]"
+    images: ArrayT,
+    radius: ArrayLike,
+    edge: float = 5,
+    *,
+    profile: steps.Profile = "cosine",
+    **options: "Unpack[RegionOptions]",
 ) -> ArrayT:
     """The value that `soft_mask` would fade each image to, in an array where the images are."""
     call = Call(images, options)
     values = call.extras["background_values"] = call.images.empty(call.stack)
     try:
-        call.run(None, steps.Background(edge=edge, **call.region(radius)))
+        call.run(None, steps.Background(edge=edge, profile=profile, **call.region(radius)))
     except NonFiniteError as error:
         error.output = values
         raise
@@ -168,18 +176,3 @@ def window(
 ) -> ArrayT:
     """Crops, or pads with zeros, about the centre. `size` is one side for all axes, or a shape."""
     return cast(ArrayT, Call(images, options).run(out, steps.Window(size)))
-
-
-def make_mask(
-    images: ArrayT,
-    threshold: float,
-    extend: float = 0,
-    edge: float = 0,
-    *,
-    invert: bool = False,
-    out: ArrayT | None = None,
-    **options: "Unpack[Options]",
-) -> ArrayT:
-    """A mask of the pixels at or above `threshold`, grown by `extend`, with a soft `edge`."""
-    step = steps.MakeMask(threshold, extend, edge, invert=invert)
-    return cast(ArrayT, Call(images, options).run(out, step))

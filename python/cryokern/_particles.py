@@ -1,7 +1,7 @@
 """One call for each of extraction, shifts, the CTF, spectra and whitening."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,15 @@ from ._ctf import CTF, PhaseFlip, PremultiplyCTF
 from ._errors import NonFiniteError, warn
 from ._per_image import groups_of
 from ._plan import ArrayT
-from ._spectra import Gain, NoiseSpectrum, PowerSpectrum, Spectrum, shell_count, whitening_gain
+from ._spectra import (
+    AmplitudeSpectrum,
+    Gain,
+    NoiseSpectrum,
+    PowerSpectrum,
+    Spectrum,
+    shell_count,
+    whitening_gain,
+)
 from ._steps import Extract, RepeatEdge, Shift, Step
 
 if TYPE_CHECKING:
@@ -117,18 +125,26 @@ def apply_gain(
     return cast(ArrayT, call.run(out, Gain(table)))
 
 
+def _spectra_of(call: Call, step: Step) -> Any:
+    spectra = call.extras["spectra"] = call.images.empty((*call.stack, shell_count(call.shape)))
+    try:
+        call.run(None, step)
+    except NonFiniteError as error:
+        error.output = spectra
+        raise
+    return spectra
+
+
 def power_spectrum(
     images: ArrayT, *, shell_sums: bool = False, **options: "Unpack[Options]"
 ) -> ArrayT:
     """Each image's mean of |F|^2 by shell, in an array where the images are."""
-    call = Call(images, options)
-    spectra = call.extras["spectra"] = call.images.empty((*call.stack, shell_count(call.shape)))
-    try:
-        call.run(None, PowerSpectrum(shell_sums=shell_sums))
-    except NonFiniteError as error:
-        error.output = spectra
-        raise
-    return cast(ArrayT, spectra)
+    return cast(ArrayT, _spectra_of(Call(images, options), PowerSpectrum(shell_sums=shell_sums)))
+
+
+def amplitude_spectrum(images: ArrayT, **options: "Unpack[Options]") -> ArrayT:
+    """The same for |F|, as in a Guinier plot."""
+    return cast(ArrayT, _spectra_of(Call(images, options), AmplitudeSpectrum()))
 
 
 def _measure_noise(

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _abi, _fork
 from ._abi import Flag, Kind, Status, lib
-from ._arrays import Stream, View, companion, view_of
+from ._arrays import Stream, View, companion, on_host, view_of
 from ._ctf import CTF
 from ._errors import NonFiniteError, check, warn
+from ._fsc import FSC, Verdict, verdict_of
 from ._per_image import box_axes, geometry_of, keys_of
 from ._report import Coverage, Report
 from ._spectra import Spectrum, shell_count
@@ -25,7 +26,13 @@ Backend = Literal["auto", "cuda", "cpu", "reference"]
 
 MAX_PENDING = 65536
 _HEAD = (sizeof(_abi.Batch), sizeof(_abi.Geometry), sizeof(_abi.Result))
-_MEASURING = {Kind.BACKGROUND, Kind.STATISTICS, Kind.POWER_SPECTRUM, Kind.NOISE_SPECTRUM}
+_MEASURING = {
+    Kind.BACKGROUND,
+    Kind.STATISTICS,
+    Kind.POWER_SPECTRUM,
+    Kind.NOISE_SPECTRUM,
+    Kind.AMPLITUDE_SPECTRUM,
+}
 _WARNINGS = {
     Flag.BLANK: "has a constant background, so it was not divided by its deviation",
     Flag.NO_BACKGROUND: "has no background, so it is unchanged; lengths are in pixels",
@@ -84,6 +91,7 @@ class Plan:
         self._gives = {name for step in self._steps for name in step._gives()}
         kinds = {step._kind for step in self._steps}
         self._writes = not kinds or not kinds <= _MEASURING
+        self._output_field = "curves" if Kind.FSC in kinds else "output"
         self._warned = [0] * len(self._steps)  # the flags that each step has had a warning for
 
     def _create(self, shape: Sides, volume: bool) -> None:
@@ -145,6 +153,17 @@ class Plan:
             check(lib.crk_plan_spectrum(self._open(), group, power, len(power), images))
         return Spectrum(np.array(power), images.value)
 
+    def judge(self, curves: Any) -> Verdict:
+        """What the curves of one pair say. This finishes any pending runs first."""
+        if not any(isinstance(step, FSC) for step in self._steps):
+            raise ValueError("this plan makes no curves to judge; give it an FSC")
+        shape = tuple(np.shape(curves))
+        if shape != self.output_shape:
+            raise ValueError(f"curves has shape {shape}; give one pair's, {self.output_shape}")
+        with self._lock:
+            self._settle()
+            return verdict_of(self._open(), on_host(curves), self.shape[-1])
+
     def run(
         self,
         images: ArrayT,
@@ -158,6 +177,7 @@ class Plan:
         spectra: ArrayT | None = None,
         fill_values: ArrayT | None = None,
         fill_images: ArrayT | None = None,
+        partners: ArrayT | None = None,
         radius: ArrayLike | None = None,
         center: ArrayLike | None = None,
         psi: ArrayLike | None = None,
@@ -171,17 +191,20 @@ class Plan:
         """Runs the steps on `images`, whose last axes are the plan's shape. Returns the output.
 
         That is a new array like `images`, or `out`, which may be `images` itself. A plan that only
-        measures returns `images`. GPU work goes on the current stream of the array's package; with
-        `wait=False` it is only queued there, and `finish` checks it later.
+        measures returns `images`, but the output of an `FSC` is its curves. GPU work goes on the
+        current stream of the array's package; with `wait=False` it is only queued there, and
+        `finish` checks it later.
 
         `background_values` receives what a `Background` step measures, and `spectra` each image's
-        spectrum. They and the fills lie where the images do. `keys` are integers that key each
-        image's noise in place of its number; for images on a GPU, host keys are uploaded. The
-        arguments from `radius` on are host arrays, for the steps that take them image by image.
+        spectrum. They, the fills and an FSC's `partners` lie where the images do. `keys` are
+        integers that key each image's noise in place of its number; for images on a GPU, host keys
+        are uploaded. The arguments from `radius` on are host arrays, for the steps that take them
+        image by image.
         """
         given = {
             "fill_values": fill_values,
             "fill_images": fill_images,
+            "partners": partners,
             "radius": radius,
             "center": center,
             "psi": psi,
@@ -213,10 +236,10 @@ class Plan:
         if out is not None:
             output = companion(images, out, "out", stack + self._shapes[-1])
             output.will_write("out")
-            batch.output = output.pointer
+            setattr(batch, self._output_field, output.pointer)
         elif self._writes:
             out = images.empty(stack + self._shapes[-1])
-            batch.output = view_of(out, "out").pointer
+            setattr(batch, self._output_field, view_of(out, "out").pointer)
         if first_image:
             _abi.set_integers(batch, first_image=first_image)
         if extras or self._needs:
@@ -261,7 +284,7 @@ class Plan:
                 batch.keys = batch.own_keys.pointer
             elif name not in self._needs and name not in self._gives:
                 raise ValueError(f"no step of this plan takes {name}= from a run")
-            elif name in ("background_values", "spectra", "fill_values", "fill_images"):
+            elif name in ("background_values", "spectra", "fill_values", "fill_images", "partners"):
                 view = companion(images, array, name, stack + self._shape_of_each(name))
                 if name in self._gives:
                     view.will_write(name)
@@ -276,7 +299,7 @@ class Plan:
         """The shape of one image's part of a run's array."""
         if name == "spectra":
             return (self.shells,)
-        if name == "fill_images":
+        if name in ("fill_images", "partners"):
             return self._shapes[next(i for i, s in enumerate(self._steps) if name in s._needs())]
         return ()
 

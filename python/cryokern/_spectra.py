@@ -89,6 +89,13 @@ class PowerSpectrum(_SpectrumStep):
         step.shell_sums = bool(self.shell_sums)
 
 
+@dataclass(frozen=True, kw_only=True)
+class AmplitudeSpectrum(_SpectrumStep):
+    """Like `PowerSpectrum`, for the mean of |F|."""
+
+    _kind = Kind.AMPLITUDE_SPECTRUM
+
+
 @dataclass(frozen=True)
 class NoiseSpectrum(_SpectrumStep, _SoftRegion):
     """Like `PowerSpectrum`, for the background that `Mask` would fade out, less its mean."""

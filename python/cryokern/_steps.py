@@ -30,6 +30,7 @@ PER_IMAGE: Final = PerImage.PER_IMAGE
 """Stands for a setting that each run supplies, with a value for every image."""
 
 Sides = tuple[int, ...]
+Profile = Literal["cosine", "linear"]
 Fill = float | Literal["background", "noise", "values", "images"] | TabledNoise
 
 
@@ -125,10 +126,14 @@ class _Region(Step):
 @dataclass(frozen=True)
 class _SoftRegion(_Region):
     edge: float = 5
+    _: KW_ONLY
+    profile: Profile = "cosine"
 
     def _write(self, step: _abi.Step, shape: Sides) -> None:
         super()._write(step, shape)
-        step.edge = self.edge
+        if self.profile not in _abi.PROFILES:
+            raise ValueError(f"profile is {self.profile!r}; give 'cosine' or 'linear'")
+        step.edge, step.profile = self.edge, _abi.PROFILES[self.profile]
 
 
 def _write_fill(step: _abi.Step, fill: Fill) -> None:
@@ -406,5 +411,7 @@ class MakeMask(Step):
     invert: bool = False
 
     def _write(self, step: _abi.Step, shape: Sides) -> None:
+        if isinstance(self.threshold, str):
+            raise ValueError("a step's threshold is a number, such as cryokern.choose_mask finds")
         step.threshold, step.extend, step.edge = self.threshold, self.extend, self.edge
         step.invert = bool(self.invert)

@@ -103,3 +103,26 @@ def filtered_box(micrograph, x, y, side, gains):
     place = np.s_[top : top + big, left : left + big]
     canvas[place] = filtered(canvas[place], gains)
     return box(canvas[big:-big, big:-big], x, y, side, mode="edge")
+
+
+def shell_sums(values, side):
+    """Of the half transform of one square or cube, out to its corners."""
+    k = np.ix_(*[np.fft.fftfreq(side, 1 / side)] * (values.ndim - 1), np.arange(side // 2 + 1))
+    shell = np.rint(np.sqrt(sum(axis**2 for axis in k))).astype(int)
+    return np.bincount(shell.ravel(), values.ravel())
+
+
+def correlation(first, second):
+    side = first.shape[-1]
+    a, b = np.fft.rfftn(np.float64(first)), np.fft.rfftn(np.float64(second))
+    cross, aa, bb = (shell_sums((x * y.conj()).real, side) for x, y in ((a, b), (a, a), (b, b)))
+    return np.r_[1, (cross / np.sqrt(aa * bb))[1 : side // 2 + 1]]
+
+
+def halves(shape, seed=0):
+    """Two noisy copies of a ball of smoothed noise, in a square or cube."""
+    random, side = np.random.default_rng(seed), shape[-1]
+    blur = np.fft.ifftshift(np.exp(-25 * (distances(shape) / side) ** 2))
+    signal = np.fft.ifftn(np.fft.fftn(random.normal(size=shape)) * blur).real
+    signal *= 1 - edge_function(distances(shape), 0.2 * side, 3)
+    return np.float32(signal + random.normal(0, 0.04, (2, *shape)))

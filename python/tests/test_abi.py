@@ -1,4 +1,4 @@
-"""The compiler holds the binding's structs, constants and prototypes to cryokern.h."""
+"""The compiler holds the binding's structs, constants and prototypes to the headers."""
 
 import ctypes
 import re
@@ -20,7 +20,7 @@ def assert_in_c(compile_c, tmp_path):
     def assert_in_c(conditions):
         source = tmp_path / "abi.c"
         lines = [f'_Static_assert({condition}, "{condition}");' for condition in conditions]
-        source.write_text("\n".join(["#include <cryokern.h>", *lines, ""]))
+        source.write_text("\n".join(["#include <cryokern_maps.h>", *lines, ""]))
         compile_c(source, "-c")
 
     return assert_in_c
@@ -31,7 +31,7 @@ def is_real(ctype):
 
 
 def test_structs(assert_in_c):
-    assert len(STRUCTS) == 10
+    assert len(STRUCTS) == 13
     conditions = []
     for name, struct in STRUCTS.items():
         conditions.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
@@ -59,6 +59,9 @@ def test_constants(assert_in_c):
         "FLAG": _abi.Flag.__members__,
         "STEP": _abi.Kind.__members__,
         "FILL": _abi.FILLS,
+        "PROFILE": _abi.PROFILES,
+        "FSC": {**_abi.Curve.__members__, "curves": len(_abi.Curve)},
+        "MASK": _abi.MASK_VERDICTS,
         "PER_IMAGE": _abi.PER_IMAGE_BITS,
         "BACKEND": _abi.BACKENDS,
         "MEMORY": _abi.MEMORIES,
@@ -71,7 +74,8 @@ def test_constants(assert_in_c):
 
 
 def test_prototypes(assert_in_c, pytestconfig):
-    header = (pytestconfig.rootpath / "include" / "cryokern.h").read_text()
+    include = pytestconfig.rootpath / "include"
+    header = (include / "cryokern.h").read_text() + (include / "cryokern_maps.h").read_text()
     conditions = []
     for name, (result, *arguments) in _abi.FUNCTIONS.items():
         returns, takes = re.search(rf"CRK_API ([\w *]+)\b{name}\((.*?)\);", header, re.S).groups()

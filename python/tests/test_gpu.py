@@ -4,7 +4,7 @@ import gc
 
 import numpy as np
 import pytest
-from formulas import assert_close, masked
+from formulas import assert_close, correlation, halves, masked
 
 import cryokern as crk
 
@@ -50,6 +50,30 @@ def test_a_run_takes_its_turn_on_the_current_stream(gpu, plan, stack, call):
             plan.finish()
         gpu.synchronize()
         assert_close(gpu.get(images), 2 * masked(stack, 10, 5))
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_an_fsc_is_queued_without_a_wait(gpu, plain):
+    shape, step = (32, 32, 32), crk.FSC(9, 4)
+    first, second = halves(shape)
+    expected = crk.fsc(first, second, radius=9, edge=4, volume=True, backend="reference")
+    images, source, partners = gpu.put(first), gpu.put(second), gpu.put(second)
+    curves = gpu.put(np.zeros((4, 17), np.float32))
+    stream, ballast = gpu.new_stream(), gpu.ones((1 << 28,))
+    with crk.Plan(shape, [step], volume=True, backend="cuda", plain_kernels=plain) as plan:
+        for warm in False, True:
+            partners *= 0
+            curves *= 0
+            gpu.synchronize()
+            with gpu.on(stream):
+                delay(ballast)
+                partners += source
+                plan.run(images, curves, partners=partners, wait=False)
+                assert not (warm and gpu.is_idle(stream))
+                assert plan.judge(curves) == expected.verdict()
+            gpu.synchronize()
+            assert_close(gpu.get(curves), expected.curves)
+    assert_close(gpu.get(curves)[crk.Curve.UNMASKED], correlation(first, second))
 
 
 def test_queued_runs_may_change_stream_and_pass_max_pending(gpu, plan, stack):
