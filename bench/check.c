@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "bench/wave_check.h"
+#include "cryokern_maps.h"
 
 #define TOLERANCE 1e-5
 
@@ -66,21 +67,29 @@ static bool run_reference(bench_row *row, const float *inputs, float *outputs) {
     crk_options options = crk_default_options();
     options.backend = CRK_BACKEND_REFERENCE;
     crk_plan *plan = NULL;
+    float *partners =
+        row->partners != NULL ? fetch_samples(row, row->partners, input_stride(row)) : NULL;
     bool done = succeeded(
         row, crk_plan_create(&plan, planned_shape(row), row->steps, row->step_count, &options));
     for (int64_t i = 0; done && i < sample_count(row); i++) {
         crk_batch batch = batch_of(row, inputs + i * input_stride(row),
                                    outputs + i * pixels_of(row->output), sample_image(row, i), 1);
+        batch.partners = partners != NULL ? partners + i * input_stride(row) : NULL;
         /* An image's number keys its random numbers. */
         batch.first_image = sample_image(row, i);
         done = succeeded(row, crk_run(plan, &batch));
     }
     crk_plan_destroy(plan);
+    free(partners);
     return done;
 }
 
-/* For a spectrum it is the amplitude of a coefficient of white noise as large as the input. */
+/* For curves it is 1. For a spectrum it is the amplitude of a coefficient of white noise as large
+ * as the input. */
 static double scale_of(const bench_row *row, const float *input, const float *output) {
+    if (correlates(row->op)) {
+        return 1;
+    }
     const int64_t pixels = pixels_of(planned_shape(row));
     const double before = largest_difference(input, NULL, pixels);
     if (measures_spectra(row->op)) {
@@ -141,6 +150,16 @@ static double largest_shell_error(const float *found, const float *due, int64_t 
     return largest;
 }
 
+/* Halves whose FSC never falls have no phase randomised, which would be less work. */
+static void check_fsc_falls(bench_row *row, const float *curves) {
+    crk_fsc_verdict verdict = {.size = sizeof verdict};
+    if (succeeded(row, crk_judge_fsc(row->plan, curves, &verdict)) &&
+        verdict.mask == CRK_MASK_UNTESTED) {
+        snprintf(row->failure, sizeof row->failure,
+                 "the FSC never falls, so no phase is randomised; choose a larger box");
+    }
+}
+
 bool check_pixels(bench_row *row, bench_answer *answer) {
     if (suits_waves(row)) {
         forget_answer(answer);
@@ -161,6 +180,9 @@ bool check_pixels(bench_row *row, bench_answer *answer) {
         } else {
             judge_image(row, sample_image(row, i), largest_difference(found, due, pixels), scale);
         }
+    }
+    if (correlates(row->op) && !has_failed(row)) {
+        check_fsc_falls(row, outputs);
     }
     free(outputs);
     return !has_failed(row);

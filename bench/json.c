@@ -11,6 +11,8 @@ static const char *step_name(crk_step_kind kind) {
         return "resize";
     case CRK_STEP_MAKE_MASK:
         return "make-mask";
+    case CRK_STEP_FSC:
+        return "fsc";
     case CRK_STEP_SHIFT:
         return "shift";
     case CRK_STEP_EXTRACT:

@@ -150,6 +150,7 @@ static void run_site(bench_campaign *campaign, const bench_site *site) {
     site->release(work.input.pixels);
     site->release(work.output.pixels);
     site->release(work.micrograph.pixels);
+    site->release(work.partners.pixels);
     if (site->close != NULL) {
         site->close();
     }

@@ -63,6 +63,8 @@ const bench_operation operations[] = {
      .span = SPAN_CHECKED, .copies = 1.6},
     {"make-mask", "threshold at half of the peak, extend 3 px, edge 6 px", STEP_MAKE_MASK,
      .usual = ON_MAPS},
+    {"fsc", "the corrected FSC with a generated partner, masked at 0.4 x box", STEP_FSC,
+     .usual = ON_MAPS},
     {"one-image", "mask-in-place of one image, from the call until the stream is idle", STEP_MASK,
      ON_IMAGES | ON_256_ONLY, .span = SPAN_STREAM, .in_place = true},
     {"one-image-finish", "the same until crk_finish has checked the coverage (cuda only)",
@@ -83,7 +85,7 @@ bool is_possible(const bench_operation *op, const bench_site *site, crk_shape sh
     if (is_map(shape) && op->steps & (STEP_EXTRACT | CTF_STEPS)) {
         return false;
     }
-    return !(op->steps & (STEP_CROP | SPECTRUM_STEPS)) || box_of(shape) > 0;
+    return !(op->steps & (STEP_CROP | SPECTRUM_STEPS | STEP_FSC)) || box_of(shape) > 0;
 }
 
 bool is_usual(const bench_operation *op, const bench_site *site, crk_shape shape) {

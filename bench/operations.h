@@ -29,10 +29,11 @@ enum {
     STEP_MAKE_MASK = 1 << 10,
     STEP_NOISE_SPECTRUM = 1 << 11,
     STEP_POWER_SPECTRUM = 1 << 12,
+    STEP_FSC = 1 << 13,
     CTF_STEPS = STEP_PHASE_FLIP | STEP_PREMULTIPLY,
     SPECTRUM_STEPS = STEP_NOISE_SPECTRUM | STEP_POWER_SPECTRUM
 };
-enum { MOST_STEPS = 13 };
+enum { MOST_STEPS = 14 };
 
 /* Bits of operation.variant: how its steps differ from the usual ones. */
 enum {
@@ -90,6 +91,11 @@ static inline bool extracts(const bench_operation *op) {
 /* Such a row's output is a spectrum for each image. */
 static inline bool measures_spectra(const bench_operation *op) {
     return op->steps & SPECTRUM_STEPS;
+}
+
+/* Such a row takes a partner for each image, and its output is their curves. */
+static inline bool correlates(const bench_operation *op) {
+    return op->steps & STEP_FSC;
 }
 
 bool is_possible(const bench_operation *op, const bench_site *site, crk_shape shape);

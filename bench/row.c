@@ -19,6 +19,15 @@ bool succeeded(bench_row *row, crk_status status) {
     return status == CRK_OK;
 }
 
+static crk_shape output_of(const bench_row *row) {
+    const crk_shape shape = row->work->source->shape;
+    if (correlates(row->op)) {
+        return (crk_shape){shape.nx / 2 + 1, CRK_FSC_CURVES, 1};
+    }
+    return measures_spectra(row->op) ? (crk_shape){crk_shell_count(shape), 1, 1}
+                                     : crk_plan_output_shape(row->plan);
+}
+
 bool open_row(bench_row *row, const bench_settings *chosen) {
     bench_workload *work = row->work;
     const crk_shape shape = work->source->shape;
@@ -41,13 +50,13 @@ bool open_row(bench_row *row, const bench_settings *chosen) {
                                             row->step_count, &options))) {
             return false;
         }
-        row->output = measures_spectra(row->op) ? (crk_shape){crk_shell_count(shape), 1, 1}
-                                                : crk_plan_output_shape(row->plan);
+        row->output = output_of(row);
         reserve(work->site, &work->output, work->count * pixels_of(row->output));
     }
     if (extracts(row->op)) {
         load_micrograph(work);
     }
+    row->partners = correlates(row->op) ? load_partners(work) : NULL;
     if (has_geometry(row->op)) {
         row->geometry = allocate_zeros(work->count, sizeof *row->geometry);
         for (int64_t image = 0; image < work->count; image++) {
@@ -68,8 +77,10 @@ void close_row(bench_row *row) {
 
 crk_batch batch_of(const bench_row *row, const float *input, float *output, int64_t first,
                    int64_t count) {
-    crk_batch batch = crk_batch_of(input, measures_spectra(row->op) ? NULL : output, count);
+    const bool measures = measures_spectra(row->op) || correlates(row->op);
+    crk_batch batch = crk_batch_of(input, measures ? NULL : output, count);
     batch.spectra = measures_spectra(row->op) ? output : NULL;
+    batch.curves = correlates(row->op) ? output : NULL;
     batch.geometry = row->geometry != NULL ? row->geometry + first : NULL;
     return batch;
 }
@@ -91,6 +102,7 @@ static bool start(bench_row *row, int64_t first) {
         return true;
     }
     crk_batch batch = batch_of(row, input, output, first, row->count);
+    batch.partners = row->partners != NULL ? row->partners + first * pixels : NULL;
     batch.memory = work->site->memory;
     batch.stream = work->stream;
     row->images_run += row->count;

@@ -16,10 +16,11 @@ typedef struct bench_row {
     crk_step steps[MOST_STEPS];
     size_t step_count;
     float *table;           /* that of its gain or fill, or NULL */
-    crk_shape output;       /* of an image; a spectrum is a line of shells */
+    crk_shape output;       /* of an image; a spectrum or a curve is a line of shells */
     crk_plan *plan;         /* for ENGINE_LIBRARY */
     void *filter;           /* for ENGINE_CUFFT and ENGINE_FFTW */
     crk_geometry *geometry; /* for each image of the workload, or NULL */
+    const float *partners;  /* the same, in the site's memory */
 
     int repeats;
     double seconds, fastest, slowest; /* of one call: the median and the extremes */
@@ -58,7 +59,8 @@ static inline double nanoseconds_per_pixel(const bench_row *row) {
 }
 
 static inline double gigabytes_per_second(const bench_row *row) {
-    const int64_t pixels = pixels_of(row->work->source->shape) + pixels_of(row->output);
+    const int64_t inputs = correlates(row->op) ? 2 : 1;
+    const int64_t pixels = inputs * pixels_of(row->work->source->shape) + pixels_of(row->output);
     return 1e-9 * (double)bytes_of(pixels) * images_per_second(row);
 }
 
@@ -77,7 +79,8 @@ bool succeeded(bench_row *row, crk_status status);
 bool open_row(bench_row *row, const bench_settings *chosen);
 void close_row(bench_row *row);
 
-/* A batch in host memory of the `count` images from `first` on, whose pixels lie at `input`. */
+/* A batch in host memory of the `count` images from `first` on, whose pixels lie at `input`.
+ * The caller adds any partners. */
 crk_batch batch_of(const bench_row *row, const float *input, float *output, int64_t first,
                    int64_t count);
 

@@ -113,7 +113,8 @@ size_t steps_of(const bench_operation *op, crk_shape shape, int64_t crop, bench_
                                       mask_step(op, cropped, table),
                                       make_mask,
                                       crk_step_round(CRK_STEP_NOISE_SPECTRUM, radius_of(shape), 5),
-                                      crk_step_of(CRK_STEP_POWER_SPECTRUM)};
+                                      crk_step_of(CRK_STEP_POWER_SPECTRUM),
+                                      crk_step_round(CRK_STEP_FSC, radius_of(shape), 5)};
     size_t count = 0;
     for (unsigned i = 0; i < MOST_STEPS; i++) {
         if (op->steps >> i & 1) {

@@ -11,7 +11,7 @@ static double large_target(const bench_operation *op) {
 }
 
 static bench_target map_target(const bench_operation *op, int64_t box, int64_t count) {
-    if (op->steps == STEP_MAKE_MASK && box == 256 && count == 1) {
+    if ((op->steps == STEP_MAKE_MASK || correlates(op)) && box == 256 && count == 1) {
         return (bench_target){.seconds = 5e-3};
     }
     if (op->in_place && op->span == SPAN_WORK && box == 512) {

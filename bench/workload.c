@@ -68,3 +68,12 @@ void load_micrograph(bench_workload *work) {
     reserve(work->site, &work->micrograph, pixels_of(shape));
     work->site->generate(work->micrograph.pixels, shape, 1);
 }
+
+/* The noise depends on an image's place, so the first few are left out. Four keep the alignment. */
+const float *load_partners(bench_workload *work) {
+    const crk_shape shape = work->source->shape;
+    const int64_t skipped = pixels_of(shape) % 4 == 0 ? 1 : 4;
+    reserve(work->site, &work->partners, (skipped + work->count) * pixels_of(shape));
+    work->site->generate(work->partners.pixels, shape, skipped + work->count);
+    return work->partners.pixels + skipped * pixels_of(shape);
+}

@@ -32,6 +32,7 @@ typedef struct bench_workload {
     bench_levels levels;
     bench_buffer input, output;
     bench_buffer micrograph; /* once a row extracts */
+    bench_buffer partners;   /* once a row correlates */
 } bench_workload;
 
 /* Fills the input with as many images as fit in `bytes`, and at least one. */
@@ -39,5 +40,9 @@ void load_workload(bench_workload *work, const bench_source *source, int64_t byt
 
 /* Generates the micrograph that boxes of the source's shape are cut from. */
 void load_micrograph(bench_workload *work);
+
+/* Generates a partner for each image, and returns the first. A generated image and its partner
+ * share their dome and differ in their noise, as two half maps do. */
+const float *load_partners(bench_workload *work);
 
 #endif

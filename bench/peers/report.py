@@ -41,12 +41,14 @@ TITLES = {
     "refine": "Shift + scale + mask with RELION's noise",
     "extract": "Extract + crop + normalise",
     "make-mask": "Make a mask",
+    "fsc": "Masked, corrected FSC",
     "one-image": "Mask one image",
     "one-image-finish": "Mask one image, through crk_finish",
     "cufft": "Low-pass by plain cuFFT",
     "copy": "Copy",
     "extract-files": "Extract, resize and normalise",
     "flip-files": "Extract, phase-flip, resize and normalise",
+    "postprocess": "FSC and sharpening of two half maps",
 }
 GPU_PEERS = {"torch-cuda-eager": "PyTorch eager", "torch-cuda-compiled": "PyTorch compiled"}
 CPU_PEERS = {
@@ -62,7 +64,7 @@ PROGRAM_TITLES = {
 }
 
 # Rows whose time says more than their ratio to a copy.
-TIMED = ("make-mask", "one-image", "one-image-finish")
+TIMED = ("make-mask", "fsc", "one-image", "one-image-finish")
 
 
 @dataclass

@@ -23,9 +23,15 @@ crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
         return CRK_OK;
     }
     const crk_shape shape = crk_plan_output_shape(plan);
-    float *first = batch->spectra != NULL ? batch->spectra : batch->output;
-    const int64_t each =
-        batch->spectra != NULL ? crk_shell_count(shape) : shape.nx * shape.ny * shape.nz;
+    float *first = batch->output;
+    int64_t each = shape.nx * shape.ny * shape.nz;
+    if (batch->spectra != NULL) {
+        first = batch->spectra;
+        each = crk_shell_count(shape);
+    } else if (batch->curves != NULL) {
+        first = batch->curves;
+        each = CRK_FSC_CURVES * (shape.nx / 2 + 1);
+    }
     float *last = first + batch->count * each - 1;
     const float before = *last;
     const crk_status status = __real_crk_run(plan, batch);

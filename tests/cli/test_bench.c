@@ -47,6 +47,15 @@ Test(bench, the_steps_for_particles_agree_with_the_reference) {
                  in_row(report, 9, "images_covered") * 32 * 17);
 }
 
+Test(bench, the_fsc_agrees_with_the_reference) {
+    const char *report = bench("--ops fsc --boxes 32^3,21^3,64,50x36 --batch-maps --json");
+    cr_assert_eq(json_array_size(json_at(report, "rows")), 6, "an oblong image has no FSC");
+    for (int row = 1; row < 6; row += 2) {
+        cr_expect_str_eq(string_at(report, text_of("rows.%d.steps.0.name", row)), "fsc");
+        cr_expect(in_row(report, row, "error") > 0 && in_row(report, row, "error") <= 1e-5);
+    }
+}
+
 /* With one geometry for all, each zone's total would be a multiple of the image count. */
 Test(bench, each_image_has_a_geometry_of_its_own) {
     const char *report = bench("--ops mask,mask-centers,mask-radii,helical-mask --boxes 64 --json");
@@ -117,9 +126,10 @@ Test(bench, no_check_passes_a_wrong_answer) {
     static const char *const faults[][2] = {{"unwritten", "unwritten or not finite"},
                                             {"inexact", "differs from the reference"},
                                             {"idle-when-timed", "covered"}};
-    static const char *const rows[] = {
-        "--ops helical-mask --boxes 64", "--ops lowpass --sweep squares --sides 64-64",
-        "--ops lowpass --sweep cubes --sides 104-104", "--ops power-spectrum --boxes 64"};
+    static const char *const rows[] = {"--ops helical-mask --boxes 64",
+                                       "--ops lowpass --sweep squares --sides 64-64",
+                                       "--ops lowpass --sweep cubes --sides 104-104",
+                                       "--ops power-spectrum --boxes 64", "--ops fsc --boxes 16^3"};
     for (size_t i = 0; i < 3 * sizeof rows / sizeof *rows; i++) {
         const ran run = shell("BENCH_FAULT=%s \"$CRYOKERN_FAULTY_BENCH\" " SMALL " %s",
                               faults[i % 3][0], rows[i / 3]);
