@@ -1,5 +1,8 @@
 #include "cli/commands/commands.h"
 #include "cli/options/flags.h"
+#include "cli/output/targets.h"
+#include "cli/output/temporary.h"
+#include "cli/plot/spectra.h"
 #include "cli/run/execute.h"
 #include "cli/run/spectra.h"
 #include "cli/run/spot_check.h"
@@ -25,10 +28,23 @@ static void print_table(const recipe *first) {
     } while ((steps = steps->next));
 }
 
+static bool write_plot(const job *input) {
+    crk_output *file = NULL;
+    bool ok = create_output(&file, input->chosen->plot);
+    if (ok) {
+        plot_spectra(crk_output_stream(file), input);
+        ok = succeeded(crk_output_commit(file));
+    }
+    close_output(file);
+    return ok;
+}
+
 static bool measure(const job *input) {
     const recipe *first = input->recipes;
+    const char *plot = input->chosen->plot;
     totals sum = {0};
-    if (!measure_spectra(input, &sum) || !check_inputs(input)) {
+    if ((plot && !(check_names(input, &plot, 1) && can_create(plot))) ||
+        !measure_spectra(input, &sum) || !check_inputs(input) || (plot && !write_plot(input))) {
         return false;
     }
     print_table(first);
@@ -65,10 +81,12 @@ static const usage form = {
         "Prints the power spectrum of the background of a stack, or of each optics group of a\n"
         "STAR file, as CSV: group, shell, resolution in A, power. It is measured on an evenly\n"
         "spread sample, and is what --whiten and --mask-fill colored use.\n",
-    .examples = "  cryokern spectrum particles.star --bg-diameter 200A > spectrum.csv\n",
+    .examples = "  cryokern spectrum particles.star --bg-diameter 200A > spectrum.csv\n"
+                "  cryokern spectrum particles.star --plot spectrum.svg > spectrum.csv\n",
     .groups = {{"Background", region_flags},
                {"Input", input_flags},
                {NULL, nonfinite_flags},
+               {"Output", plot_flags},
                {"Running", running_flags},
                {NULL, quiet_flags}}};
 

@@ -46,6 +46,18 @@ const flag angle_flags[] = {{"--tube-psi", "DEGREES", &real_value, FIELD(tube_ps
 const flag quiet_flags[] = {
     {"--quiet", NULL, NULL, FIELD(quiet), "print only the table, warnings and errors"}, {0}};
 
+static bool read_plot_name(const char *text, void *field) {
+    const char *ending = strrchr(text, '.');
+    return path_value.read(text, field) && ending && strcasecmp(ending, ".svg") == 0;
+}
+
+static const value_kind plot_value = {
+    read_plot_name,
+    "a name that ends in .svg; rsvg-convert or Inkscape makes a PDF or PNG of that"};
+
+const flag plot_flags[] = {{"--plot", "FILE.svg", &plot_value, FIELD(plot), "draw the curves"},
+                           {0}};
+
 bool check_rules(const rule *rules, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (rules[i].used && !rules[i].allowed) {

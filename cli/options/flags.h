@@ -33,7 +33,7 @@ typedef struct usage {
 
 /* Groups that several commands take. */
 extern const flag input_flags[], nonfinite_flags[], output_flags[], running_flags[], angle_flags[],
-    quiet_flags[];
+    quiet_flags[], plot_flags[];
 
 /* What is `used` is refused with this message unless it is `allowed`. */
 typedef struct rule {

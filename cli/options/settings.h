@@ -80,6 +80,8 @@ typedef struct settings {
     int64_t count; /* of simulated images */
     crk_shape box;
     optional_real noise;
+
+    const char *plot;
 } settings;
 
 static inline bool asks_for_mask(const settings *chosen) {

@@ -140,18 +140,36 @@ static bool check_stack(const settings *chosen, json_t *taken, const target *fil
            leads_elsewhere(taken, file->path, file->waiting_path);
 }
 
-bool check_collisions(const targets *self) {
-    const settings *chosen = self->job->chosen;
+static json_t *taken_by(const job *input) {
     json_t *taken = needed(json_object());
     add_stream(taken, STDOUT_FILENO, "standard output");
     add_stream(taken, STDERR_FILENO, "standard error");
-    add_input(taken, &self->job->table);
-    add_input(taken, &self->job->list);
-    add_input(taken, &self->job->mask);
-    for (int64_t i = 0; i < self->job->stack_count; i++) {
-        add_input(taken, &self->job->stacks[i].source);
-        add_input(taken, &self->job->stacks[i].coordinates);
+    add_input(taken, &input->table);
+    add_input(taken, &input->list);
+    add_input(taken, &input->mask);
+    for (int64_t i = 0; i < input->stack_count; i++) {
+        add_input(taken, &input->stacks[i].source);
+        add_input(taken, &input->stacks[i].coordinates);
     }
+    return taken;
+}
+
+bool check_names(const job *input, const char *const *outputs, size_t count) {
+    json_t *taken = taken_by(input);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = is_free(taken, outputs[i]);
+        for (size_t before = 0; ok && before < i; before++) {
+            ok = differ(outputs[before], outputs[i]);
+        }
+    }
+    json_decref(taken);
+    return ok;
+}
+
+bool check_collisions(const targets *self) {
+    const settings *chosen = self->job->chosen;
+    json_t *taken = taken_by(self->job);
     bool ok = check_output(chosen, taken, self->to_star ? chosen->output : self->files->path) &&
               is_free(taken, chosen->report) && is_free(taken, chosen->preview) &&
               differ(chosen->report, chosen->preview);

@@ -33,6 +33,9 @@ void free_targets(targets *self);
 /* targets.c: that check again, for two names in a folder that has only now been made. */
 bool check_collisions(const targets *self);
 
+/* targets.c: the same check of any other files that a command writes. A name may be NULL. */
+bool check_names(const job *input, const char *const *outputs, size_t count);
+
 static inline phrase identity_of(const struct stat *status) {
     return phrase_of("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
 }
