@@ -16,6 +16,8 @@ static const struct {
     {"background", command_background, "print each image's background statistics as CSV"},
     {"spectrum", command_spectrum, "print the background's power spectrum as CSV"},
     {"make-mask", command_make_mask, "make a soft mask from a map"},
+    {"postprocess", command_postprocess,
+     "measure the FSC of two half maps, and sharpen their mean"},
     {"info", command_info, "say what a file holds and how it will be read"},
     {"simulate", command_simulate, "write seeded test particles or a test map"},
     {"selftest", command_selftest, "check every kernel on this machine against the reference"},

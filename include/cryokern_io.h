@@ -504,6 +504,16 @@ static inline crk_star_target crk_star_target_of(const char *name) {
 CRK_API crk_status crk_star_write(const crk_star *star, const crk_star_target *targets,
                                   size_t target_count, crk_output *output);
 
+/* ---- Other STAR files ------------------------------------------------------------------------ */
+
+/* Reads a detector's MTF as `count` pairs of _rlnResolutionInversePixel and _rlnMtfValue, for
+ * crk_mtf_gain(). The caller frees *rows with free(). On failure it is NULL. */
+CRK_API crk_status crk_star_read_mtf(const char *path, double **rows, int64_t *count);
+
+/* What must stand on both sides of `text` for it to be read back as one value: "", or a quote. NULL
+ * if nothing can, as with a line break. */
+CRK_API const char *crk_star_quote(const char *text);
+
 #ifdef __cplusplus
 }
 #endif

@@ -98,6 +98,14 @@ CRK_API crk_status crk_judge_fsc(const crk_plan *plan, const float *curves,
  * values. */
 CRK_API crk_status crk_fsc_weights(const float *fsc, int32_t shells, float *weights);
 
+/* The table of a CRK_STEP_GAIN with `by_squared_shell` that divides a box of `side` pixels by a
+ * detector's MTF where k < side / 2, and is 1 beyond. `rows` holds `count` pairs of a frequency, in
+ * cycles per detector pixel, and the MTF there, which is interpolated linearly and held beyond the
+ * ends. `pixel_ratio` is the detector's pixel size over the box's. It refuses frequencies that do
+ * not rise, and an MTF under 1e-10. */
+CRK_API crk_status crk_mtf_gain(const double *rows, int64_t count, int64_t side, double pixel_ratio,
+                                float *gain, int32_t values);
+
 /* The line ln(amplitude) = intercept + bfactor f^2 / 4 at f cycles per pixel, so that a
  * CRK_STEP_BFACTOR with this B-factor flattens the amplitudes. The caller sets `size`. */
 typedef struct crk_guinier_fit {

@@ -9,6 +9,7 @@ int command_extract(int argc, char **argv);
 int command_background(int argc, char **argv);
 int command_spectrum(int argc, char **argv);
 int command_make_mask(int argc, char **argv);
+int command_postprocess(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_simulate(int argc, char **argv);
 int command_selftest(int argc, char **argv);

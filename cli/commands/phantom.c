@@ -7,7 +7,7 @@
 #include "cli/text.h"
 
 enum { RING_BLOBS = 7, STALK_BLOBS = 3, BLOBS = 2 * RING_BLOBS + STALK_BLOBS };
-enum { POSE_STREAM, PLACE_STREAM, NOISE_STREAM };
+enum { POSE_STREAM, PLACE_STREAM, NOISE_STREAM, ATOM_STREAM };
 
 /* Lengths are shares of the box's shortest side. All lies within 0.35 of the centre. */
 typedef struct blob {
@@ -70,8 +70,7 @@ static profile profile_of(int64_t side, double centre, double width) {
 }
 
 static void add_blob(crk_shape shape, blob spot, float height, float *pixels) {
-    const double side =
-        (double)smaller(shape.nx, shape.nz > 1 ? smaller(shape.ny, shape.nz) : shape.ny);
+    const double side = (double)shortest_side(shape);
     const profile x = profile_of(shape.nx, spot.at[0] * side, spot.width * side);
     const profile y = profile_of(shape.ny, spot.at[1] * side, spot.width * side);
     const profile z = profile_of(shape.nz, spot.at[2] * side, spot.width * side);
@@ -87,6 +86,26 @@ static void add_blob(crk_shape shape, blob spot, float height, float *pixels) {
     free(x.value);
     free(y.value);
     free(z.value);
+}
+
+/* Scatters atoms through a ball in the place of a blob. They lie at random, so that the map's
+ * amplitudes fall by their B-factor alone, and alike for every seed. */
+static void add_atoms(const phantom *self, int index, float *pixels) {
+    enum { ATOMS = 200 };
+    const blob whole = blob_at(index);
+    const double radius = 2 * whole.width;
+    const double width = self->atom_width / (double)shortest_side(self->shape);
+    const double overlap = ATOMS * pow(sqrt(2 * M_PI) * width / radius, 3) / (4 * M_PI / 3);
+    for (int atom = 0; atom < ATOMS; atom++) {
+        const draws place = uniform(&(phantom){.seed = 0}, index, ATOM_STREAM, atom);
+        blob spot = {{0, 0, radius * cbrt((double)place.value[0])}, width};
+        turn(&spot.at[0], &spot.at[2], acos(2.0 * place.value[1] - 1));
+        turn(&spot.at[0], &spot.at[1], 2 * M_PI * place.value[2]);
+        for (int axis = 0; axis < 3; axis++) {
+            spot.at[axis] += whole.at[axis];
+        }
+        add_blob(self->shape, spot, (float)(0.25 / (0.5 + overlap)), pixels);
+    }
 }
 
 /* By the Box-Muller transform. */
@@ -126,6 +145,10 @@ void draw_phantom(const phantom *self, int64_t image, float *pixels) {
     const draws place = uniform(self, image, PLACE_STREAM, 0);
     fill_with_noise(self, image, pixels);
     for (int index = 0; index < BLOBS; index++) {
+        if (self->atom_width > 0) {
+            add_atoms(self, index, pixels);
+            continue;
+        }
         blob spot = blob_at(index);
         if (projected) {
             turn(&spot.at[0], &spot.at[1], 2 * M_PI * pose.value[0]);

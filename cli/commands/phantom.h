@@ -7,7 +7,8 @@
 typedef struct phantom {
     crk_shape shape;
     uint64_t seed;
-    double noise; /* its deviation; the particle's peak is about 1 */
+    double noise;      /* its deviation; the particle's peak is about 1 */
+    double atom_width; /* if above 0, the blobs are filled with Gaussians of this many pixels */
 } phantom;
 
 /* The pixels depend on nothing but `self` and `image`. */

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -18,13 +19,20 @@ static bool makes_map(const settings *chosen) {
     return chosen->volume || chosen->box.nz > 1;
 }
 
+static double pixel_size_of(const settings *chosen) {
+    return chosen->angpix.given ? chosen->angpix.value : default_pixel_size;
+}
+
 static phantom phantom_of(const settings *chosen) {
     crk_shape box = chosen->box;
     box.nx = box.nx ? box.nx : DEFAULT_SIDE;
     box.ny = box.ny ? box.ny : box.nx;
     box.nz = box.nz ? box.nz : chosen->volume ? box.nx : 1;
     const double usual = makes_map(chosen) ? default_map_noise : default_particle_noise;
-    return (phantom){box, chosen->seed, chosen->noise.given ? chosen->noise.value : usual};
+    /* B = 8 pi^2 width^2 */
+    const double atom_width = sqrt(chosen->bfactor.value / 8) / M_PI / pixel_size_of(chosen);
+    return (phantom){box, chosen->seed, chosen->noise.given ? chosen->noise.value : usual,
+                     atom_width};
 }
 
 static int threads_for(const settings *chosen, int64_t count) {
@@ -67,7 +75,7 @@ static bool simulate(const settings *chosen) {
     const phrase label = phrase_of("cryokern simulate, seed %" PRIu64, chosen->seed);
     crk_write_options options = crk_write_options_of(model.shape, count);
     options.type = chosen->float16 ? CRK_PIXEL_FLOAT16 : CRK_PIXEL_FLOAT32;
-    options.pixel_size = chosen->angpix.given ? chosen->angpix.value : default_pixel_size;
+    options.pixel_size = pixel_size_of(chosen);
     options.label = label.text;
     crk_writer *writer = NULL;
     crk_output *finished = NULL;
@@ -86,6 +94,9 @@ static bool simulate(const settings *chosen) {
 }
 
 static bool check(const settings *chosen) {
+    if (chosen->bfactor.given && !makes_map(chosen)) {
+        return FAIL("--bfactor is for a map, so it needs --volume");
+    }
     return crk_format_of_name(chosen->output) != CRK_FORMAT_STAR ||
            FAIL("simulate writes a stack (.mrcs), a map (.mrc) or a TIFF file, not %s",
                 chosen->output);
@@ -96,6 +107,8 @@ static const flag model_flags[] = {
     {"--box", "N", &box_value, FIELD(box), "the side in pixels, or NXxNY or NXxNYxNZ (128)"},
     {"--volume", NULL, NULL, FIELD(volume), "make a 3D map"},
     {"--angpix", "A", &pixel_size_value, FIELD(angpix), "the pixel size to record (2)"},
+    {"--bfactor", "B", &positive_value, FIELD(bfactor),
+     "build the map of atoms with this B-factor in A^2"},
     {"--noise", "S", &width_value, FIELD(noise),
      "its deviation; the peak is about 1 (0.5; maps 0.02)"},
     {"--seed", "N", &seed_value, FIELD(seed), "of the views and the noise (0)"},
@@ -110,9 +123,11 @@ static const usage form = {
     .about =
         "Writes random views of a made-up particle, light on a noisy and sloping background, or\n"
         "its 3D map. A mask of 75% of the box holds the particle. A seed always gives the same\n"
-        "pixels.\n",
-    .examples = "  cryokern simulate particles.mrcs --count 1000 --box 256 --angpix 1.1\n"
-                "  cryokern simulate map.mrc --volume --box 96\n",
+        "pixels. Maps of two seeds differ only in their noise, as half maps do.\n",
+    .examples =
+        "  cryokern simulate particles.mrcs --count 1000 --box 256 --angpix 1.1\n"
+        "  cryokern simulate map.mrc --volume --box 96\n"
+        "  cryokern simulate half1.mrc --volume --angpix 1.2 --bfactor 100 --noise 0.1 --seed 1\n",
     .groups = {{"Options", model_flags}},
     .check = check};
 

@@ -145,6 +145,8 @@ static bool take_flag(parser *state, const char *argument) {
 static bool take_operand(const usage *form, settings *chosen, const char *argument) {
     if (form->takes_input && !chosen->input) {
         chosen->input = argument;
+    } else if (form->takes_second_input && !chosen->second_input) {
+        chosen->second_input = argument;
     } else if (form->takes_output && !chosen->output) {
         chosen->output = argument;
     } else {

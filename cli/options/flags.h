@@ -24,7 +24,7 @@ enum { MAX_FLAG_GROUPS = 16 };
 
 typedef struct usage {
     const char *operands; /* as in the synopsis */
-    bool takes_input, takes_output;
+    bool takes_input, takes_second_input, takes_output;
     const char *about, *examples;
     flag_group groups[MAX_FLAG_GROUPS];
     /* Optional: refuses, with a message, flags that do not go together. */

@@ -25,6 +25,17 @@ typedef struct place_in_map {
     unit unit;
 } place_in_map;
 
+/* Zeros if the flag is not given. */
+typedef struct real_or_auto {
+    double value;
+    bool automatic;
+} real_or_auto;
+
+typedef struct length_or_auto {
+    length amount;
+    bool automatic;
+} length_or_auto;
+
 /* A count of 0 means that the job is not split. */
 typedef struct shard {
     int64_t number, count;
@@ -81,7 +92,12 @@ typedef struct settings {
     crk_shape box;
     optional_real noise;
 
-    const char *plot;
+    const char *second_input, *plot, *mtf;
+    length randomize_from, fit_from;
+    length_or_auto fit_to, final_lowpass;
+    real_or_auto sharpening; /* the B-factor of postprocess */
+    optional_real mtf_angpix;
+    bool force_mask, no_fsc_weighting;
 } settings;
 
 static inline bool asks_for_mask(const settings *chosen) {

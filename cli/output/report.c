@@ -81,7 +81,7 @@ static json_t *json_solid(const mask_facts *made) {
     return json_of_fields(fields);
 }
 
-void write_report(const outcome *run, FILE *stream) {
+json_t *report_of(const outcome *run) {
     const job *input = run->output->job;
     const totals *counts = &run->totals;
     const json_field fields[] = {
@@ -110,5 +110,5 @@ void write_report(const outcome *run, FILE *stream) {
         {"clamped", json_integer((json_int_t)counts->clamped)},
         {"warnings", json_warnings()},
         {0}};
-    print_json(json_of_fields(fields), stream);
+    return json_of_fields(fields);
 }

@@ -16,11 +16,13 @@ static inline bool coverage_is_complete(const outcome *run, const entry *step) {
     return run->totals.covered[step->step] == run->totals.images;
 }
 
-/* summary.c */
+/* summary.c: a summary is the files and then the work. Each line begins with a heading. */
 void print_summary(const outcome *run);
+void print_work(const outcome *run);
+void print_heading(const char *heading);
 void warn_of_results(const outcome *run);
 
 /* report.c */
-void write_report(const outcome *run, FILE *stream);
+json_t *report_of(const outcome *run);
 
 #endif

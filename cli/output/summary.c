@@ -6,7 +6,7 @@
 
 enum { NAMED_IMAGES = 10, DESCRIBED_RECIPES = 4 };
 
-static void print_heading(const char *heading) {
+void print_heading(const char *heading) {
     printf("%-10s ", heading);
 }
 
@@ -123,10 +123,9 @@ static void print_speed(const outcome *run) {
            run->seconds, rate < 10 ? 2 : 0, rate, image_noun(input));
 }
 
-void print_summary(const outcome *run) {
+void print_work(const outcome *run) {
     const job *input = run->output->job;
     const totals *counts = &run->totals;
-    print_files(run);
     for (int i = 0; counts->images > 0 && i < input->recipes->entry_count; i++) {
         print_step(run, i);
     }
@@ -150,6 +149,11 @@ void print_summary(const outcome *run) {
         puts(describe_spot_check(input, counts).text);
     }
     print_speed(run);
+}
+
+void print_summary(const outcome *run) {
+    print_files(run);
+    print_work(run);
 }
 
 /* "image 3 of a.mrcs and 7 more", to be freed. */

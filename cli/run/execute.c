@@ -44,7 +44,7 @@ static bool write_extras(outcome *run, crk_output **files, double started) {
     }
     run->seconds = seconds_now() - started;
     if (chosen->report && create_output(&files[REPORT], chosen->report)) {
-        write_report(run, crk_output_stream(files[REPORT]));
+        print_json(report_of(run), crk_output_stream(files[REPORT]));
     }
     return !chosen->report || files[REPORT];
 }

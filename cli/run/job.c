@@ -117,12 +117,12 @@ static bool open_table(job *self, crk_star_info *star) {
     return ok && (!applies_ctf(chosen) || read_ctfs(self, star->rows));
 }
 
-static bool open_mask(job *self) {
+bool open_mask(job *self, const char *path) {
     crk_read_options options = crk_default_read_options();
     options.no_flip = self->chosen->no_flip;
     options.memory = self->memory;
     crk_file_info file = {.size = sizeof file};
-    return succeeded(crk_reader_open(&self->mask_reader, self->chosen->mask_file, &options)) &&
+    return succeeded(crk_reader_open(&self->mask_reader, path, &options)) &&
            succeeded(crk_reader_info(self->mask_reader, &file)) &&
            note_input(&self->mask, file.path, &file);
 }
@@ -131,7 +131,7 @@ bool open_job(job *self, const settings *chosen) {
     *self = (job){.chosen = chosen, .memory = chosen->headers_only ? 0 : usable_memory()};
     crk_star_info star = {.size = sizeof star, .stacks = 1};
     if ((crk_format_of_name(chosen->input) == CRK_FORMAT_STAR && !open_table(self, &star)) ||
-        (chosen->mask_file && !open_mask(self))) {
+        (chosen->mask_file && !open_mask(self, chosen->mask_file))) {
         return false;
     }
     self->stacks = allocate((size_t)star.stacks, sizeof *self->stacks);

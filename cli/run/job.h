@@ -54,6 +54,9 @@ static inline bool on_gpu(const job *self) {
 bool open_job(job *self, const settings *chosen);
 void close_job(job *self);
 
+/* Sets `mask` and `mask_reader`, as open_job() does for --mask. */
+bool open_mask(job *self, const char *path);
+
 /* Refuses a job of which any input has changed since open_job(). */
 bool check_inputs(const job *self);
 

@@ -14,6 +14,9 @@ static const double job_seconds = 2.5e-9;
 static const double unnoticed_seconds = 0.05;
 static const double unnoticed_share = 1.0 / 20;
 
+/* An FSC is eight transforms where a filter is two, and a spectrum and a filter follow it. */
+enum { STEPS_WITH_AN_FSC = 5 };
+
 #define NO_MORE INT64_MAX
 
 static double pixels_of(const recipe *steps) {
@@ -29,7 +32,8 @@ static double job_cost(const job *input) {
 }
 
 static bool is_affordable(const recipe *steps, double whole_job) {
-    const double cost = reference_seconds * steps->step_count * pixels_of(steps);
+    const int work = steps->step_count + (find_step(steps, CRK_STEP_FSC) ? STEPS_WITH_AN_FSC : 0);
+    const double cost = reference_seconds * work * pixels_of(steps);
     return cost < fmax(unnoticed_seconds, unnoticed_share * whole_job);
 }
 
@@ -41,6 +45,10 @@ static const char *why_needless(const job *input) {
         return "the back end is the reference";
     }
     return input->chosen->verify ? "--verify compares every image" : NULL;
+}
+
+bool spot_check_is_due(const job *input, const recipe *steps) {
+    return !why_needless(input) && is_affordable(steps, job_cost(input));
 }
 
 spot_check *create_spot_checks(const job *input) {

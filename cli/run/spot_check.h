@@ -15,6 +15,9 @@ typedef struct spot_check {
     bool failed;
 } spot_check;
 
+/* For a job that has no workers. */
+bool spot_check_is_due(const job *input, const recipe *steps);
+
 /* For each of the job's recipes, one for its usual plan and one for its other: that of its inner
  * boxes, or of the low-pass before a mask is made. To be freed. */
 spot_check *create_spot_checks(const job *input);

@@ -95,11 +95,6 @@ static extremes input_extremes(const sample *image) {
                        area_of_image(image->verifier->recipe, &image->exact, 0));
 }
 
-/* NaN if either is. */
-static double worse(double a, double b) {
-    return isnan(a) || a >= b ? a : b;
-}
-
 /* The farthest that any of `pixels` lies outside its range. */
 static double largest_excess(const float *pixels, const float *low, const float *high,
                              int64_t count) {

@@ -3,6 +3,8 @@
 #ifndef CRK_CLI_RUN_VERIFY_H
 #define CRK_CLI_RUN_VERIFY_H
 
+#include <math.h>
+
 #include "cli/recipe/recipe.h"
 
 #define VERIFY_TOLERANCE 1e-5
@@ -20,6 +22,11 @@ typedef struct comparison {
     double error; /* as a share of the image's scale */
     phrase fault; /* unless it agrees: a sentence about "it" */
 } comparison;
+
+/* The larger of two errors, or NaN if either is. */
+static inline double worse(double a, double b) {
+    return isnan(a) || a >= b ? a : b;
+}
 
 typedef struct verifier verifier;
 

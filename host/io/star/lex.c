@@ -63,6 +63,10 @@ const char *crk_quote_for(const char *text, bool starts_token) {
                                              : NULL;
 }
 
+const char *crk_star_quote(const char *text) {
+    return text == NULL ? NULL : crk_quote_for(text, true);
+}
+
 /* ---- Lines ----------------------------------------------------------------------------------- */
 
 static crk_status read_file(crk_lexer *lexer, char *room, size_t *bytes) {

@@ -1,0 +1,113 @@
+/* The FSC, the resolution and the verdict on the mask. */
+#include <math.h>
+
+#include "cli/postprocess/postprocess.h"
+#include "cli/run/spot_check.h"
+
+enum { FSC_STEP = 0 };
+
+bool add_fsc(postprocessing *self) {
+    const settings *chosen = self->chosen;
+    crk_step step = crk_step_of(CRK_STEP_FSC);
+    /* Until the mask is there, a sphere stands for it in the choice of a back end. */
+    step.radius = chosen->mask_file ? (double)self->shape.nx / 4 : 0;
+    if (given(chosen->randomize_from)) {
+        const double shell = floor(shell_of(self, chosen->randomize_from));
+        if (shell < 1 || shell >= self->shells) {
+            return FAIL("%s: --randomize-from is outside the resolutions of its box; give one from "
+                        "%.4g to %.4g A",
+                        chosen->input, self->box, self->box / (self->shells - 1));
+        }
+        step.randomize_from = (int32_t)shell;
+    }
+    *add_step(&self->builder, "fsc", step) = phrase_of("without a mask");
+    return true;
+}
+
+const char *verdict_name(const postprocessing *self) {
+    static const char *const names[] = {[CRK_MASK_ABSENT] = "none",
+                                        [CRK_MASK_FINE] = "fine",
+                                        [CRK_MASK_TOO_TIGHT] = "too tight",
+                                        [CRK_MASK_HARMFUL] = "worse than none",
+                                        [CRK_MASK_UNTESTED] = "untested"};
+    return names[self->verdict.mask];
+}
+
+phrase verdict_advice(const postprocessing *self) {
+    const double randomized = curve_at(self, CRK_FSC_RANDOMIZED)[self->verdict.corrected_shell];
+    switch (self->verdict.mask) {
+    case CRK_MASK_FINE:
+        return phrase_of("at the resolution, random phases correlate by only %.2f within it",
+                         fmax(0, randomized));
+    case CRK_MASK_TOO_TIGHT:
+        return phrase_of("at the resolution, even random phases correlate by %.2f within it; make "
+                         "it wider and softer (make-mask --extend, --edge)",
+                         randomized);
+    case CRK_MASK_HARMFUL:
+        return phrase_of("it lowers the resolution, %s; make one that holds the whole molecule and "
+                         "has a softer edge",
+                         self->drops_mask
+                             ? "so the unmasked FSC was used (--force-mask prevents that)"
+                             : "and was used only for --force-mask");
+    default:
+        return phrase_of("the solvent's noise lowers this FSC; add --mask auto or --mask FILE");
+    }
+}
+
+static bool check_curves(const postprocessing *self) {
+    const char *first = self->chosen->input, *second = self->chosen->second_input;
+    const crk_mask_verdict mask = self->verdict.mask;
+    if (mask == CRK_MASK_UNTESTED) {
+        return FAIL(
+            "the FSC of %s and %s never falls below 0.8, so the mask cannot be tested; use "
+            "independent halves that are neither masked nor filtered, or if these are, give "
+            "--randomize-from a resolution such as %.3g",
+            first, second, 2 * self->box / (self->shells - 1));
+    }
+    if (final_shell(self) == 0) {
+        return FAIL("nothing is resolved: the FSC of %s and %s is below %g from the first shell; "
+                    "check that they are aligned halves of one map%s",
+                    first, second, CRK_FSC_THRESHOLD,
+                    self->mask ? ", and that the mask holds the molecule" : "");
+    }
+    if (final_shell(self) == self->shells - 1) {
+        print_warning(
+            "the FSC of %s and %s never falls below %g, so %.2f A is only the Nyquist "
+            "limit; refine with smaller pixels, or if the halves were masked, filtered or "
+            "refined together, use independent, unfiltered ones",
+            first, second, CRK_FSC_THRESHOLD, final_resolution(self));
+    }
+    if (mask == CRK_MASK_TOO_TIGHT || mask == CRK_MASK_HARMFUL) {
+        print_warning("the mask %s is %s: %s", mask_name(self), verdict_name(self),
+                      verdict_advice(self).text);
+    }
+    return true;
+}
+
+bool measure_fsc(postprocessing *self) {
+    recipe *steps = self->builder.recipe;
+    steps->steps[FSC_STEP].radius = 0;
+    steps->steps[FSC_STEP].weights = self->mask;
+    self->checked = self->chosen->verify || spot_check_is_due(self->halves, steps);
+    self->curves = allocate((size_t)self->shells * CRK_FSC_CURVES, sizeof *self->curves);
+    self->verdict.size = sizeof self->verdict;
+
+    crk_batch batch = crk_batch_of(self->maps[0], NULL, 1);
+    batch.partners = self->maps[1];
+    batch.curves = self->curves;
+    crk_plan *plan = NULL;
+    const bool ok = run_steps_from(self, FSC_STEP, batch, &plan) &&
+                    succeeded(crk_judge_fsc(plan, self->curves, &self->verdict));
+    crk_plan_destroy(plan);
+    if (!ok) {
+        return false;
+    }
+    self->drops_mask = self->verdict.mask == CRK_MASK_HARMFUL && !self->chosen->force_mask;
+    if (self->mask) {
+        const int32_t from = self->verdict.randomized_from;
+        steps->entries[FSC_STEP].description =
+            phrase_of("random phases from %.2f A = shell %d, mask %s", self->box / from, from,
+                      mask_name(self));
+    }
+    return check_curves(self);
+}
