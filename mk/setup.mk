@@ -6,8 +6,9 @@ BUILD_PACKAGES := gcc libc6-dev libfftw3-dev libtiff-dev zlib1g-dev librandom123
     $(if $(findstring clang,$(CC)),clang libomp-dev)
 TEST_PACKAGES := $(BUILD_PACKAGES) libcriterion-dev
 CI_PACKAGES := $(TEST_PACKAGES) g++ git cmake pkg-config clang clang-format clang-tidy \
-    libclang-rt-dev libomp-dev shellcheck libopenmpi-dev openmpi-bin relion python3-venv \
-    python3-numpy python3-scipy python3-matplotlib python3-mrcfile python3-tifffile python3-pytest
+    libclang-rt-dev libomp-dev shellcheck libopenmpi-dev openmpi-bin relion libxml2-utils \
+    python3-venv python3-numpy python3-scipy python3-matplotlib python3-mrcfile python3-tifffile \
+    python3-pytest
 
 .PHONY: demo test setup setup-ci
 

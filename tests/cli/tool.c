@@ -211,3 +211,11 @@ void need_mpi(void) {
         skip("`make check-mpi` runs this");
     }
 }
+
+void need_xmllint(void) {
+    static bool found;
+    found = found || shell("command -v xmllint").status == 0;
+    if (!found) {
+        skip("xmllint, of the package libxml2-utils, is not on PATH");
+    }
+}

@@ -52,5 +52,6 @@ const char *string_at(const char *text, const char *path);
 void need_samples(void);
 void need_gpu(void);
 void need_mpi(void);
+void need_xmllint(void);
 
 #endif

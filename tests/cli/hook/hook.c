@@ -5,6 +5,7 @@
  *     nan     its last pixel becomes NaN
  *     zero    all its pixels become 0
  *     mean    its background's mean is raised by 0.01
+ *     curve   shell 2 of its first FSC curve is raised by 0.001, and likewise for `spectrum`
  *     miss    the run fails as if coverage had
  *     hold    the file "held" is made, and the run waits until the test removes it
  *
@@ -93,10 +94,15 @@ crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
     }
     if (strcmp(hook, "mean") == 0) {
         batch->results[index].mean += 0.01;
+    } else if (strcmp(hook, "curve") == 0 || strcmp(hook, "spectrum") == 0) {
+        float *values = strcmp(hook, "curve") == 0 ? batch->curves : batch->spectra;
+        if (values) {
+            values[2] += 0.001F;
+        }
     } else if (strcmp(hook, "zero") == 0) {
         const int64_t pixels = output_pixels(plan);
         memset(batch->output + index * pixels, 0, (size_t)pixels * sizeof(float));
-    } else {
+    } else if (batch->output) {
         add_to_last_pixel(plan, batch, index, strcmp(hook, "nan") == 0 ? NAN : 0.001F);
     }
     return status;
