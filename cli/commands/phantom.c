@@ -91,12 +91,13 @@ static void add_blob(crk_shape shape, blob spot, float height, float *pixels) {
 /* Scatters atoms through a ball in the place of a blob. They lie at random, so that the map's
  * amplitudes fall by their B-factor alone, and alike for every seed. */
 static void add_atoms(const phantom *self, int index, float *pixels) {
-    enum { ATOMS = 200 };
+    enum { MOST_ATOMS = 5000 };
     const blob whole = blob_at(index);
     const double radius = 2 * whole.width;
     const double width = self->atom_width / (double)shortest_side(self->shape);
-    const double overlap = ATOMS * pow(sqrt(2 * M_PI) * width / radius, 3) / (4 * M_PI / 3);
-    for (int atom = 0; atom < ATOMS; atom++) {
+    /* About as many as would fill the ball. */
+    const double atoms = fmin(MOST_ATOMS, 4 * M_PI / 3 * pow(radius / width / sqrt(2 * M_PI), 3));
+    for (int atom = 0; atom < atoms; atom++) {
         const draws place = uniform(&(phantom){.seed = 0}, index, ATOM_STREAM, atom);
         blob spot = {{0, 0, radius * cbrt((double)place.value[0])}, width};
         turn(&spot.at[0], &spot.at[2], acos(2.0 * place.value[1] - 1));
@@ -104,7 +105,7 @@ static void add_atoms(const phantom *self, int index, float *pixels) {
         for (int axis = 0; axis < 3; axis++) {
             spot.at[axis] += whole.at[axis];
         }
-        add_blob(self->shape, spot, (float)(0.25 / (0.5 + overlap)), pixels);
+        add_blob(self->shape, spot, 0.15F, pixels);
     }
 }
 

@@ -12,7 +12,7 @@ enum {
     FRAME_HEIGHT = 280,
     LEFT = 70,
     LEGEND_WIDTH = 190,
-    ABOVE = 40,
+    ABOVE = 44,
     BELOW = 52,
     HEADING_HEIGHT = 24,
     HEADING_CHARACTERS = 96,
@@ -29,7 +29,7 @@ static const char *const pens[] = {
     [PEN_RED] = "stroke='#d55e00' stroke-width='1.8' stroke-dasharray='2 2.5'",
     [PEN_GREEN] = "stroke='#009e73' stroke-width='1.6' stroke-dasharray='9 3 2 3'",
     [PEN_PURPLE] = "stroke='#cc79a7' stroke-width='1.8' stroke-dasharray='14 4'",
-    [PEN_ORANGE] = "stroke='#e69f00' stroke-width='1.4'",
+    [PEN_ORANGE] = "stroke='#e69f00' stroke-width='1.8'",
     [PEN_FAINT] = "stroke='#b8b8b8' stroke-width='0.7'"};
 static const char axis_pen[] = "stroke='#000000'";
 static const char guide_pen[] = "stroke='#606060' stroke-width='0.8'";
@@ -143,7 +143,7 @@ static void draw_legend(FILE *stream, const chart *shown) {
 static void draw_chart(FILE *stream, const chart *shown) {
     const axes scale = axes_of(shown);
     fputs("<g font-weight='bold'>", stream);
-    put_text(stream, 0, -25, "start", shown->title);
+    put_text(stream, 0, -28, "start", shown->title);
     fputs("</g>\n", stream);
     draw_x_axis(stream, shown, &scale);
     draw_y_axis(stream, shown, &scale);

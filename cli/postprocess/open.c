@@ -16,13 +16,12 @@ static bool check_half(const job *half) {
     const char *path = half->chosen->input;
     const crk_file_info *file = &half->stacks->file;
     if (file->count != 1 || file->shape.nz == 1) {
-        return FAIL(
-            "%s is read as %s of %s px, but a half map is one cube; name the half maps of a "
-            "refinement%s",
-            path, count_phrase(file->count, image_noun(half)).text, shape_phrase(file->shape).text,
-            file->shape.nz == 1 && file->count == file->shape.nx
-                ? ", or if this is one add --volume"
-                : "");
+        const bool may_be_map = file->shape.nz == 1 && file->count > 1;
+        return FAIL("%s is read as %s of %s px, but a half map is one cube; name the half maps of a "
+                    "refinement%s",
+                    path, count_phrase(file->count, image_noun(half)).text,
+                    shape_phrase(file->shape).text,
+                    may_be_map ? ", or if this is one add --volume" : "");
     }
     if (shortest_side(file->shape) != longest_side(file->shape)) {
         return FAIL("%s is %s px, but an FSC needs a cube; pad both halves and any mask with "

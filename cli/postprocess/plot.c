@@ -61,7 +61,7 @@ static curve_list guinier_curves(const postprocessing *self, double *line) {
         list.curves[i].first = 1;
     }
     if (chosen->sharpening.automatic) {
-        curve *fit = add_curve(self, &list, "Fit", PEN_RED, line);
+        curve *fit = add_curve(self, &list, "Fit", PEN_ORANGE, line);
         fit->first = self->fit.first;
         fit->last = self->fit.last;
         for (int32_t shell = fit->first; shell <= fit->last; shell++) {

@@ -36,8 +36,11 @@ static double value_at(const double *rows, int64_t count, int64_t above, double 
 
 crk_status crk_mtf_gain(const double *rows, int64_t count, int64_t side, double pixel_ratio,
                         float *gain, int32_t values) {
-    CRK_REQUIRE(rows != NULL && gain != NULL && count > 0 && side > 0);
-    CRK_REQUIRE(isfinite(pixel_ratio) && pixel_ratio > 0);
+    if (rows == NULL || gain == NULL || count < 1 || side < 1 || values < 1 ||
+        !(isfinite(pixel_ratio) && pixel_ratio > 0)) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "an MTF's gain needs rows, a table to fill, and a positive side and ratio");
+    }
     CRK_TRY(check_rows(rows, count));
     int64_t above = 0;
     for (int32_t squared = 0; squared < values; squared++) {

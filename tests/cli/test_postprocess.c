@@ -236,7 +236,7 @@ Test(postprocess, halves_that_do_not_belong_together) {
         {"copy.mrc", "identical pixels|independent"},
         {"small.mrc", "40 x 40 x 40|one refinement"},
         {"fine.mrc", "1.5 A|1.4 A|--angpix"},
-        {"slab.mrc", "needs a cube|--window 48"},
+        {"slab.mrc", "40 images|--volume"},
         {"s.mrcs", "48 images|--volume"},
         {"x.star", "STAR file|half maps"},
         {"unknown.mrc", "pixel size|--angpix"},
@@ -247,6 +247,7 @@ Test(postprocess, halves_that_do_not_belong_together) {
         fails(text_of("%s|%s", cases[i][0], cases[i][1]), "postprocess a.mrc %s p.mrc",
               cases[i][0]);
     }
+    fails("slab.mrc|needs a cube|--window 48", "postprocess a.mrc slab.mrc p.mrc --volume");
     succeeds("postprocess a.mrc fine.mrc p.mrc --angpix 1.5");
 }
 

@@ -81,8 +81,8 @@ def assert_same_maps(project):
 
 
 def write_mtf(project):
-    """A straight line, on which RELION's choice of interval does not matter."""
-    frequencies = np.linspace(0, 0.6, 25)
+    """RELION errs in its first interval, and between rows that are not on a straight line."""
+    frequencies = np.linspace(0, 0.6, 61)
     columns = {"ResolutionInversePixel": frequencies, "MtfValue": 1 - 1.2 * frequencies}
     (project.folder / "mtf.star").write_text(star_block("mtf", columns))
 
@@ -125,11 +125,10 @@ def test_curves_and_maps(project, box, ours, theirs):
     ids=["plain", "all"],
 )
 def test_weights_and_fitted_bfactor_without_a_mask(project, box, ours, theirs):
-    """RELION drops a mask that does harm, which leaves nothing to depend on random phases."""
+    """RELION drops a mask of the solvent, which leaves nothing to depend on random phases."""
     make_halves(project, box)
-    corner = np.zeros((box,) * 3)
-    corner[1:9, 1:9, 1:9] = np.prod(np.hanning(8)[np.indices((8, 8, 8))], axis=0)
-    project.write("mask.mrc", corner, ANGPIX)
+    write_mtf(project)
+    project.write("mask.mrc", 1 - project.read("mask.mrc"), ANGPIX)
     ours, theirs = run_both(project, f"--bfactor auto {ours}", f"--auto_bfac {theirs}")
     for label in [CORRECTED, "FinalResolution", "LogAmplitudesWeighted"]:
         assert_close(ours[label], theirs[label], PRINTED)
