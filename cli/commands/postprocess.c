@@ -10,7 +10,8 @@ static bool postprocess(const settings *chosen) {
     /* A warning to a pipe that nobody reads any more must not end the work halfway. */
     const sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
     const bool ok = open_inputs(&self) && create_products(&self) && load_maps(&self) &&
-                    measure_fsc(&self) && sharpen(&self) && write_products(&self);
+                    prepare_mask(&self) && measure_fsc(&self) && sharpen(&self) &&
+                    write_products(&self);
     if (ok && !chosen->quiet) {
         summarise_postprocessing(&self);
     }
@@ -26,20 +27,19 @@ static bool read_bfactor(const char *text, void *field) {
     return bfactor->automatic || parse_real(text, &bfactor->value);
 }
 
-static bool read_resolution(const char *text, void *field) {
+static bool read_limit(const char *text, void *field) {
     length_or_auto *resolution = field;
     resolution->automatic = strcmp(text, "auto") == 0;
-    return resolution->automatic || diameter_value.read(text, &resolution->amount);
+    return resolution->automatic || resolution_value.read(text, &resolution->amount);
 }
 
 static const value_kind bfactor_value = {read_bfactor, "auto or a number, such as -80"};
-static const value_kind resolution_value = {read_resolution,
-                                            "auto or a length above 0, such as 3.5A"};
+static const value_kind limit_value = {read_limit, "auto or a resolution above 0, such as 3.5A"};
 
 static const flag fsc_flags[] = {
     {"--mask", "FILE|auto", &path_value, FIELD(mask_file),
      "a mask file, or make one and write it to OUT_mask.mrc"},
-    {"--randomize-from", "RES", &diameter_value, FIELD(randomize_from),
+    {"--randomize-from", "RES", &resolution_value, FIELD(randomize_from),
      "test the mask with random phases from here (FSC < 0.8)"},
     {"--force-mask", NULL, NULL, FIELD(force_mask), "use the masked FSC even if it is the worse"},
     {"--seed", "N", &seed_value, FIELD(seed), "of the random phases (0)"},
@@ -53,10 +53,10 @@ static const flag map_flags[] = {
      "do not weight the shells by their FSC"},
     {"--bfactor", "B|auto", &bfactor_value, FIELD(sharpening),
      "in A^2, negative to sharpen, or fit one (none)"},
-    {"--fit-from", "RES", &diameter_value, FIELD(fit_from), "the coarse end of that fit (10A)"},
-    {"--fit-to", "RES|auto", &resolution_value, FIELD(fit_to),
+    {"--fit-from", "RES", &resolution_value, FIELD(fit_from), "the coarse end of that fit (10A)"},
+    {"--fit-to", "RES|auto", &limit_value, FIELD(fit_to),
      "its fine end; auto is the resolution found (Nyquist)"},
-    {"--lowpass", "RES|auto", &resolution_value, FIELD(final_lowpass),
+    {"--lowpass", "RES|auto", &limit_value, FIELD(final_lowpass),
      "remove finer detail; auto is the resolution found"},
     {0}};
 

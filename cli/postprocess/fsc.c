@@ -2,26 +2,19 @@
 #include <math.h>
 
 #include "cli/postprocess/postprocess.h"
-#include "cli/run/spot_check.h"
 
-enum { FSC_STEP = 0 };
+/* 0 leaves the choice to the library. */
+static double first_random_shell(const postprocessing *self) {
+    const length from = self->chosen->randomize_from;
+    return given(from) ? floor(shell_of(self, from)) : 0;
+}
 
-bool add_fsc(postprocessing *self) {
-    const settings *chosen = self->chosen;
-    crk_step step = crk_step_of(CRK_STEP_FSC);
-    /* Until the mask is there, a sphere stands for it in the choice of a back end. */
-    step.radius = chosen->mask_file ? (double)self->shape.nx / 4 : 0;
-    if (given(chosen->randomize_from)) {
-        const double shell = floor(shell_of(self, chosen->randomize_from));
-        if (shell < 1 || shell >= self->shells) {
-            return FAIL("%s: --randomize-from is outside the resolutions of its box; give one from "
-                        "%.4g to %.4g A",
-                        chosen->input, self->box, self->box / (self->shells - 1));
-        }
-        step.randomize_from = (int32_t)shell;
-    }
-    *add_step(&self->builder, "fsc", step) = phrase_of("without a mask");
-    return true;
+bool check_randomize_from(const postprocessing *self) {
+    const double shell = first_random_shell(self);
+    return !given(self->chosen->randomize_from) || (shell >= 1 && shell < self->shells) ||
+           FAIL("%s: --randomize-from is outside the resolutions of its box; give one from "
+                "%.4g to %.4g A",
+                self->chosen->input, self->box, self->box / (self->shells - 1));
 }
 
 const char *verdict_name(const postprocessing *self) {
@@ -85,10 +78,12 @@ static bool check_curves(const postprocessing *self) {
 }
 
 bool measure_fsc(postprocessing *self) {
-    recipe *steps = self->builder.recipe;
-    steps->steps[FSC_STEP].radius = 0;
-    steps->steps[FSC_STEP].weights = self->mask;
-    self->checked = self->chosen->verify || spot_check_is_due(self->halves, steps);
+    const int first = self->builder.recipe->step_count;
+    crk_step step = crk_step_of(CRK_STEP_FSC);
+    step.weights = self->mask;
+    step.randomize_from = (int32_t)first_random_shell(self);
+    phrase *description = add_step(&self->builder, "fsc", step);
+    *description = phrase_of("without a mask");
     self->curves = allocate((size_t)self->shells * CRK_FSC_CURVES, sizeof *self->curves);
     self->verdict.size = sizeof self->verdict;
 
@@ -96,7 +91,7 @@ bool measure_fsc(postprocessing *self) {
     batch.partners = self->maps[1];
     batch.curves = self->curves;
     crk_plan *plan = NULL;
-    const bool ok = run_steps_from(self, FSC_STEP, batch, &plan) &&
+    const bool ok = run_steps_from(self, first, batch, &plan) &&
                     succeeded(crk_judge_fsc(plan, self->curves, &self->verdict));
     crk_plan_destroy(plan);
     if (!ok) {
@@ -105,9 +100,8 @@ bool measure_fsc(postprocessing *self) {
     self->drops_mask = self->verdict.mask == CRK_MASK_HARMFUL && !self->chosen->force_mask;
     if (self->mask) {
         const int32_t from = self->verdict.randomized_from;
-        steps->entries[FSC_STEP].description =
-            phrase_of("random phases from %.2f A = shell %d, mask %s", self->box / from, from,
-                      mask_name(self));
+        *description = phrase_of("random phases from %.2f A = shell %d, mask %s", self->box / from,
+                                 from, mask_name(self));
     }
     return check_curves(self);
 }

@@ -73,17 +73,6 @@ static bool check_independent(const postprocessing *self) {
                 self->chosen->input, self->chosen->second_input);
 }
 
-static bool check_mask(const postprocessing *self) {
-    const int64_t count = shape_pixels(self->shape);
-    int64_t first_kept = 0;
-    while (first_kept < count && self->mask[first_kept] == 0) {
-        first_kept++;
-    }
-    return first_kept < count ||
-           FAIL("the mask %s is 0 all over; name one that holds the molecule, or give --mask auto",
-                mask_name(self));
-}
-
 void average_halves(const postprocessing *self, float *mean) {
     const float *first = self->maps[0], *second = self->maps[1];
     const int64_t count = shape_pixels(self->shape);
@@ -98,5 +87,5 @@ bool load_maps(postprocessing *self) {
     return allocate_images(run, self->shape, 1, &self->maps[0]) &&
            allocate_images(run, self->shape, 1, &self->maps[1]) &&
            (!self->chosen->mask_file || allocate_images(run, self->shape, 1, &self->mask)) &&
-           read_files(self) && check_independent(self) && (!self->mask || check_mask(self));
+           read_files(self) && check_independent(self);
 }

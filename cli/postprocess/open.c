@@ -4,6 +4,7 @@
 
 #include "cli/limits.h"
 #include "cli/postprocess/postprocess.h"
+#include "cli/run/spot_check.h"
 
 /* Headers round pixel sizes and origins in different ways. */
 static const double same_size = 1e-4;  /* relative */
@@ -17,11 +18,11 @@ static bool check_half(const job *half) {
     const crk_file_info *file = &half->stacks->file;
     if (file->count != 1 || file->shape.nz == 1) {
         const bool may_be_map = file->shape.nz == 1 && file->count > 1;
-        return FAIL("%s is read as %s of %s px, but a half map is one cube; name the half maps of a "
-                    "refinement%s",
-                    path, count_phrase(file->count, image_noun(half)).text,
-                    shape_phrase(file->shape).text,
-                    may_be_map ? ", or if this is one add --volume" : "");
+        return FAIL(
+            "%s is read as %s of %s px, but a half map is one cube; name the half maps of a "
+            "refinement%s",
+            path, count_phrase(file->count, image_noun(half)).text, shape_phrase(file->shape).text,
+            may_be_map ? ", or if this is one add --volume" : "");
     }
     if (shortest_side(file->shape) != longest_side(file->shape)) {
         return FAIL("%s is %s px, but an FSC needs a cube; pad both halves and any mask with "
@@ -113,11 +114,17 @@ static bool open_given_mask(postprocessing *self) {
     return true;
 }
 
+/* The FSC is most of the work, so it decides the back end and the spot check. A sphere stands for
+ * the mask, which has not been read. */
 static bool choose_backend(postprocessing *self) {
     job *run = self->halves;
+    const double radius = self->chosen->mask_file ? (double)self->shape.nx / 4 : 0;
+    add_step(&self->builder, "fsc", crk_step_round(CRK_STEP_FSC, radius, 0));
     if (!propose_backend(run) || !adopt_backend(run)) {
         return false;
     }
+    self->checked = self->chosen->verify || spot_check_is_due(run, run->recipes);
+    run->recipes->step_count = run->recipes->entry_count = 0;
     run->options.expected_images = 1;
     const bool doubles = run->options.backend == CRK_BACKEND_REFERENCE || self->chosen->verify;
     return fits_in_memory(self->chosen->input, self->shape,
@@ -137,7 +144,7 @@ bool open_inputs(postprocessing *self) {
     self->shells = (int32_t)(self->shape.nx / 2 + 1);
     self->box = (double)self->shape.nx * steps->pixel_size;
     return (!chosen->mask_file || makes_mask(chosen) || open_given_mask(self)) &&
-           check_filters(self) && (!chosen->mtf || read_mtf(self)) && add_fsc(self) &&
+           check_filters(self) && (!chosen->mtf || read_mtf(self)) && check_randomize_from(self) &&
            choose_backend(self);
 }
 

@@ -104,14 +104,17 @@ void close_inputs(postprocessing *self);
 bool create_products(postprocessing *self);
 void close_products(postprocessing *self);
 
-/* maps.c: reads the halves, and reads or makes the mask. */
+/* maps.c: reads the halves and a given mask. */
 bool load_maps(postprocessing *self);
 
 /* maps.c: `mean` may be the first half. */
 void average_halves(const postprocessing *self, float *mean);
 
-/* fsc.c: add_fsc() is part of open_inputs(). */
-bool add_fsc(postprocessing *self);
+/* mask.c */
+bool prepare_mask(postprocessing *self);
+
+/* fsc.c: the first is part of open_inputs(). */
+bool check_randomize_from(const postprocessing *self);
 bool measure_fsc(postprocessing *self);
 
 /* fsc.c: a word or two on the mask, and a sentence with the reason and what to do. */
@@ -126,9 +129,11 @@ bool sharpen(postprocessing *self);
 /* products.c: writes them all, and commits them as one. */
 bool write_products(postprocessing *self);
 
-/* run.c: runs the recipe's steps from `first` on as one plan, and checks them if that is due. With
- * a `plan`, the caller destroys that. */
+/* run.c: runs the recipe's steps from `first` on as one plan, and checks them if that is due. The
+ * second takes those of `part` in their place. With a `plan`, the caller destroys that. */
 bool run_steps_from(postprocessing *self, int first, crk_batch batch, crk_plan **plan);
+bool run_part(postprocessing *self, const recipe *part, int first, crk_batch batch,
+              crk_plan **plan);
 
 /* tables.c */
 void write_postprocess_star(const postprocessing *self, FILE *stream);

@@ -5,14 +5,6 @@
 #include "cli/postprocess/postprocess.h"
 #include "cli/run/verify.h"
 
-/* A recipe of its own for the steps from `first` on. It owns no memory. */
-static recipe part_of(const recipe *whole, int first) {
-    recipe part = *whole;
-    part.step_count -= first;
-    memcpy(part.steps, whole->steps + first, (size_t)part.step_count * sizeof *part.steps);
-    return part;
-}
-
 static bool run_plan(const postprocessing *self, const crk_step *steps, int count,
                      const crk_options *options, const crk_batch *batch, crk_plan **plan) {
     crk_plan *made = NULL;
@@ -123,19 +115,26 @@ static bool accept(postprocessing *self, comparison made) {
     return true;
 }
 
-bool run_steps_from(postprocessing *self, int first, crk_batch batch, crk_plan **plan) {
+bool run_part(postprocessing *self, const recipe *part, int first, crk_batch batch,
+              crk_plan **plan) {
     const job *run = self->halves;
-    const recipe part = part_of(run->recipes, first);
     batch.memory = CRK_MEMORY_HOST;
     batch.results = self->results + first;
     verifier *checker = NULL;
-    bool ok = !self->checked || !batch.output || create_verifier(&checker, &part, run->options);
+    bool ok = !self->checked || !batch.output || create_verifier(&checker, part, run->options);
     if (ok && checker) {
         keep_inputs(checker, &batch, 0, 1);
     }
-    ok = ok && run_plan(self, part.steps, part.step_count, &run->options, &batch, plan) &&
+    ok = ok && run_plan(self, part->steps, part->step_count, &run->options, &batch, plan) &&
          (!self->checked || accept(self, checker ? verify_image(checker, &batch, 0)
-                                                 : compare_measured(self, part.steps[0], batch)));
+                                                 : compare_measured(self, part->steps[0], batch)));
     destroy_verifier(checker);
     return ok;
+}
+
+bool run_steps_from(postprocessing *self, int first, crk_batch batch, crk_plan **plan) {
+    recipe part = *self->builder.recipe;
+    part.step_count -= first;
+    memmove(part.steps, part.steps + first, (size_t)part.step_count * sizeof *part.steps);
+    return run_part(self, &part, first, batch, plan);
 }

@@ -59,14 +59,6 @@ bool add_make_mask(const recipe_builder *self) {
     return true;
 }
 
-bool recipe_for_mask(const settings *chosen, const char *name, crk_shape shape, double pixel_size,
-                     recipe *made) {
-    *made = (recipe){.source = shape, .input = shape, .output = shape, .scale = 1};
-    made->pixel_size = made->output_pixel_size = as_relion_reads(pixel_size);
-    return can_supply_lengths(chosen, name, pixel_size) &&
-           add_make_mask(&(recipe_builder){.chosen = chosen, .path = name, .recipe = made});
-}
-
 bool draws_solid(const settings *chosen) {
     return chosen->threshold.automatic || chosen->min_piece > 0;
 }

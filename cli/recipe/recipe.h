@@ -89,10 +89,6 @@ bool recipe_for_inner_boxes(const recipe *self, recipe *inner);
 bool supplies_lengths(const settings *chosen);
 bool can_supply_lengths(const settings *chosen, const char *path, double pixel_size);
 
-/* make_mask.c: the recipe of `make-mask` for a map in memory. It owns no memory. */
-bool recipe_for_mask(const settings *chosen, const char *name, crk_shape shape, double pixel_size,
-                     recipe *made);
-
 /* make_mask.c: whether the tool replaces a map by its solid, as ones and zeros, ahead of the step
  * that makes the mask. One plan then serves any threshold, and any choice of pieces. */
 bool draws_solid(const settings *chosen);

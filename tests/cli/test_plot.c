@@ -15,7 +15,7 @@ static const char *xpath(const char *file, const char *query) {
 }
 
 static double number(const char *file, const char *query) {
-    return strtod(xpath(file, text_of("number(%s)", query)), NULL);
+    return strtod(xpath(file, text_of("string(%s)", query)), NULL);
 }
 
 static const char *path_of(const char *label) {
