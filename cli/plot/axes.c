@@ -13,9 +13,10 @@ double share_of_y(const axes *self, double value) {
     return (value - self->low) / (self->high - self->low);
 }
 
+/* A squared axis crowds the coarse resolutions, so one may come nearer to the origin. */
 static void try_tick(axes *self, double resolution) {
     const double place = share_of_x(self, 1 / resolution);
-    bool fits = place >= least_gap / 2 && place <= 1 + 1e-6;
+    bool fits = place >= least_gap / (self->squared ? 2 : 1) && place <= 1 + 1e-6;
     for (int i = 0; fits && i < self->resolution_count; i++) {
         fits = fabs(place - share_of_x(self, 1 / self->resolutions[i])) >= least_gap;
     }

@@ -68,18 +68,19 @@ static int choose_pens(curve *curves, int count) {
 
 void plot_spectra(FILE *stream, const job *input) {
     const recipe *first = input->recipes;
+    const double pixel_size = first->pixel_size;
     int count = 0;
     bool in_angstrom = true, one_pixel_size = true;
     for (const recipe *steps = first; steps; steps = steps->next) {
         count += steps->group_count;
         in_angstrom &= steps->pixel_size > 0;
-        one_pixel_size &= steps->pixel_size == first->pixel_size;
+        one_pixel_size &= steps->pixel_size == pixel_size;
     }
     curve *curves = allocate((size_t)count + 1, sizeof *curves);
     curve *next = curves;
     for (const recipe *steps = first; steps; steps = steps->next) {
         for (int32_t group = 0; group < steps->group_count; group++) {
-            *next++ = curve_of(steps, group, in_angstrom, input->recipes->next != NULL);
+            *next++ = curve_of(steps, group, in_angstrom, first->next != NULL);
         }
     }
     count = choose_pens(curves, count);
@@ -88,7 +89,7 @@ void plot_spectra(FILE *stream, const job *input) {
                          .unit = in_angstrom ? "Å" : "px",
                          .decades = true,
                          .resolution = {one_pixel_size || !in_angstrom ? "Nyquist" : NULL,
-                                        2 * (in_angstrom ? input->recipes->pixel_size : 1)},
+                                        2 * (in_angstrom ? pixel_size : 1)},
                          .curves = curves,
                          .curve_count = count};
     write_charts(stream, input->chosen->input, &shown, 1);

@@ -30,11 +30,12 @@ phrase verdict_advice(const postprocessing *self) {
     const double randomized = curve_at(self, CRK_FSC_RANDOMIZED)[self->verdict.corrected_shell];
     switch (self->verdict.mask) {
     case CRK_MASK_FINE:
-        return phrase_of("at the resolution, random phases correlate by only %.2f within it",
-                         fmax(0, randomized));
+        return phrase_of(
+            "random phases give an FSC of %.2f at the resolution, and the limit is 0.1",
+            fmax(0, randomized));
     case CRK_MASK_TOO_TIGHT:
-        return phrase_of("at the resolution, even random phases correlate by %.2f within it; make "
-                         "it wider and softer (make-mask --extend, --edge)",
+        return phrase_of("even random phases give an FSC of %.2f at the resolution; make it wider "
+                         "and softer (make-mask --extend, --edge)",
                          randomized);
     case CRK_MASK_HARMFUL:
         return phrase_of("it lowers the resolution, %s; make one that holds the whole molecule and "

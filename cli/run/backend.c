@@ -103,6 +103,9 @@ crk_options options_of(const settings *chosen) {
 
 bool propose_backend(job *self) {
     const settings *chosen = self->chosen;
+    if (chosen->verify && chosen->backend == CRK_BACKEND_REFERENCE) {
+        print_warning("--verify with --backend reference only compares the reference with itself");
+    }
     self->options = options_of(chosen);
     self->options.expected_memory = CRK_MEMORY_PINNED;
     return all_ranks_agree(chosen->backend != CRK_BACKEND_AUTO || !is_first_rank() ||

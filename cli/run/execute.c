@@ -107,9 +107,6 @@ bool execute(const settings *chosen) {
     targets output = {0};
     /* A warning to a pipe that nobody reads any more must not end the work halfway. */
     const sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
-    if (chosen->verify && chosen->backend == CRK_BACKEND_REFERENCE) {
-        print_warning("--verify with --backend reference only compares the reference with itself");
-    }
     const bool ok =
         all_ranks_agree(open_job(&input, chosen) && name_targets(&output, &input)) &&
         propose_backend(&input) &&

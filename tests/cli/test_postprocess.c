@@ -143,6 +143,24 @@ Test(postprocess, every_step_is_compared_with_the_reference) {
     }
 }
 
+Test(postprocess, on_a_gpu) {
+    need_gpu();
+    make_halves(0.04);
+    write_text("mtf.star",
+               "data_\nloop_\n_rlnResolutionInversePixel\n_rlnMtfValue\n0 1\n0.5 0.4\n");
+    static const char job[] =
+        JOB "--mask auto --mtf mtf.star --bfactor auto --lowpass auto --verify";
+    succeeds("%s --backend cpu", job);
+    const double resolution = star_number("FinalResolution");
+    const double bfactor = star_number("BfactorUsedForSharpening");
+    for (int plain = 0; plain < 2; plain++) {
+        expect_words(succeeds("%s --backend cuda %s", job, plain ? "--plain" : "").out,
+                     "verify     passed|back end   cuda");
+        expect_near(star_number("FinalResolution"), resolution, 0);
+        expect_near(star_number("BfactorUsedForSharpening"), bfactor, 0.1);
+    }
+}
+
 /* Waves along x lie before, between and beyond the rows of the table, and at the Nyquist limit. */
 Test(postprocess, the_mtf_is_interpolated_and_held) {
     make_halves(0.04);

@@ -35,7 +35,9 @@ def make_halves(project, box):
             f"simulate half{seed}.mrc --volume --box {box} --angpix {ANGPIX} --bfactor 120 "
             f"--noise 0.04 --seed {seed}"
         )
-    project.cryokern("make-mask half1.mrc mask.mrc --lowpass 12 --threshold 0.05 --extend 2 --edge 6")
+    project.cryokern(
+        "make-mask half1.mrc mask.mrc --lowpass 12 --threshold 0.05 --extend 2 --edge 6"
+    )
 
 
 def run_both(project, ours, theirs, angpix=ANGPIX):
@@ -132,13 +134,19 @@ def test_weights_and_fitted_bfactor_without_a_mask(project, box, ours, theirs):
     ours, theirs = run_both(project, f"--bfactor auto {ours}", f"--auto_bfac {theirs}")
     for label in [CORRECTED, "FinalResolution", "LogAmplitudesWeighted"]:
         assert_close(ours[label], theirs[label], PRINTED)
-    for label in ["BfactorUsedForSharpening", "FittedSlopeGuinierPlot", "FittedInterceptGuinierPlot"]:
+    for label in [
+        "BfactorUsedForSharpening",
+        "FittedSlopeGuinierPlot",
+        "FittedInterceptGuinierPlot",
+    ]:
         assert float(ours[label]) == pytest.approx(float(theirs[label]), rel=5e-6)
     assert float(ours["BfactorUsedForSharpening"]) < -20
     assert_agree(project.read("ours.mrc"), project.read("theirs.mrc"))
     # Ours takes the B-factor's gain at the middle of a shell, and RELION's at each coefficient.
     inner = slice(0, box // 2)
-    assert_close(ours["LogAmplitudesSharpened"][inner], theirs["LogAmplitudesSharpened"][inner], 0.05)
+    assert_close(
+        ours["LogAmplitudesSharpened"][inner], theirs["LogAmplitudesSharpened"][inner], 0.05
+    )
 
     def points(name):
         root = ET.parse(project.folder / name).getroot()
@@ -173,7 +181,15 @@ def test_ctf_refine_finds_the_defocus_with_our_star_file(project):
     box, count, defocus, error = 48, 12, 4000, 150
     make_halves(project, box)
     (project.folder / "half2.mrc").rename(project.folder / "it's half 2.mrc")
-    project.run(os.environ["CRYOKERN_TOOL"], "postprocess", "half1.mrc", "it's half 2.mrc", "Post/p.mrc", "--mask", "auto")
+    project.run(
+        os.environ["CRYOKERN_TOOL"],
+        "postprocess",
+        "half1.mrc",
+        "it's half 2.mrc",
+        "Post/p.mrc",
+        "--mask",
+        "auto",
+    )
 
     def write_particles(name, defocus, images):
         angles = np.random.default_rng(1).uniform(0, 180, (3, count)).round(2)
@@ -188,9 +204,13 @@ def test_ctf_refine_finds_the_defocus_with_our_star_file(project):
         project.write_star(name, optics, "particles", columns)
 
     write_particles("true.star", defocus, "views.mrcs")
-    project.relion(f"project --i Post/p_masked.mrc --o views --ang true.star --ctf --angpix {ANGPIX}")
+    project.relion(
+        f"project --i Post/p_masked.mrc --o views --ang true.star --ctf --angpix {ANGPIX}"
+    )
     write_particles("wrong.star", defocus + error, "views.mrcs")
-    project.relion("ctf_refine --i wrong.star --f Post/p.star --o Refine/ --fit_defocus --fit_mode fpfff")
+    project.relion(
+        "ctf_refine --i wrong.star --f Post/p.star --o Refine/ --fit_defocus --fit_mode fpfff"
+    )
     text = (project.folder / "Refine/particles_ctf_refine.star").read_text()
     lines = [line.split() for line in text.split("data_particles")[1].splitlines()]
     column = [words[0] for words in lines if words and words[0][0] == "_"].index("_rlnDefocusU")
