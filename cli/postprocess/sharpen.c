@@ -82,8 +82,8 @@ static void warn_if_filtered(const postprocessing *self, const float *amplitudes
     }
     if (first_empty < nyquist) {
         print_warning(
-            "%s and %s are empty from %.2f A on, so they have been low-passed, which caps "
-            "the resolution and biases the B-factor; use the unfiltered half maps",
+            "%s and %s are empty from %.2f A on, so they have been low-passed, and neither the FSC "
+            "nor a fitted B-factor can be trusted; use the unfiltered half maps",
             self->chosen->input, self->chosen->second_input, self->box / first_empty);
     }
 }
