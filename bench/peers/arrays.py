@@ -10,6 +10,7 @@ from typing import Any
 
 import images
 import numpy as np
+from halves import check_curves
 from images import Box, Pixels
 from particles import PARTICLE_OPERATIONS, Particles, check_particles
 from rows import PeerError, Row
@@ -95,6 +96,8 @@ def measure(bench: Bench, library: Library, box: Box, name: str, operation: Oper
 
     if name in PARTICLE_OPERATIONS:
         error = check_particles(bench, label, name, image, Particles(box, count))
+    elif name == "fsc":
+        error = check_curves(bench, label, box, image(0))
     else:
         error = check(label, image, count, bench.answer(name, box, ramp=False))
 
@@ -108,7 +111,7 @@ def measure(bench: Bench, library: Library, box: Box, name: str, operation: Oper
 
 def is_usual(name: str, box: Box) -> bool:
     """Whether cryokern-bench has such a row, unasked."""
-    if name == "make-mask":
+    if name in ("make-mask", "fsc"):
         return box.side <= 256
     if name == "one-image" or name in PARTICLE_OPERATIONS:
         return box.side == 256 or (name == "extract" and box.side == 360)

@@ -102,16 +102,29 @@ def cropped_rows(box: Box, side: int) -> NDArray[np.int64]:
     return np.asarray(np.r_[0 : half + 1, box.side - half + 1 : box.side], np.int64)
 
 
-@cache
-def samples(box: Box) -> Pixels:
-    """Three images or one map of a dome in noise. Batches and files repeat them."""
+def dome_in_noise(box: Box, seed: int) -> Pixels:
     scale = np.float32(2 / (0.35 * box.side) ** 2)
     dome = np.maximum(0, 2 - scale * squared_radii(box).astype(np.float32))
-    noise = np.random.default_rng(1).random((1 if box.is_map else 3, *box.shape), np.float32)
+    noise = np.random.default_rng(seed).random((1 if box.is_map else 3, *box.shape), np.float32)
     return np.asarray(noise + dome, np.float32)
 
 
+@cache
+def samples(box: Box) -> Pixels:
+    """Three images or one map of a dome in noise. Batches and files repeat them."""
+    return dome_in_noise(box, 1)
+
+
+def partner(box: Box) -> Pixels:
+    """The other half of a sample map: the same dome in other noise."""
+    return np.asarray(dome_in_noise(box, 2)[0])
+
+
 def write_samples(path: Path, box: Box, count: int) -> None:
+    write_repeated(path, box, count, samples(box))
+
+
+def write_repeated(path: Path, box: Box, count: int, block: Pixels) -> None:
     """Write an MRC file of `count` images or one map, with pixels of 1 Angstrom."""
     sections = box.side if box.is_map else count
     sampling = (box.side, box.side, box.side if box.is_map else 1)
@@ -122,7 +135,6 @@ def write_samples(path: Path, box: Box, count: int) -> None:
     header[16:19] = 1, 2, 3  # the order of the axes
     header[22] = box.is_map  # the space group
     header[52:54] = np.frombuffer(b"MAP DD\0\0", "<i4")
-    block = samples(box)
     with path.open("wb") as file:
         file.write(header.data)
         for first in range(0, count, len(block)):

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import halves
 import images
 import numpy as np
 from images import Box, Pixels
@@ -239,6 +240,39 @@ def extraction_against_relion(bench: Bench, box: Box) -> Iterator[Row]:
             yield ours.against("RELION", theirs.seconds, 1 / times)
 
 
+def time_postprocess(bench: Bench, box: Box, folder: Path, name: str, command: Command) -> Row:
+    """Each run writes to an empty folder out, where the last leaves its files."""
+    runs: list[Usage] = []
+    for _ in range(bench.repeats or REPEATS):
+        shutil.rmtree(folder / "out", ignore_errors=True)
+        (folder / "out").mkdir()
+        runs.append(run(command, folder))
+    seconds = statistics.median(usage.seconds for usage in runs)
+    row = Row("relion", "postprocess", name, str(box), 1, seconds)
+    row.peak_bytes = max(usage.peak_bytes for usage in runs)
+    return row
+
+
+def postprocess_against_relion(bench: Bench, box: Box) -> Iterator[Row]:
+    their_flags = "--i half1.mrc --i2 half2.mrc --o out/p --mask mask.mrc --angpix 1 --auto_bfac"
+    our_flags = (
+        "half1.mrc half2.mrc out/p.mrc --mask mask.mrc --angpix 1 --bfactor auto "
+        "--backend cpu --threads 2"
+    )
+    with two_cores(), tempfile.TemporaryDirectory(dir=bench.folder) as name:
+        folder = Path(name)
+        halves.write_halves(bench, box, folder)
+        command: Command = ["relion_postprocess", *their_flags.split()]
+        theirs = time_postprocess(bench, box, folder, "RELION", command)
+        their_curves = halves.read_curves(folder / "out" / "p.star")
+        command = [bench.tool, "postprocess", *our_flags.split()]
+        ours = time_postprocess(bench, box, folder, "cpu, 2 cores", command)
+        our_curves = halves.read_curves(folder / "out" / "p.star")
+    theirs.error = halves.compare_curves("RELION, postprocess", box, their_curves, our_curves)
+    yield theirs
+    yield ours.against("RELION", theirs.seconds, 1 / 8)
+
+
 def against_relion(bench: Bench, box: Box) -> Iterator[Row]:
     require_program("relion_image_handler")
     count = 1 if box.is_map else stack_images(bench, box) if bench.nbytes else RELION_IMAGES
@@ -251,6 +285,8 @@ def against_relion(bench: Bench, box: Box) -> Iterator[Row]:
                 row.peak_target = None if box.is_map else 256 * 10**6
                 yield row.against("RELION", theirs.seconds, 1 / times)
     yield from extraction_against_relion(bench, box)
+    if box.is_map and bench.wants("postprocess"):
+        yield from postprocess_against_relion(bench, box)
 
 
 def auto_against_backends(bench: Bench, box: Box) -> Iterator[Row]:

@@ -17,8 +17,8 @@ Command = Sequence[str | int | float | Path]
 
 OPERATIONS = (
     *("mask", "mask-in-place", "one-image", "normalize", "normalize-mask"),
-    *("filter", "lowpass", "chain", "crop", "make-mask"),
-    *("extract-files", "flip-files"),
+    *("filter", "lowpass", "chain", "crop", "make-mask", "fsc"),
+    *("extract-files", "flip-files", "postprocess"),
 )
 
 # Of the largest magnitude. Peers sum in float32, so they get ten times our own tolerance.

@@ -8,6 +8,7 @@ from typing import Any
 import images
 import numpy as np
 import torch  # type: ignore[import-not-found, unused-ignore]
+import torch_fsc
 import torch_particles
 from arrays import Array, Call, Library, Operation
 from images import Box, Pixels
@@ -114,7 +115,7 @@ class Eager(Torch):
             "mask-in-place": mask_in_place,
         }
         if box.is_map:
-            return both
+            return both | {"fsc": torch_fsc.corrected_fsc(self, box)}
 
         lowpass = self.filter(box, images.lowpass_gains(box))
         normalize = self.normalizer(box)

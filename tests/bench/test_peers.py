@@ -34,6 +34,8 @@ def test_peers_agree_with_the_tool_and_reach_the_tables(tmp_path):
     for operation in "normalize", "lowpass", "make-mask":
         assert rows["RELION", operation]["error"] <= 1e-5
         assert rows["scipy", operation]["error"] <= 1e-5
+    assert rows["RELION", "postprocess"]["error"] <= 1e-5
+    assert rows["cpu, 2 cores", "postprocess"]["target"] == 1 / 8
 
     ours = tmp_path / "ours.json"
     flags = ["--backend", "cpu", "--boxes", "256,16^3", "--bytes", "1M", "--repeats", "1"]
@@ -56,10 +58,10 @@ def test_a_peer_that_disagrees_is_not_timed(tmp_path):
     assert "differs from ours" in report["failures"][0]
 
 
-def test_pytorch_agrees_on_the_steps_for_particles(tmp_path):
+def test_pytorch_agrees_on_the_steps_for_particles_and_the_fsc(tmp_path):
     pytest.importorskip("torch")
     names = "phase-flip,premultiply,whiten,noise-spectrum,power-spectrum"
-    names += ",shift,colored-fill,refine,extract"
+    names += ",shift,colored-fill,refine,extract,fsc"
     result, report = peers(tmp_path, "torch", "--ops", names)
     assert result.returncode == 0, result.stderr
     assert [row["operation"] for row in report["peer_rows"]] == names.split(",")
@@ -76,3 +78,20 @@ def test_the_comparison_fails_on_nan(monkeypatch):
     theirs[-1, -1, -1] = np.nan
     with pytest.raises(PeerError, match="image 5"):
         check("peer", theirs.__getitem__, 5, answer)
+
+
+@pytest.mark.parametrize("curve", range(4))
+@pytest.mark.parametrize("error", [np.nan, 0.5])
+def test_a_wrong_curve_fails(monkeypatch, curve, error):
+    monkeypatch.syspath_prepend(PEERS)
+    from halves import compare_curves
+    from images import Box
+    from rows import PeerError
+
+    box, ours = Box(32, is_map=True), np.zeros((4, 17), np.float32)
+    ours[:, 0] = 1
+    theirs = ours.copy()
+    assert compare_curves("peer", box, theirs, ours) == 0
+    theirs[curve, -1] = error
+    with pytest.raises(PeerError, match="peer"):
+        compare_curves("peer", box, theirs, ours)
