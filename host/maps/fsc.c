@@ -38,10 +38,9 @@ crk_status crk_judge_fsc(const crk_plan *plan, const float *curves, crk_fsc_verd
         }
     }
     const float *unmasked = curves + CRK_FSC_UNMASKED * shells;
-    crk_fsc_verdict found = {
-        .corrected_shell =
-            crk_last_shell(curves + CRK_FSC_CORRECTED * shells, shells, CRK_FSC_THRESHOLD),
-        .unmasked_shell = crk_last_shell(unmasked, shells, CRK_FSC_THRESHOLD)};
+    crk_fsc_verdict found = {.corrected_shell = crk_last_shell(curves + CRK_FSC_CORRECTED * shells,
+                                                               shells, CRK_FSC_THRESHOLD),
+                             .unmasked_shell = crk_last_shell(unmasked, shells, CRK_FSC_THRESHOLD)};
     if (stage->fsc.has_mask) {
         found.randomized_from = crk_first_random_shell(stage, unmasked);
         found.mask = judge_mask(&found, curves + CRK_FSC_RANDOMIZED * shells, shells);

@@ -12,12 +12,14 @@ enum { FEWEST_SHELLS = 3 };
 
 crk_status crk_fsc_weights(const float *fsc, int32_t shells, float *weights) {
     if (fsc == NULL || weights == NULL || shells < 1) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, "crk_fsc_weights() was given a NULL pointer or no shell");
+        return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                        "crk_fsc_weights() was given a NULL pointer or no shell");
     }
     for (int32_t shell = 0; shell < shells; shell++) {
         if (!isfinite(fsc[shell]) || fsc[0] < 0) {
-            return CRK_FAIL(CRK_ERROR_ARGUMENT, "the FSC is %g at shell %d; give a curve of an FSC step",
-                            fsc[shell], shell);
+            return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                            "the FSC is %g at shell %d; give a curve of an FSC step", fsc[shell],
+                            shell);
         }
     }
     const int32_t last = crk_last_shell(fsc, shells, least_fsc);
