@@ -10,8 +10,8 @@
 static const double same_size = 1e-4;  /* relative */
 static const double same_place = 0.01; /* pixels */
 
-/* Copies of a map that the halves, the mask and the transforms take at once. */
-enum { COPIES = 8, COPIES_OF_REFERENCE = 16 };
+/* The fewest copies of a map that the halves, the mask and the transforms take at once. */
+enum { COPIES = 7, COPIES_OF_REFERENCE = 16 };
 
 static bool check_half(const job *half) {
     const char *path = half->chosen->input;
