@@ -90,11 +90,17 @@ static crk_status measure_quantiles(const float *map, int64_t count, double *qua
                              "the map holds a NaN or infinity; replace those values first");
 }
 
+/* Without `volatile`, GCC 12 drops the rounding of two neighbouring values as it vectorises. */
+static double to_float32(double value) {
+    const volatile float rounded = (float)value;
+    return rounded;
+}
+
 static crk_status choose_lengths(double pixel_size, crk_auto_mask *mask) {
-    const double size = (float)pixel_size;
-    *mask = (crk_auto_mask){.extend = (float)fmax(2, 5 / size),
-                            .edge = (float)fmax(6, 10 / size),
-                            .resolution = (float)fmax(CRK_AUTO_MASK_RESOLUTION, 2 * size)};
+    const double size = to_float32(pixel_size);
+    *mask = (crk_auto_mask){.extend = to_float32(fmax(2, 5 / size)),
+                            .edge = to_float32(fmax(6, 10 / size)),
+                            .resolution = to_float32(fmax(CRK_AUTO_MASK_RESOLUTION, 2 * size))};
     if (!(size > 0) || !isfinite(mask->edge) || !isfinite(mask->resolution)) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
                         "the pixel size is %g; give a positive, finite one in Angstrom",

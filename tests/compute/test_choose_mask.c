@@ -60,7 +60,8 @@ ON_CPU(the_automatic_threshold_is_that_of_a_sort, check_thresholds())
 
 static void check_lengths(void) {
     /* The pixel size, and then the resolution, the extension and the edge. */
-    static const double cases[][4] = {{0.5, 15, 10, 20}, {2, 15, 2.5, 6}, {12, 24, 2, 6}};
+    static const double cases[][4] = {
+        {0.5, 15, 10, 20}, {1.5, 15, 5 / 1.5F, 10 / 1.5F}, {2, 15, 2.5, 6}, {12, 24, 2, 6}};
     const float map[] = {0, 0, 0, 1, 1};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         crk_auto_mask both[2] = {{.size = sizeof *both}, {.size = sizeof *both}};
