@@ -25,8 +25,8 @@ typedef struct crk_auto_mask {
     double threshold;
     double extend, edge; /* pixels */
     int32_t no_solvent;  /* noise set the threshold at its ceiling, so the mask is in doubt */
-    int32_t reserved;
-    double resolution; /* of the low-pass, in Angstrom: the one above, or Nyquist if coarser */
+    int32_t negative;    /* the map falls over twice as far below its median as it rises above */
+    double resolution;   /* of the low-pass, in Angstrom: the one above, or Nyquist if coarser */
 } crk_auto_mask;
 
 /* Chooses those that follow from the pixel size alone, which leaves the threshold at 0. */

@@ -33,7 +33,8 @@ bool find_solid(const settings *chosen, const recipe *steps, float *map, mask_fa
                           .pieces = solid.kept_pieces,
                           .dropped_pieces = solid.pieces - solid.kept_pieces,
                           .most_pieces = solid.kept_pieces};
-    facts->flaws[MASK_NO_SOLVENT] = mask.no_solvent;
+    facts->flaws[MASK_NEGATIVE] = mask.negative;
+    facts->flaws[MASK_NO_SOLVENT] = mask.no_solvent && !mask.negative;
     facts->flaws[MASK_IN_PIECES] = solid.kept_pieces > MOST_PIECES;
     return true;
 }
@@ -134,6 +135,11 @@ static void warn_of_uniform_mask(bool empty, const char *name, const mask_facts 
 void warn_of_flaw(mask_flaw flaw, const char *name, const mask_facts *facts, const recipe *steps) {
     const char *up_to = facts->masks > 1 ? "up to " : "";
     switch (flaw) {
+    case MASK_NEGATIVE:
+        print_warning("%s: the density seems to be negative, so the automatic mask misses the "
+                      "molecule; first reverse the contrast with process --invert",
+                      name);
+        break;
     case MASK_NO_SOLVENT:
         print_warning("%s: no clear solvent lies around the density, so the automatic threshold is "
                       "in doubt; check that the density is positive and fills under half of the "

@@ -5,6 +5,7 @@
 #include "cli/recipe/recipe.h"
 
 typedef enum mask_flaw {
+    MASK_NEGATIVE,
     MASK_NO_SOLVENT,
     MASK_EMPTY,
     MASK_FULL,

@@ -7,10 +7,10 @@
 #include "cryokern_maps.h"
 #include "host/ops/op.h"
 
-enum { LOW, MEDIAN, PEAK, QUANTILES };
+enum { TROUGH, LOW, MEDIAN, PEAK, QUANTILES };
 
 /* Of Gaussian noise, 16% lies more than one deviation below the median. */
-static const double quantile_shares[QUANTILES] = {0.16, 0.5, 0.9999};
+static const double quantile_shares[QUANTILES] = {0.0001, 0.16, 0.5, 0.9999};
 
 /* A quantile is found by radix selection: a histogram of the upper halves of all values' keys, and
  * then one of the lower halves of those keys that have the right upper half. */
@@ -62,7 +62,7 @@ static void find_quantiles(const float *map, int64_t count, histograms *counts, 
     }
     for (int64_t i = 0; i < count; i++) {
         const uint32_t key = key_of(map[i]);
-#pragma GCC unroll 3
+#pragma GCC unroll 4
         for (int q = 0; q < QUANTILES; q++) {
             if (key >> HALF_BITS == uppers[q]) {
                 counts->lower[q][key % BINS]++;
@@ -141,5 +141,6 @@ crk_status crk_choose_mask(const float *map, crk_shape shape, double pixel_size,
     }
     mask.threshold = (float)(solvent + fmin(fmax(4 * noise, 0.2 * peak), 0.5 * peak));
     mask.no_solvent = 4 * noise > 0.5 * peak;
+    mask.negative = solvent - quantiles[TROUGH] > 2 * peak;
     return hand_over(&mask, chosen);
 }

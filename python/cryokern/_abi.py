@@ -207,7 +207,7 @@ class AutoMask(ctypes.Structure):
     _fields_ = _fields(
         ("size", c_size_t),
         ("threshold extend edge", c_double),
-        ("no_solvent reserved", c_int32),
+        ("no_solvent negative", c_int32),
         ("resolution", c_double),
     )
 

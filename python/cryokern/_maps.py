@@ -49,7 +49,12 @@ def _threshold_of(image: NDArray[np.float32]) -> float:
     chosen = _abi.AutoMask(sizeof(_abi.AutoMask))
     # The threshold does not depend on the pixel size.
     check(lib.crk_choose_mask(image.ctypes.data, _abi.shape_of(image.shape), 1, chosen))
-    if chosen.no_solvent:
+    if chosen.negative:
+        warn(
+            "an image's density seems to be negative, so its automatic mask misses the molecule; "
+            "pass -images"
+        )
+    elif chosen.no_solvent:
         warn(
             "an image has no clear solvent around its density, so its automatic threshold is in "
             "doubt; check that the density is positive, or give a number"

@@ -161,6 +161,8 @@ def test_each_map_has_its_own_threshold_and_pieces(place):
 def test_doubtful_maps(stack):
     with pytest.warns(crk.ImageWarning, match="no clear solvent"):
         crk.make_mask(stack, "auto", pixel_size=2)
+    with pytest.warns(crk.ImageWarning, match="seems to be negative"):
+        crk.make_mask(-molecule(), "auto", pixel_size=2, volume=True)
     with pytest.raises(crk.ArgumentError, match="flat"):
         crk.make_mask(0 * stack, "auto", pixel_size=2)
     with pytest.raises(ValueError, match="needs pixel_size"):

@@ -54,6 +54,9 @@ Test(make_mask, an_automatic_mask_holds_the_molecule_of_a_noisy_map) {
     }
     cr_expect(dense > 100 && held == dense, "%ld of %ld", (long)held, (long)dense);
     cr_expect_lt(mean_square(mask), 0.2);
+    succeeds("process half.mrc dark.mrc --invert");
+    expect_words(succeeds("make-mask dark.mrc m.mrc --threshold auto").err,
+                 "dark.mrc: the density seems to be negative|process --invert");
 }
 
 Test(make_mask, real_maps) {
