@@ -73,7 +73,7 @@ typedef enum crk_mask_verdict {
     CRK_MASK_FINE = 1,
     CRK_MASK_TOO_TIGHT = 2, /* the randomised FSC is over 0.1 at the resolution */
     CRK_MASK_HARMFUL = 3,   /* the unmasked FSC reaches further than the corrected one */
-    CRK_MASK_UNTESTED = 4   /* the unmasked FSC never falls below 0.8, so no shell was chosen */
+    CRK_MASK_UNTESTED = 4   /* the random phases begin at the resolution or beyond, or nowhere */
 } crk_mask_verdict;
 
 /* A resolution is the last shell before a curve first falls below CRK_FSC_THRESHOLD: 0 if nothing

@@ -43,6 +43,10 @@ phrase verdict_advice(const postprocessing *self) {
                          self->drops_mask
                              ? "so the unmasked FSC was used (--force-mask prevents that)"
                              : "and was used only for --force-mask");
+    case CRK_MASK_UNTESTED:
+        return phrase_of("the random phases begin only at %.2f A, too late to test the resolution; "
+                         "give a coarser --randomize-from",
+                         self->box / self->verdict.randomized_from);
     default:
         return phrase_of("the solvent's noise lowers this FSC; add --mask auto or --mask FILE");
     }
@@ -51,7 +55,7 @@ phrase verdict_advice(const postprocessing *self) {
 static bool check_curves(const postprocessing *self) {
     const char *first = self->chosen->input, *second = self->chosen->second_input;
     const crk_mask_verdict mask = self->verdict.mask;
-    if (mask == CRK_MASK_UNTESTED) {
+    if (self->verdict.randomized_from == self->shells) {
         return FAIL(
             "the FSC of %s and %s never falls below 0.8, so the mask cannot be tested; use "
             "independent halves that are neither masked nor filtered, or if these are, give "
@@ -71,7 +75,7 @@ static bool check_curves(const postprocessing *self) {
             "refined together, use independent, unfiltered ones",
             first, second, CRK_FSC_THRESHOLD, final_resolution(self));
     }
-    if (mask == CRK_MASK_TOO_TIGHT || mask == CRK_MASK_HARMFUL) {
+    if (mask != CRK_MASK_ABSENT && mask != CRK_MASK_FINE) {
         print_warning("the mask %s is %s: %s", mask_name(self), verdict_name(self),
                       verdict_advice(self).text);
     }

@@ -17,8 +17,12 @@ static crk_mask_verdict judge_mask(const crk_fsc_verdict *found, const float *ra
     if (found->unmasked_shell > found->corrected_shell) {
         return CRK_MASK_HARMFUL;
     }
-    return randomized[found->corrected_shell] > most_randomized ? CRK_MASK_TOO_TIGHT
-                                                                : CRK_MASK_FINE;
+    if (randomized[found->corrected_shell] <= most_randomized) {
+        return CRK_MASK_FINE;
+    }
+    /* Up to the first random shell, of which half is kept, the true signal still correlates. */
+    return found->corrected_shell <= found->randomized_from ? CRK_MASK_UNTESTED
+                                                            : CRK_MASK_TOO_TIGHT;
 }
 
 crk_status crk_judge_fsc(const crk_plan *plan, const float *curves, crk_fsc_verdict *verdict) {

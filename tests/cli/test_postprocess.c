@@ -91,6 +91,13 @@ Test(postprocess, a_tight_mask_gets_its_verdict) {
     expect_words(done.err, "warning: the mask m.mrc is too tight");
 }
 
+Test(postprocess, phases_beyond_the_resolution_test_nothing) {
+    make_all();
+    const ran done = succeeds(JOB "--mask m.mrc --randomize-from 3");
+    expect_words(done.out, "mask       untested|only at 3.00 A|coarser --randomize-from");
+    expect_words(done.err, "warning: the mask m.mrc is untested");
+}
+
 Test(postprocess, a_harmful_mask_is_dropped_unless_forced) {
     make_halves(0.04);
     make_mask("--lowpass 12 --threshold 0.05 --extend -3 --edge 6 --invert");

@@ -197,6 +197,8 @@ Test(fsc, verdicts) {
                 {FSC(9), 4, 8, 10, 0.11F, 5, CRK_MASK_TOO_TIGHT},
                 {FSC(9), 4, 11, 10, 0.11F, 5, CRK_MASK_HARMFUL},
                 {FSC(9), 16, 16, 16, 1, 17, CRK_MASK_UNTESTED},
+                {FSC(9, .randomize_from = 9), 4, 8, 10, 0.11F, 9, CRK_MASK_TOO_TIGHT},
+                {FSC(9, .randomize_from = 10), 4, 8, 10, 0.11F, 10, CRK_MASK_UNTESTED},
                 {FSC(9, .randomize_from = 3), 16, 16, 16, 0, 3, CRK_MASK_FINE},
                 {FSC(0), 4, 8, 8, 0, 0, CRK_MASK_ABSENT}};
     curves given = {0};
