@@ -1,20 +1,48 @@
 /* The pixels of the halves and of the mask. */
+#include <math.h>
+
 #include "cli/postprocess/postprocess.h"
 
 /* A refinement may flatten the corners of its box, which are 48% of it. */
 static const double flat_share_of_masked = 0.6;
 
-static void warn_if_masked(const char *path, const float *pixels, int64_t count) {
-    enum { SAMPLE_STEP = 101 };
-    int64_t flat = 0, sampled = 0;
-    for (int64_t i = 0; i + 1 < count; i += SAMPLE_STEP, sampled++) {
+/* In deviations. A molecule in a solvent of 0 gives a mean of well under one. */
+static const double largest_mean = 3;
+
+/* Of every hundredth pixel or so. */
+typedef struct half_sample {
+    double flat_share; /* of pixels that equal their neighbour */
+    double mean, deviation;
+} half_sample;
+
+static half_sample sample_half(const float *pixels, crk_shape shape) {
+    /* A prime that does not divide the side, so that every column is met. */
+    const int64_t step = shape.nx % 101 == 0 ? 103 : 101;
+    double count = 0, flat = 0, sum = 0, squares = 0;
+    for (int64_t i = 0; i + 1 < shape_pixels(shape); i += step) {
+        const double value = (double)pixels[i] - pixels[0];
+        count++;
         flat += pixels[i] == pixels[i + 1];
+        sum += value;
+        squares += value * value;
     }
-    if ((double)flat > flat_share_of_masked * (double)sampled) {
+    const double mean = sum / count;
+    return (half_sample){flat / count, pixels[0] + mean, sqrt(squares / count - mean * mean)};
+}
+
+static void warn_of_half(const postprocessing *self, const char *path, half_sample found) {
+    if (found.flat_share > flat_share_of_masked) {
         print_warning(
             "%s is flat in %.0f%% of its box, so it has been masked, which inflates every "
             "FSC beyond correction; use the unmasked half maps",
-            path, 100.0 * (double)flat / (double)sampled);
+            path, 100 * found.flat_share);
+    }
+    if (self->mask && found.deviation > 0 && fabs(found.mean) > largest_mean * found.deviation) {
+        print_warning(
+            "%s has a mean of %.3g and a deviation of only %.3g, so masking prints the "
+            "mask itself into it, which spoils the FSC and the verdict; bring the solvent "
+            "to 0 with `cryokern process IN OUT --normalize`",
+            path, found.mean, found.deviation);
     }
 }
 
@@ -31,7 +59,7 @@ static bool check_pixels(postprocessing *self, int index, int64_t nonfinite) {
         self->totals.replaced +=
             (uint64_t)crk_replace_nonfinite(pixels, count, (float)replacement.value);
     }
-    warn_if_masked(path, pixels, count);
+    warn_of_half(self, path, sample_half(pixels, self->shape));
     return true;
 }
 

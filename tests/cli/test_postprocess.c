@@ -290,6 +290,30 @@ Test(postprocess, halves_that_were_masked_or_filtered) {
     expect_words(succeeds(JOB).err, "never falls below 0.143|unfiltered");
 }
 
+Test(postprocess, flattened_corners_are_not_taken_for_a_mask) {
+    shell("for s in 1 2; do cryokern simulate $s.mrc --volume --box 101 --noise 0.2 --seed $s;"
+          "cryokern process $s.mrc f$s.mrc --mask-diameter 98px --mask-edge 3 --mask-fill 0; done");
+    cr_expect_str_empty(succeeds("postprocess f1.mrc f2.mrc p.mrc").err);
+}
+
+Test(postprocess, a_large_mean_is_named_and_its_remedy_works) {
+    make_all();
+    succeeds(JOB "--mask m.mrc");
+    const double resolution = star_number("FinalResolution");
+    for (const char *name = "ab"; *name; name++) {
+        const images half = load(text_of("%c.mrc", *name));
+        for (int64_t i = 0; i < pixel_count(half); i++) {
+            half.pixels[i] += 100;
+        }
+        save(text_of("%c.mrc", *name), half);
+        succeeds("process %c.mrc n%c.mrc --normalize", *name, *name);
+    }
+    expect_words(succeeds(JOB "--mask m.mrc").err, "a.mrc has a mean of 100|b.mrc|--normalize");
+    cr_expect_str_empty(succeeds(JOB).err);
+    cr_expect_str_empty(succeeds("postprocess na.mrc nb.mrc p.mrc --mask m.mrc").err);
+    expect_near(star_number("FinalResolution"), resolution, 0);
+}
+
 Test(postprocess, settings_that_cannot_be_met) {
     make_halves(0.04);
     fails("a.mrc|under three shells|--fit-from", JOB "--bfactor auto --fit-from 5 --fit-to 4.7");
