@@ -69,6 +69,20 @@ static bool divide_by_mtf(postprocessing *self, float *amplitudes) {
            measure_amplitudes(self, "amplitudes over the MTF", amplitudes);
 }
 
+/* Flattening a map's corners after a low-pass refills the empty shells a little. What gives the
+ * filter away then is a cliff: the noise of an unfiltered map never falls this steeply. Returns the
+ * amplitude that marks the foot of one at this shell, or 0 where none is looked for. */
+static double foot_of_cliff(const postprocessing *self, const float *amplitudes, int32_t shell) {
+    enum { CLIFF_SHELLS = 4, CLIFF_FACTOR = 5, FIRST_STEADY_SHELL = 8 };
+    const int32_t top = shell - CLIFF_SHELLS;
+    if (top < FIRST_STEADY_SHELL || top >= final_shell(self)) {
+        return 0;
+    }
+    const double fsc = fmax(0, curve_at(self, CRK_FSC_UNMASKED)[top]);
+    const double noise = amplitudes[top] * sqrt(fmax(0, 1 - fsc) / (1 + fsc));
+    return noise / CLIFF_FACTOR;
+}
+
 static void warn_if_filtered(const postprocessing *self, const float *amplitudes) {
     double variance = 0;
     for (int32_t shell = 1; shell < self->shells; shell++) {
@@ -77,8 +91,12 @@ static void warn_if_filtered(const postprocessing *self, const float *amplitudes
     const double least = empty_shell * sqrt(variance / (double)shape_pixels(self->shape));
     const int32_t nyquist = self->shells - 1;
     int32_t first_empty = nyquist;
-    while (first_empty > 1 && amplitudes[first_empty - 1] < least) {
-        first_empty--;
+    double strongest = 0; /* from this shell on */
+    for (int32_t shell = nyquist - 1; shell > 0; shell--) {
+        strongest = fmax(strongest, amplitudes[shell]);
+        if (strongest < fmax(least, foot_of_cliff(self, amplitudes, shell))) {
+            first_empty = shell;
+        }
     }
     if (first_empty < nyquist) {
         print_warning(

@@ -279,10 +279,13 @@ Test(postprocess, halves_that_do_not_belong_together) {
 Test(postprocess, halves_that_were_masked_or_filtered) {
     make_all();
     shell("for h in a b; do cryokern process $h.mrc m$h.mrc --mask-diameter 28px --mask-fill 0;"
-          "cryokern process $h.mrc f$h.mrc --lowpass 6; done");
+          "cryokern process $h.mrc f$h.mrc --lowpass 6;"
+          "cryokern process f$h.mrc c$h.mrc --mask-diameter 46px --mask-edge 3; done");
     expect_words(succeeds("postprocess ma.mrc mb.mrc p.mrc").err, "ma.mrc is flat|mb.mrc|unmasked");
     expect_words(succeeds("postprocess fa.mrc fb.mrc p.mrc --mask m.mrc").err,
                  "fa.mrc and fb.mrc|low-passed|unfiltered");
+    expect_words(succeeds("postprocess ca.mrc cb.mrc p.mrc --mask m.mrc").err,
+                 "ca.mrc and cb.mrc|low-passed");
     make_halves(0.0002);
     fails("a.mrc and b.mrc|never falls below 0.8|--randomize-from", JOB "--mask m.mrc");
     expect_words(succeeds(JOB "--mask m.mrc --randomize-from 6").err, "only the Nyquist limit");
