@@ -36,6 +36,38 @@ static bool fits_in_star(const postprocessing *self, const char *path) {
                 self->paths[STAR_FILE], path);
 }
 
+/* `name` is as the user gave it, and as the STAR file will have it. */
+static void warn_if_relion_fails_on(const postprocessing *self, const char *name,
+                                    const crk_file_info *file) {
+    const crk_file_info *half = &self->halves->stacks->file;
+    const char *ending = strrchr(name, '.'), *star = self->paths[STAR_FILE];
+    if (file->flags & CRK_FILE_COMPRESSED) {
+        print_warning("RELION's later jobs cannot read %s, which %s names; for those, unpack it "
+                      "first",
+                      name, star);
+    } else if (ending && strcmp(ending, ".map") == 0) {
+        print_warning("RELION 3.1's later jobs cannot read %s, which %s names; for those, give it "
+                      "as %s:mrc",
+                      name, star, name);
+    }
+    if (!same_shape(file->stored, half->stored)) {
+        print_warning("RELION's later jobs cannot use %s, which %s names, as they do not resample "
+                      "a mask; for those, make one in the halves' box of %s px",
+                      name, star, shape_phrase(self->shape).text);
+    }
+}
+
+/* RELION's later jobs need a mask, so without one nobody will take the STAR file there. */
+static void warn_of_later_jobs(const postprocessing *self) {
+    for (int i = 0; self->chosen->mask_file && i < 2; i++) {
+        warn_if_relion_fails_on(self, self->of_half[i].input, &self->halves[i].stacks->file);
+    }
+    crk_file_info mask = {.size = sizeof mask};
+    if (self->halves->mask_reader && crk_reader_info(self->halves->mask_reader, &mask) == CRK_OK) {
+        warn_if_relion_fails_on(self, self->chosen->mask_file, &mask);
+    }
+}
+
 static bool has_room(const postprocessing *self) {
     disk_budget budget = {NULL};
     bool ok = true;
@@ -62,6 +94,7 @@ static bool create_product(postprocessing *self, product which) {
 
 bool create_products(postprocessing *self) {
     name_products(self);
+    warn_of_later_jobs(self);
     const char *const *names = (const char *const *)self->paths;
     bool ok =
         fits_in_star(self, self->chosen->input) && fits_in_star(self, self->chosen->second_input) &&

@@ -227,7 +227,9 @@ Test(postprocess, maps_keep_their_placement) {
 Test(postprocess, a_mask_of_another_box_is_resampled_or_refused) {
     make_all();
     succeeds("process m.mrc small.mrc --resize 32");
-    expect_words(succeeds(JOB "--mask small.mrc").out, "mask       fine");
+    const ran resampled = succeeds(JOB "--mask small.mrc");
+    expect_words(resampled.out, "mask       fine");
+    expect_words(resampled.err, "RELION's later jobs cannot use small.mrc|48 x 48 x 48");
     succeeds("process m.mrc cut.mrc --window 40");
     fails("cut.mrc|40 x 40 x 40|resize or window", JOB "--mask cut.mrc");
     fails("a.mrc|outside 0..1", JOB "--mask a.mrc");
@@ -348,6 +350,15 @@ Test(postprocess, names_stay_text_in_the_star_file) {
                  " \"#a.mrc\"\n| 'b\" 2.mrc'\n| \"new folder/p_mask.mrc\"\n");
     expect_words(done.err, "RELION|#a.mrc");
     fails("p.star|x\\u000ay.mrc|rename", "postprocess x*y.mrc b*2.mrc p.mrc");
+}
+
+Test(postprocess, files_that_relion_cannot_read_are_named) {
+    make_all();
+    shell("cp a.mrc a.map; gzip -k b.mrc");
+    expect_words(succeeds("postprocess a.map b.mrc.gz p.mrc --mask m.mrc").err,
+                 "as a.map:mrc|cannot read b.mrc.gz|unpack");
+    cr_expect_str_empty(succeeds("postprocess a.map:mrc b.mrc p.mrc --mask m.mrc").err);
+    expect_words(read_text("p.star"), " a.map:mrc\n");
 }
 
 Test(postprocess, no_output_replaces_an_input_or_another) {
