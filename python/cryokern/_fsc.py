@@ -22,7 +22,14 @@ class _Weights:
     """A copy of a mask in host memory. It equals only itself, so no other mask gets its plan."""
 
     def __init__(self, weights: Any) -> None:
-        self.values = on_host(weights).copy()
+        if isinstance(weights, str) or np.ndim(weights) == 0:
+            raise ValueError(
+                f"the mask is {weights!r}; give an array, as from make_mask, or a radius="
+            )
+        values = on_host(weights)
+        # Rounding leaves masks this far outside 0..1. The library refuses any that stay there.
+        rounded = values.size and values.min() >= -1e-6 and values.max() <= 1 + 1e-6
+        self.values = values.clip(0, 1) if rounded else values.copy()
 
     def __repr__(self) -> str:
         return f"<mask of shape {self.values.shape}>"
@@ -58,9 +65,15 @@ class FSC(_SoftRegion):
         for name in sorted(super()._needs()):
             raise ValueError(f"an FSC takes one {name} for all images")
         _abi.set_integers(step, randomize_from=self.randomize_from)
+        drawn = self.radius or self.tube_radius
+        moved = np.any(np.asarray(self.center)) or self.psi or self.tilt
+        if not drawn and (moved or self.profile != "cosine"):
+            raise ValueError("center, psi, tilt and profile shape a drawn mask; give a radius too")
         if self.weights is None:
+            if self.randomize_from and not drawn:
+                raise ValueError("randomize_from tests a mask; give one, or a radius")
             super()._write(step, shape)
-        elif self.radius or self.tube_radius:
+        elif drawn:
             raise ValueError("an FSC takes its mask as an array or as a radius; give only one")
         elif self.weights.values.shape != shape:
             raise ValueError(f"the mask has shape {self.weights.values.shape} and an image {shape}")

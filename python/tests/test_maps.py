@@ -94,6 +94,15 @@ def test_a_plan_writes_the_curves_as_its_output(place):
     assert_close(place.get(out)[crk.Curve.MASKED], correlation(first * mask, second * mask))
 
 
+def test_a_mask_may_be_outside_its_range_by_rounding():
+    first, second = halves((32, 32))
+    mask = np.float32(distances((32, 32)) < 9)
+    rounded = crk.fsc(first, second, mask * (1 + 1e-6) - 5e-7)
+    assert np.array_equal(rounded.curves, crk.fsc(first, second, mask).curves)
+    with pytest.raises(crk.ArgumentError, match="must lie in"):
+        crk.fsc(first, second, mask * 1.001)
+
+
 def test_a_nan_spoils_only_its_pair(place):
     first, second = np.stack([halves((24, 24), seed) for seed in range(2)], 1)
     second[0, 3, 4] = np.nan
@@ -109,6 +118,13 @@ def test_a_wrong_fsc_is_refused(stack):
         crk.fsc(stack, stack, np.ones((8, 8)))
     with pytest.raises(ValueError, match="only one"):
         crk.fsc(stack, stack, np.ones((32, 32)), radius=4)
+    for mask in 10, "auto":
+        with pytest.raises(ValueError, match="give an array"):
+            crk.fsc(stack, stack, mask)
+    with pytest.raises(ValueError, match="give a radius too"):
+        crk.fsc(stack, stack, np.ones((32, 32)), center=(1, 2))
+    with pytest.raises(ValueError, match="tests a mask"):
+        crk.fsc(stack, stack, randomize_from=4)
     with pytest.raises(ValueError, match="one radius for all"):
         crk.fsc(stack, stack, radius=[4] * 5)
     with pytest.raises(crk.ArgumentError, match="randomize_from"):
