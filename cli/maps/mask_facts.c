@@ -116,9 +116,9 @@ void print_mask_facts(const settings *chosen, const recipe *steps, const mask_fa
 static void warn_of_uniform_mask(bool empty, const char *name, const mask_facts *facts,
                                  const recipe *steps) {
     if (!steps) {
-        print_warning("%s: the mask is %s; name one that is 1 on the molecule and 0 around it",
-                      name,
-                      empty ? "0 all over, so it keeps nothing" : "1 all over, so it does nothing");
+        print_warning("%s: the mask is 1 all over, so it does nothing; name one that is 1 on the "
+                      "molecule and 0 around it",
+                      name);
         return;
     }
     const double extend = find_step(steps, CRK_STEP_MAKE_MASK)->extend;

@@ -42,7 +42,7 @@ static inline double solid_share(const mask_facts *facts) {
 /* Lines of a summary: the flags that repeat an automatic mask, and the solid. */
 void print_mask_facts(const settings *chosen, const recipe *steps, const mask_facts *facts);
 
-/* `steps` made the mask, or are NULL for one that was given. */
+/* `steps` made the mask, or are NULL for one that was given and is not empty. */
 void warn_of_flaw(mask_flaw flaw, const char *name, const mask_facts *facts, const recipe *steps);
 
 #endif

@@ -58,7 +58,8 @@ static void print_findings(const postprocessing *self) {
         printf("%.1f A^2, fitted from %.2f to %.2f A\n", self->bfactor, self->box / self->fit.first,
                self->box / self->fit.last);
     } else if (self->bfactor != 0) {
-        printf("%g A^2, as given\n", self->bfactor);
+        printf("%g A^2, as given%s\n", self->bfactor,
+               self->bfactor > 0 ? ", which blurs the map: a negative one sharpens it" : "");
     } else {
         puts("none: to sharpen the map, add --bfactor auto or a number");
     }

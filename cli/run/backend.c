@@ -90,7 +90,7 @@ static bool check_memory(const job *self) {
     return ok;
 }
 
-crk_options options_of(const settings *chosen) {
+static crk_options options_of(const settings *chosen) {
     crk_options options = crk_default_options();
     options.backend = chosen->backend;
     options.plain_kernels = chosen->plain;

@@ -95,9 +95,6 @@ const char *image_noun(const job *input);
 /* "image 3 of a.mrcs (line 25 of b.star)", to be freed. */
 char *name_image(const job *self, int64_t image);
 
-/* backend.c: what the running flags ask of a plan. */
-crk_options options_of(const settings *chosen);
-
 /* backend.c, on every rank. The first sets the options and has rank 0 settle `auto`. The
  * second gives every rank the back end of rank 0, and its GPU, and refuses work beyond memory. */
 bool propose_backend(job *self);

@@ -166,11 +166,12 @@ crk_status crk_find_solid(const float *map, crk_shape shape, double threshold, d
     if (map == NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the pointer to the map is NULL");
     }
-    if (!isfinite(threshold) || !(least_share >= 0 && least_share <= 1)) {
+    if (!isfinite(threshold)) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "the threshold is %g; give a finite one", threshold);
+    }
+    if (!(least_share >= 0 && least_share <= 1)) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                        "the threshold is %g and the least share of a piece %g; give a finite "
-                        "threshold and a share from 0 to 1",
-                        threshold, least_share);
+                        "the least share of a piece is %g; give a share from 0 to 1", least_share);
     }
     CRK_TRY(crk_check_shape(shape));
     run_table table = {0};

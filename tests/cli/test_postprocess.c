@@ -69,6 +69,7 @@ Test(postprocess, the_fit_finds_the_atoms_bfactor) {
     make_halves(0.004);
     succeeds(JOB "--bfactor auto --fit-from 7 --fit-to 3.5");
     expect_near(star_number("BfactorUsedForSharpening"), -120, 10);
+    expect_words(succeeds(JOB "--bfactor 120").out, "120 A^2, as given, which blurs");
 }
 
 Test(postprocess, without_steps_the_map_is_the_mean) {
