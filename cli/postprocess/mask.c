@@ -22,7 +22,9 @@ static bool make_mask(postprocessing *self, const char *name, mask_facts *facts)
            run_part(self, &shaping, filter.step_count, batch, NULL);
 }
 
-static bool check_mask(const postprocessing *self, mask_facts *facts, const recipe *made_by) {
+/* As in make-mask, the warnings of a mask that was made name the map that it came from. */
+static bool check_mask(const postprocessing *self, const char *name, mask_facts *facts,
+                       const recipe *made_by) {
     if (!inspect_mask(self->mask, self->shape, false, facts)) {
         return false;
     }
@@ -32,7 +34,7 @@ static bool check_mask(const postprocessing *self, mask_facts *facts, const reci
     }
     for (mask_flaw flaw = 0; flaw < MASK_FLAWS; flaw++) {
         if (facts->flaws[flaw]) {
-            warn_of_flaw(flaw, mask_name(self), facts, made_by);
+            warn_of_flaw(flaw, name, facts, made_by);
         }
     }
     return true;
@@ -41,11 +43,11 @@ static bool check_mask(const postprocessing *self, mask_facts *facts, const reci
 bool prepare_mask(postprocessing *self) {
     const settings *chosen = self->chosen;
     if (!makes_mask(chosen)) {
-        return !self->mask || check_mask(self, &(mask_facts){.masks = 1}, NULL);
+        return !self->mask || check_mask(self, chosen->mask_file, &(mask_facts){.masks = 1}, NULL);
     }
     char *name = format_text("the mean of %s and %s", chosen->input, chosen->second_input);
     const bool ok = make_mask(self, name, &self->totals.masks) &&
-                    check_mask(self, &self->totals.masks, self->builder.recipe);
+                    check_mask(self, name, &self->totals.masks, self->builder.recipe);
     free(name);
     return ok;
 }

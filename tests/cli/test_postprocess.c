@@ -120,6 +120,9 @@ Test(postprocess, the_automatic_mask_is_that_of_make_mask) {
     succeeds("make-mask p.mrc m.mrc --threshold auto");
     expect_same(load("p_mask.mrc"), load("m.mrc"));
     expect_words(read_text("p.star"), " p_mask.mrc\n");
+    shell("for h in a b; do cryokern process $h.mrc n$h.mrc --invert; done");
+    expect_words(succeeds("postprocess na.mrc nb.mrc p.mrc --mask auto").err,
+                 "the mean of na.mrc and nb.mrc: the density seems to be negative");
 }
 
 Test(postprocess, only_the_seed_changes_the_result) {
