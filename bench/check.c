@@ -154,7 +154,7 @@ static double largest_shell_error(const float *found, const float *due, int64_t 
 static void check_fsc_falls(bench_row *row, const float *curves) {
     crk_fsc_verdict verdict = {.size = sizeof verdict};
     if (succeeded(row, crk_judge_fsc(row->plan, curves, &verdict)) &&
-        verdict.mask == CRK_MASK_UNTESTED) {
+        verdict.randomized_from == row->output.nx) {
         snprintf(row->failure, sizeof row->failure,
                  "the FSC never falls, so no phase is randomised; choose a larger box");
     }

@@ -38,7 +38,8 @@ crk_status crk_copy_weights(crk_plan *plan, int index, crk_shape shape, crk_weig
     for (int64_t i = 0; bad; i++) {
         if (!is_weight(given[i])) {
             return CRK_FAIL(CRK_ERROR_ARGUMENT,
-                            "the mask's weights must lie in 0..1, but pixel %lld is %.9g",
+                            "the mask's weights must lie in 0..1, but pixel %lld is %.9g; clamp or "
+                            "rescale them",
                             (long long)i, given[i]);
         }
     }

@@ -1,6 +1,14 @@
 /* The power or amplitude by shell, after one forward transform. */
 #include "kernels/cpu/fft/shell_sums.h"
 
+/* In floats the squares could overflow or vanish. */
+INLINE floats magnitude(complexes value) {
+    const doubles re[2] = {lower_half(value.re), upper_half(value.re)};
+    const doubles im[2] = {lower_half(value.im), upper_half(value.im)};
+    return join_halves(wide_square_root(re[0] * re[0] + im[0] * im[0]),
+                       wide_square_root(re[1] * re[1] + im[1] * im[1]));
+}
+
 /* Returns how many coefficients it met. */
 INLINE int64_t sum_line(const crk_cpu_image *image, const outer_line *line,
                         const complexes *transformed, double *sums, counter counted) {
@@ -17,8 +25,8 @@ INLINE int64_t sum_line(const crk_cpu_image *image, const outer_line *line,
     for (int64_t j = 0; j < length; j++) {
         const int64_t f = crk_frequency_at(j, length);
         const complexes value = times(get(&transformed[plan->outer.in.position[j]]), splat(scale));
-        const floats squared = value.re * value.re + value.im * value.im;
-        const floats power = stage->amplitudes ? square_root(squared) : squared;
+        const floats power =
+            stage->amplitudes ? magnitude(value) : value.re * value.re + value.im * value.im;
         const int first = has_repeats && (stage->input.nz == 1 ? f : line->middle) < 0;
         for (int lane = first; lane < rows.width; lane++) {
             sums[shells[llabs(f) * WIDTH + lane]] += power[lane];

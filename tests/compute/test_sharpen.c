@@ -7,15 +7,15 @@
 enum { SIDE = 16, SHELLS = SIDE / 2 + 1 };
 static const crk_shape cube = {SIDE, SIDE, SIDE};
 
-/* One voxel has the same amplitude at every frequency. */
-static void check_amplitudes(crk_options options) {
+/* One voxel has the same amplitude at every frequency, even one whose square no float can hold. */
+static void check_amplitudes(crk_options options, float amplitude) {
     fixture f = fixture_of(
         &(test_case){"voxel", cube, 1, .steps = {{.kind = CRK_STEP_AMPLITUDE_SPECTRUM}}});
     memset(f.pixels, 0, (size_t)pixels_of(cube) * sizeof *f.pixels);
-    f.pixels[1234] = -3 * (float)pixels_of(cube);
+    f.pixels[1234] = -amplitude * (float)pixels_of(cube);
     outcome o = run_case(&f, options, native_mode(options.backend));
     for (int shell = 0; check_status(&o, CRK_OK) && shell < f.shells; shell++) {
-        check(fabsf(o.spectra[shell] - 3) < 3e-5F, o.label, "shell %d is %g", shell,
+        check(fabsf(o.spectra[shell] / amplitude - 1) < 1e-5F, o.label, "shell %d is %g", shell,
               o.spectra[shell]);
     }
     outcome_free(&o);
@@ -45,7 +45,8 @@ static void check_squared_shells(crk_options options) {
     fixture_free(&f);
 }
 
-ON_ALL(sharpening, (check_amplitudes(options), check_squared_shells(options)))
+ON_ALL(sharpening, (check_amplitudes(options, 3e-25F), check_amplitudes(options, 3e25F),
+                    check_squared_shells(options)))
 
 Test(sharpen, weights_end_where_the_fsc_first_vanishes) {
     float fsc[] = {1, 0.6F, 1.0F / 7, 2e-4F, 9e-5F, 0.5F};

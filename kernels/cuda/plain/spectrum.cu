@@ -12,8 +12,8 @@ __global__ void crk_plain_powers(const crk_fourier_arguments a) {
         const float2 value = a.spectrum()[a.place_of(i)];
         const float2 f = {value.x * a.scale, value.y * a.scale};
         const int64_t place = i + a.half_row.divide(i) * (pitch - half.nx);
-        const float power = f.x * f.x + f.y * f.y;
-        coverage.store(powers, place, i, a.stage.amplitudes ? sqrtf(power) : power, CRK_INSIDE);
+        const float power = a.stage.amplitudes ? hypotf(f.x, f.y) : f.x * f.x + f.y * f.y;
+        coverage.store(powers, place, i, power, CRK_INSIDE);
     }
     coverage.report();
 }
