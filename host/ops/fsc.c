@@ -96,13 +96,9 @@ static double cpu_seconds(const crk_stage *stage) {
 
 const crk_op crk_op_fsc = {.name = "FSC",
                            .steps = {{CRK_STEP_FSC, "FSC", add, 0}},
-                           .passes = {[CRK_PASS_PIXELS_IN] = "loading the pixels",
-                                      [CRK_PASS_KEEP] = "keeping the transform",
+                           .passes = {CRK_FORWARD_PASSES, [CRK_PASS_KEEP] = "keeping the transform",
                                       [CRK_PASS_SHELLS] = "summing the shells",
                                       [CRK_PASS_SLAB_SUMS] = "adding up the partial sums",
-                                      [CRK_PASS_ROWS_OUT] = "storing the rows",
-                                      [CRK_PASS_COLUMNS_IN] = "loading the columns",
-                                      [CRK_PASS_CURVE] = "writing the curve",
-                                      [CRK_PASS_FORWARD_Y] = "transforming along y"},
+                                      [CRK_PASS_CURVE] = "writing the curve"},
                            .expect = expect,
                            .cpu_seconds = cpu_seconds};

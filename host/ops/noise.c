@@ -59,12 +59,9 @@ static crk_level_effect level_effect(const crk_stage *stage) {
     return CRK_PASSES_LEVEL;
 }
 
-const crk_op crk_op_noise = {.name = "noise",
-                             .passes = {[CRK_PASS_DRAW] = "drawing the coefficients",
-                                        [CRK_PASS_PIXELS_OUT] = "writing the pixels",
-                                        [CRK_PASS_COLUMNS_OUT] = "storing the columns",
-                                        [CRK_PASS_INVERSE_ROWS_IN] = "loading the rows",
-                                        [CRK_PASS_INVERSE_Y] = "transforming back along y"},
-                             .expect = expect,
-                             .cpu_seconds = cpu_seconds,
-                             .level_effect = level_effect};
+const crk_op crk_op_noise = {
+    .name = "noise",
+    .passes = {CRK_INVERSE_PASSES, [CRK_PASS_DRAW] = "drawing the coefficients"},
+    .expect = expect,
+    .cpu_seconds = cpu_seconds,
+    .level_effect = level_effect};

@@ -118,6 +118,15 @@ crk_expectation crk_over_window(const crk_stage *stage, const crk_settings *own)
 void crk_expect_forward(const crk_stage *stage, crk_expectation *passes);
 void crk_expect_inverse(const crk_stage *stage, crk_expectation *passes);
 
+/* Their names, for crk_op.passes. */
+#define CRK_FORWARD_PASSES                                                                         \
+    [CRK_PASS_PIXELS_IN] = "loading the pixels", [CRK_PASS_ROWS_OUT] = "storing the rows",         \
+    [CRK_PASS_COLUMNS_IN] = "loading the columns", [CRK_PASS_FORWARD_Y] = "transforming along y"
+#define CRK_INVERSE_PASSES                                                                         \
+    [CRK_PASS_PIXELS_OUT] = "writing the pixels", [CRK_PASS_COLUMNS_OUT] = "storing the columns",  \
+    [CRK_PASS_INVERSE_ROWS_IN] = "loading the rows",                                               \
+    [CRK_PASS_INVERSE_Y] = "transforming back along y"
+
 /* ---- What one operation does for another ---- */
 
 /* mask.c: a stage that measures the background value, as step `index` describes it. */

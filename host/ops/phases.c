@@ -23,15 +23,9 @@ static double cpu_seconds(const crk_stage *stage) {
     return 3e-9;
 }
 
-const crk_op crk_op_phases = {.name = "phase randomisation",
-                              .passes = {[CRK_PASS_PIXELS_IN] = "loading the pixels",
-                                         [CRK_PASS_PHASES] = "turning the coefficients",
-                                         [CRK_PASS_PIXELS_OUT] = "writing the pixels",
-                                         [CRK_PASS_ROWS_OUT] = "storing the rows",
-                                         [CRK_PASS_COLUMNS_IN] = "loading the columns",
-                                         [CRK_PASS_COLUMNS_OUT] = "storing the columns",
-                                         [CRK_PASS_INVERSE_ROWS_IN] = "loading the rows",
-                                         [CRK_PASS_FORWARD_Y] = "transforming along y",
-                                         [CRK_PASS_INVERSE_Y] = "transforming back along y"},
-                              .expect = expect,
-                              .cpu_seconds = cpu_seconds};
+const crk_op crk_op_phases = {
+    .name = "phase randomisation",
+    .passes = {CRK_FORWARD_PASSES,
+               CRK_INVERSE_PASSES, [CRK_PASS_PHASES] = "turning the coefficients"},
+    .expect = expect,
+    .cpu_seconds = cpu_seconds};
