@@ -157,6 +157,28 @@ def test_weights_and_fitted_bfactor_without_a_mask(project, box, ours, theirs):
     assert_close(points("ours_fsc.xml")[1], points("theirs_fsc.xml")[1], PRINTED)
 
 
+@pytest.mark.parametrize(
+    ("mask", "verdict", "warnings"),
+    [
+        ("--lowpass 12 --threshold 0.05 --extend 2 --edge 6", "fine", []),
+        ("--threshold 0.1", "too tight", ["phase-randomised FSC is larger"]),
+        ("--lowpass 12 --threshold 0.05 --edge 6 --invert", "worse than none", ["extends beyond"]),
+    ],
+    ids=["fine", "tight", "solvent"],
+)
+def test_the_verdict_is_relions(project, mask, verdict, warnings):
+    make_halves(project, 48)
+    project.cryokern(f"make-mask half1.mrc mask.mrc {mask}")
+    ours = project.cryokern("postprocess half1.mrc half2.mrc ours.mrc --mask mask.mrc")
+    theirs = project.relion(
+        f"postprocess --i half1.mrc --i2 half2.mrc --mask mask.mrc --angpix {ANGPIX} --o ./theirs"
+    )
+    assert f"mask       {verdict}:" in ours
+    assert [
+        words for words in ["phase-randomised FSC is larger", "extends beyond"] if words in theirs
+    ] == warnings
+
+
 def test_a_public_map_and_the_automatic_mask(project):
     project.copy_public("emd_1832.map", "map.mrc")
     density = project.read("map.mrc")
