@@ -181,6 +181,8 @@ INLINE void shape_pixels(float *target, int64_t first, const uint32_t *heights, 
     }
 }
 
+enum { ROWS_AHEAD = 6 };
+
 static void along_z(const crk_cpu_image *image, const void *settings, crk_cpu_part *part) {
     const crk_shaping shaping = *(const crk_shaping *)settings;
     const crk_shape shape = image->stage->input;
@@ -197,6 +199,9 @@ static void along_z(const crk_cpu_image *image, const void *settings, crk_cpu_pa
             continue;
         }
         for (int64_t i = 0; i < s.length; i++) {
+            /* Slices a power of two apart share cache sets, so the strip has been pushed out. */
+            const int64_t later = crk_min(i + ROWS_AHEAD, s.length - 1);
+            __builtin_prefetch(image->target + first + later * plane, 1);
             shape_pixels(image->target, first + i * plane, &s.heights[i * STRIP_WIDTH], s.width,
                          shaping, counted);
         }

@@ -12,8 +12,11 @@ static crk_shape upright(crk_shape shape) {
     return shape.nz == 1 ? (crk_shape){shape.nx, 1, shape.ny} : shape;
 }
 
-/* Here no frequency is negative. */
+/* Here no frequency is negative. A square or cube needs none of the general form's divisions. */
 static double squared_shell(const crk_stage *stage, int64_t x, int64_t middle, int64_t outer) {
+    if (!crk_is_oblong(stage->input)) {
+        return (double)(x * x + middle * middle + outer * outer);
+    }
     return crk_squared_shell(upright(stage->input), x, middle, outer);
 }
 
