@@ -11,6 +11,7 @@ include=$DESTDIR$INCLUDEDIR
 man=$DESTDIR$MANDIR/man1
 package=$lib/cmake/cryokern
 tools=(cryokern cryokern-bench cryokern-mpi)
+headers=(cryokern{,_images,_io,_maps,_output,_star}.h)
 
 # Writes the template $1 to $2 with each @NAME@ replaced, given NAME=VALUE arguments.
 fill() {
@@ -52,7 +53,7 @@ install_all() {
     for tool in "${tools[@]}"; do
         [[ $tool == cryokern-mpi && $MPI != 1 ]] || install -m 755 "$BUILD/$tool" "$bin"
     done
-    install -m 644 include/cryokern{,_io,_maps}.h "$include"
+    install -m 644 "${headers[@]/#/include/}" "$include"
     install -m 644 docs/cryokern.1 "$man"
 
     install_library cryokern "with MRC, TIFF and STAR files" "$STATIC_IO_LIBS $FFTW_LIBS $runtime"
@@ -67,7 +68,7 @@ install_all() {
 }
 
 remove_all() {
-    rm -f "${tools[@]/#/"$bin/"}" "$include"/cryokern{,_io,_maps}.h "$man/cryokern.1" \
+    rm -f "${tools[@]/#/"$bin/"}" "${headers[@]/#/"$include/"}" "$man/cryokern.1" \
         "$lib"/libcryokern{,_compute,_cuda}.a "$lib"/pkgconfig/cryokern{,-compute,-cuda}.pc \
         "$lib"/libcryokern{,_compute}.so{,".$major",".$VERSION"} \
         "$package"/cryokern-config{,-version}.cmake
