@@ -47,10 +47,10 @@ dist:
 	git archive --prefix=$(DIST)/ -o $(BUILD)/$(DIST).tar.gz HEAD
 
 # packaging/wheel_hooks.py asks for this.
-python-library: $(COMPUTE_LIBRARY)
+python-library: $(SHARED_LIBRARY)
 	install -m 755 $< python/cryokern/
 
-python: $(COMPUTE_LIBRARY)
+python: $(SHARED_LIBRARY)
 	@rm -rf $(BUILD)/python
 	@mkdir -p $(BUILD)/python/cryokern
 	cp python/cryokern/*.py python/cryokern/py.typed $< $(BUILD)/python/cryokern/

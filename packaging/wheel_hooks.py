@@ -24,7 +24,8 @@ class BundledLibrary(BuildHookInterface):  # type: ignore[type-arg]
         if made.returncode != 0:
             raise SystemExit(
                 "The C library did not build; the compiler's message is above. On Debian or "
-                "Ubuntu it needs: apt-get install build-essential libfftw3-dev librandom123-dev"
+                "Ubuntu it needs: apt-get install build-essential libfftw3-dev librandom123-dev "
+                "libtiff-dev zlib1g-dev"
             )
         # The library is loaded with ctypes, so the wheel depends on the machine but not on Python.
         build_data["pure_python"] = False

@@ -37,6 +37,8 @@ class Status(enum.IntEnum):
     COVERAGE = 11
     NONFINITE = 12
     UNFINISHED = 13
+    FILE = 14
+    FORMAT = 15
 
 
 class Flag(enum.IntEnum):
@@ -249,7 +251,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "crk_judge_fsc": (c_int, c_void_p, c_void_p, POINTER(FscVerdict)),
 }
 
-LIBRARY_PATH = Path(__file__).with_name("libcryokern_compute.so")
+LIBRARY_PATH = Path(__file__).with_name("libcryokern.so")
 
 
 def _load() -> ctypes.CDLL:
