@@ -76,6 +76,7 @@ typedef struct settings {
     optional_real replacement; /* of non-finite pixels; NaN for each image's mean */
     bool stack, volume, signed_bytes, unsigned_bytes, no_flip, unpack_4bit;
     const char *stack_dir;
+    const char *passthrough; /* a cryoSPARC job's second table of the same particles */
 
     bool float16, quiet, json, statistics;
     const char *report, *preview;
@@ -98,6 +99,9 @@ typedef struct settings {
     real_or_auto sharpening; /* the B-factor of postprocess */
     optional_real mtf_angpix;
     bool force_mask, no_fsc_weighting;
+
+    optional_real max_z;
+    const char *rejected; /* the table of the rows that select drops */
 } settings;
 
 static inline bool asks_for_mask(const settings *chosen) {
