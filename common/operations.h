@@ -12,6 +12,7 @@
     X(MASK, mask)           /* the background value, the blend, or both */                         \
     X(DUST, dust)           /* replaces outliers, before a normalisation */                        \
     X(NORMALIZE, normalize) /* measures the background, then subtracts and divides */              \
+    X(PARTICLE, particle)   /* measures the particle, and the image's range */                     \
     X(FOURIER, fourier)     /* one transform each way around a filter, a resize or both */         \
     X(SPECTRUM, spectrum)   /* a forward transform, and its power by shell */                      \
     X(NOISE, noise)         /* draws coefficients and transforms back, for the next mask's fill */ \

@@ -4,6 +4,8 @@
 #ifndef CRK_COMMON_RECORD_H
 #define CRK_COMMON_RECORD_H
 
+#include <assert.h>
+
 #include "common/stage.h"
 
 /* The elements that one pass loaded, stored or had no need to, by zone, and the sum of their
@@ -14,18 +16,21 @@ typedef struct crk_counts {
 } crk_counts;
 
 typedef struct crk_record {
-    double mean, deviation, residual, ramp_x, ramp_y, ramp_offset; /* dust and normalisation */
+    double mean, deviation, residual, ramp_x, ramp_y, ramp_offset; /* all but masks */
     double fill_mean, fill_deviation; /* a mask that measures; the deviation for noise only */
     /* By pass, the sum of weights that the background's sums were divided by. It has come through
      * the same additions as they have, so it shows a partial sum that was lost on the way. */
     double weight[CRK_BACKGROUND_PASSES];
-    double level; /* that the stage kept off its output; see crk_stage.withholds_level */
+    double level;           /* that the stage kept off its output; see crk_stage.withholds_level */
+    float minimum, maximum; /* of a particle's image */
     uint64_t dust;
     uint64_t poison_left; /* pixels of the output, in an audit */
     uint32_t flags;
     uint32_t arrivals; /* scratch of the CUDA back end */
-    uint64_t padding;  /* keeps each pass's counts within one 32-byte sector of a GPU's memory */
 } crk_record;
+
+static_assert(sizeof(crk_record) % 32 == 0,
+              "each pass's counts should lie within one 32-byte sector of a GPU's memory");
 
 CRK_INLINE crk_counts *crk_counts_of(const crk_record *record, int pass) {
     return (crk_counts *)(record + 1) + pass;
@@ -55,7 +60,7 @@ CRK_INLINE const crk_record *crk_record_at(const char *records, int64_t offset) 
 CRK_INLINE crk_result crk_result_of(const char *records, crk_view view) {
     const crk_record *record = crk_record_at(records, view.record_offset);
     const uint64_t *zone = crk_counts_of(record, view.pass)->zone;
-    crk_result result = {{zone[0], zone[1], zone[2]}, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    crk_result result = {{zone[0], zone[1], zone[2]}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     result.flags = record->flags & CRK_FLAG_NONFINITE;
     if (view.values == CRK_VIEW_ALL_INSIDE) {
         const crk_coverage all = {zone[0] + zone[1] + zone[2], 0, 0};
@@ -66,13 +71,15 @@ CRK_INLINE crk_result crk_result_of(const char *records, crk_view view) {
         result.flags = record->flags & ~(uint32_t)CRK_FLAG_BLANK;
         /* With a given fill, no pass but this one can tell. */
         result.flags |= zone[CRK_EDGE] + zone[CRK_OUTSIDE] == 0 ? CRK_FLAG_NO_BACKGROUND : 0;
-    } else if (view.values == CRK_VIEW_RAMP) {
+    } else if (view.values == CRK_VIEW_STATISTICS) {
         result.mean = record->mean;
         result.deviation = record->deviation;
         result.residual = record->residual;
         result.ramp_x = record->ramp_x;
         result.ramp_y = record->ramp_y;
         result.ramp_offset = record->ramp_offset;
+        result.minimum = record->minimum;
+        result.maximum = record->maximum;
         result.flags = record->flags;
     }
     if (view.lead_stage >= 0) {

@@ -188,7 +188,7 @@ typedef struct crk_stage {
     bool withholds_level;
 
     /* Masks */
-    bool measures;        /* makes CRK_PASS_MEASURE; also set for dust and normalisation */
+    bool measures;        /* makes CRK_PASS_MEASURE; also set for dust and all statistics */
     const float *weights; /* if not NULL, w for each pixel, instead of the region */
     crk_fill fill;        /* also of a window; CRK_FILL_SPECTRUM becomes CRK_FILL_IMAGES */
     double fill_value;
@@ -288,7 +288,7 @@ typedef enum crk_view_values {
     CRK_VIEW_COVERAGE,
     CRK_VIEW_ALL_INSIDE, /* a step that has no zones, in a pass that has */
     CRK_VIEW_FILL,
-    CRK_VIEW_RAMP,
+    CRK_VIEW_STATISTICS,
     CRK_VIEW_LEAD_FILL /* the background value of its lead stage */
 } crk_view_values;
 

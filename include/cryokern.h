@@ -145,7 +145,10 @@ typedef enum crk_step_kind {
      * its crk_batch.partners, and writes the crk_fsc_curve set to crk_batch.curves. The mask m is
      * `weights`, or 1 - w of CRK_STEP_MASK's sphere or tube; with radius 0 and no weights there is
      * none. crk_judge_fsc() of cryokern_maps.h reads the curves. */
-    CRK_STEP_FSC = 21
+    CRK_STEP_FSC = 21,
+    /* Measures the mean and deviation of the pixels that CRK_STEP_STATISTICS leaves out, which are
+     * 0 if there is none, and the least and greatest pixel of the whole image. Changes no pixel. */
+    CRK_STEP_PARTICLE_STATISTICS = 22
 } crk_step_kind;
 
 /* What a mask fades to. */
@@ -426,6 +429,10 @@ typedef struct crk_result {
     uint64_t dust;                      /* pixels replaced */
     uint32_t flags;
     uint32_t reserved;
+
+    /* Of the image, from CRK_STEP_PARTICLE_STATISTICS, whose mean and deviation are the particle's.
+     */
+    double minimum, maximum;
 } crk_result;
 
 /* A contrast transfer function, in the units of RELION's tables. This struct never grows. */

@@ -51,6 +51,7 @@ static const selftest_case cases[] = {
      MAPS,
      {STEP(MASK, .radius = 14, .edge = 2, .tube_radius = 6, .per_image = OWN)}},
     {"background statistics", MAPS, {STEP(STATISTICS, .radius = 12)}},
+    {"particle statistics", ODD_STACK, {STEP(PARTICLE_STATISTICS, .radius = 22)}},
     {"normalise, with dust", ODD_STACK, {STEP(NORMALIZE, .radius = 22, .white_dust = 4)}},
     {"normalise, invert, mask",
      ODD_STACK,

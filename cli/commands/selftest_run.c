@@ -204,8 +204,11 @@ static bool compare_image(trial *t, int64_t image) {
         const crk_result *b = &t->wanted_results[(size_t)image * t->step_count + step];
         if (memcmp(&a->coverage, &b->coverage, sizeof a->coverage) != 0 || a->flags != b->flags ||
             a->dust != b->dust || !is_near(t, a->mean, b->mean, scale) ||
-            !is_near(t, a->residual, b->residual, scale)) {
-            return fail(t, "the coverage or background of image %lld is not the reference's",
+            !is_near(t, a->deviation, b->deviation, scale) ||
+            !is_near(t, a->residual, b->residual, scale) ||
+            !is_near(t, a->minimum, b->minimum, scale) ||
+            !is_near(t, a->maximum, b->maximum, scale)) {
+            return fail(t, "the coverage or statistics of image %lld are not the reference's",
                         (long long)image);
         }
     }

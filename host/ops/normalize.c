@@ -28,7 +28,7 @@ static crk_status add(crk_plan *plan, int index) {
     stage->measures = true;
     stage->writes = writes;
     stage->ramp = !step->no_ramp && stage->input.nz == 1;
-    crk_set_view(plan, index, CRK_PASS_MEASURE, CRK_VIEW_RAMP);
+    crk_set_view(plan, index, CRK_PASS_MEASURE, CRK_VIEW_STATISTICS);
     CRK_TRY(crk_set_region(plan, index, stage));
     return check_background(stage);
 }

@@ -28,9 +28,11 @@ typedef struct crk_cpu_worker {
     float *between[CRK_SCRATCH_ARRAYS]; /* the image between stages, and the side arrays */
 } crk_cpu_worker;
 
-/* Sums over a background of the weight w and of w d, where d is a pixel less a fixed shift. */
+/* Sums over a background or particle of the weight w and of w d, where d is a pixel less a fixed
+ * shift. */
 typedef struct crk_cpu_sums {
     double w, d, dd, xd, yd;
+    float minimum, maximum; /* of the pixels, in a pass that looks for them */
 } crk_cpu_sums;
 
 /* The items `begin` to `end - 1` of a pass, such as rows, and what its loop found in them. */

@@ -28,7 +28,7 @@ typedef struct crk_cpu_extent {
 #define crk_cpu_release_zones VECTORISED(crk_cpu_release_zones)
 #define crk_cpu_runs_of VECTORISED(crk_cpu_runs_of)
 
-/* The `prepare` and `release` of masks, dust removal and normalisation. */
+/* The `prepare` and `release` of every operation that has a region. */
 bool crk_cpu_prepare_zones(const crk_stage *stage, int threads, crk_cpu_prepared *prepared);
 void crk_cpu_release_zones(void *tables);
 

@@ -1,4 +1,4 @@
-/* From sums over an image's background to the figures in its record. */
+/* From sums over an image's background or particle to the figures in its record. */
 #ifndef CRK_KERNELS_SHARED_FIT_H
 #define CRK_KERNELS_SHARED_FIT_H
 
@@ -40,6 +40,21 @@ CRK_INLINE uint32_t crk_fit_background(const crk_region *region, crk_moments sum
     }
     const double least = CRK_BLANK_FRACTION * CRK_BLANK_FRACTION * (mean * mean + variance);
     return left_variance <= least ? CRK_FLAG_BLANK : 0;
+}
+
+/* Fills the mean and deviation of `record` from sums over a particle, and its range from that of
+ * pixels that lack `level`. Adding the level also makes a zero's sign independent of their order.
+ */
+CRK_INLINE void crk_record_particle(crk_moments sums, double minimum, double maximum, double level,
+                                    crk_record *record) {
+    record->weight[CRK_PASS_MEASURE] = sums.n;
+    record->minimum = (float)(minimum + level);
+    record->maximum = (float)(maximum + level);
+    if (sums.n > 0) {
+        const double squares = sums.dd - sums.d * (sums.d / sums.n);
+        record->mean = sums.shift + level + sums.d / sums.n;
+        record->deviation = squares < 0 ? 0 : sqrt(squares / sums.n);
+    }
 }
 
 /* Normalising turns v into (v - (offset + x slope_x + y slope_y)) scale. */

@@ -144,6 +144,12 @@ static void deviation_cases(const case_walk *walk, lengths l) {
 void normalize_cases(const case_walk *walk) {
     const lengths l = lengths_for(walk->shape);
     CASE("invert", .steps = {INVERT}, .core = true);
+    if (pixels_of(walk->shape) > 1) {
+        CASE("particle", .data = DATA_DUSTY, .steps = {PARTICLE_STATISTICS(l.particle)},
+             .core = true);
+        CASE("particle/own", .data = DATA_DETECTOR, .wild_geometry = true,
+             .steps = {PARTICLE_STATISTICS(l.particle, .per_image = OWN_CIRCLE)});
+    }
     if (has_room_to_normalize(walk->shape)) {
         CASE("statistics", .steps = {STATISTICS(l.particle)}, .core = true);
         CASE("statistics/own", .steps = {STATISTICS(l.particle, .per_image = OWN_CIRCLE)});
@@ -152,6 +158,8 @@ void normalize_cases(const case_walk *walk) {
         CASE("statistics", .steps = {STATISTICS(0, .no_ramp = 1)}, .core = true);
     }
     if (l.tube > 0) {
+        CASE("particle/tube",
+             .steps = {PARTICLE_STATISTICS(HELIX, .per_image = CRK_PER_IMAGE_ANGLES)});
         CASE("normalize/tube", .steps = {NORMALIZE(HELIX)});
         CASE("normalize/tube-own", .steps = {NORMALIZE(HELIX, DUST, .per_image = OWN_ALL)},
              .data = DATA_DUSTY);
@@ -276,6 +284,7 @@ static void raw_count_cases(const case_walk *walk, lengths l) {
     COUNTS("counts/own", .steps = {BFACTOR(30), NORMALIZE(l.particle, .per_image = OWN_CIRCLE)});
     COUNTS("counts/measured", .steps = {SMOOTH, BACKGROUND(CIRCLE), STATISTICS(l.particle),
                                         MASK(CIRCLE, .fill = CRK_FILL_NOISE), NORMALIZE(2)});
+    COUNTS("counts/particle", .steps = {SMOOTH, PARTICLE_STATISTICS(l.particle), NORMALIZE(2)});
     COUNTS("counts/cropped", .steps = {SMOOTH, WINDOW(s.nx - 1, s.ny, s.nz), NORMALIZE(2)});
     COUNTS("counts/padded", .steps = {SMOOTH, WINDOW(s.nx + 2, s.ny, s.nz), PARTICLE});
     COUNTS("counts/constant-fill",

@@ -81,6 +81,8 @@ case_family oblong_resize_cases;
     }
 #define STATISTICS(...)                                                                            \
     { .kind = CRK_STEP_STATISTICS, .radius = __VA_ARGS__ }
+#define PARTICLE_STATISTICS(...)                                                                   \
+    { .kind = CRK_STEP_PARTICLE_STATISTICS, .radius = __VA_ARGS__ }
 #define NORMALIZE(...)                                                                             \
     { .kind = CRK_STEP_NORMALIZE, .radius = __VA_ARGS__ }
 #define INVERT                                                                                     \

@@ -1,4 +1,5 @@
 /* Comparisons. Each is written so that a NaN fails it, and names the first thing that differs. */
+#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -104,6 +105,8 @@ static bool compare_result(const outcome *o, const outcome *other, int64_t image
     const crk_result *a = &o->results[image * o->f->step_count + step];
     const crk_result *b = &other->results[image * o->f->step_count + step];
     const double value = m.pixels * (m.in_deviations ? fmax(1, b->residual) : 1);
+    /* These two are pixels, which are floats even where they are raw counts. */
+    const double range = value + FLT_EPSILON * fmax(fabs(b->minimum), fabs(b->maximum));
     /* A slope is judged by what it does at the side of the box. */
     const crk_shape shape = o->f->output;
     const struct {
@@ -121,6 +124,8 @@ static bool compare_result(const outcome *o, const outcome *other, int64_t image
         {"ramp_x", a->ramp_x, b->ramp_x, 2 * value / (double)shape.nx},
         {"ramp_y", a->ramp_y, b->ramp_y, 2 * value / (double)shape.ny},
         {"ramp_offset", a->ramp_offset, b->ramp_offset, value},
+        {"minimum", a->minimum, b->minimum, range},
+        {"maximum", a->maximum, b->maximum, range},
         {"background value", o->background_values[image], other->background_values[image], value},
     };
     size_t i = 0;

@@ -254,7 +254,8 @@ static void add_step(fixture *f, crk_step *step) {
                           step->kind == CRK_STEP_NOISE_SPECTRUM ||
                           step->kind == CRK_STEP_AMPLITUDE_SPECTRUM;
     f->only_measures &= step->kind == CRK_STEP_BACKGROUND || step->kind == CRK_STEP_STATISTICS ||
-                        step->kind == CRK_STEP_FSC || spectrum;
+                        step->kind == CRK_STEP_PARTICLE_STATISTICS || step->kind == CRK_STEP_FSC ||
+                        spectrum;
     f->shells = spectrum ? crk_shell_count(f->output) : f->shells;
     if (step->kind == CRK_STEP_FSC) {
         f->curve_values = CRK_FSC_CURVES * (f->output.nx / 2 + 1);

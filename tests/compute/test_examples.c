@@ -121,6 +121,15 @@ static void normalization(crk_options options) {
     e = run_example(options, oblong, (crk_step)NORMALIZE(10, .no_ramp = 1), pattern);
     FIGURE(e, e->o.pixels[0], -1.742454);
     example_free(e);
+
+    e = run_example(options, oblong, (crk_step)PARTICLE_STATISTICS(10), pattern);
+    result = e->o.results;
+    FIGURE(e, result->coverage.inside, 317);
+    FIGURE(e, result->mean, 10.203864);
+    FIGURE(e, result->deviation, 5.044673);
+    FIGURE(e, result->minimum, -3.125);
+    FIGURE(e, result->maximum, 23.875);
+    example_free(e);
 }
 
 static void filters(crk_options options) {

@@ -132,6 +132,8 @@ static void check_reading(crk_options options) {
         {BACKGROUND(4), MIDDLE, true, false, false},
         {STATISTICS(4), MIDDLE, true, false, false},
         {STATISTICS(4), CORNER, true, false, true},
+        {PARTICLE_STATISTICS(4), MIDDLE, true, false, true},
+        {PARTICLE_STATISTICS(4), CORNER, true, false, true},
         {NORMALIZE(4), MIDDLE, true, false, true},
         {LOWPASS(4), MIDDLE, true, false, true},
         {MAKE_MASK(0), MIDDLE, true, false, true},

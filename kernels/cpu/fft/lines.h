@@ -85,7 +85,7 @@ INLINE row_set coefficients_of(const crk_cpu_fft_tables *plan, const outer_line 
 
 /* A table's values at a vector of shells. */
 INLINE floats look_up(const float *row, const int32_t *shells) {
-    floats values;
+    floats values = {0};
     UNROLLED for (int lane = 0; lane < WIDTH; lane++) {
         values[lane] = row[shells[lane]];
     }

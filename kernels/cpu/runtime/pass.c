@@ -1,4 +1,5 @@
 /* Cuts a pass into parts, runs them on one thread or on several, and adds them up in order. */
+#include <math.h>
 #include <stdatomic.h>
 
 #include "kernels/cpu/cpu.h"
@@ -52,6 +53,8 @@ static void add_part(const crk_cpu_part *part, crk_record *record, crk_cpu_sums 
     sums->dd += part->sums.dd;
     sums->xd += part->sums.xd;
     sums->yd += part->sums.yd;
+    sums->minimum = part->sums.minimum < sums->minimum ? part->sums.minimum : sums->minimum;
+    sums->maximum = part->sums.maximum > sums->maximum ? part->sums.maximum : sums->maximum;
 }
 
 int64_t crk_cpu_part_items(int64_t items, int64_t item_pixels) {
@@ -67,7 +70,7 @@ crk_cpu_sums crk_cpu_pass(const crk_cpu_image *image, crk_cpu_loop *loop, const 
     if (shared) {
         run_shared(&self);
     }
-    crk_cpu_sums sums = {0};
+    crk_cpu_sums sums = {.minimum = INFINITY, .maximum = -INFINITY};
     for (int64_t number = 0; number < self.parts; number++) {
         crk_cpu_part part;
         if (!shared) {

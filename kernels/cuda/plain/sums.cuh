@@ -13,15 +13,29 @@ static inline __device__ double *crk_block_sums(const crk_plain_arguments &a, in
     return a.block_sums + (image * CRK_MOST_SUMS + which) * a.summing_blocks;
 }
 
+/* The ways to join two shares. */
+struct crk_add {
+    __device__ double operator()(double a, double b) const {
+        return a + b;
+    }
+};
+
+struct crk_take_greater {
+    __device__ double operator()(double a, double b) const {
+        return fmax(a, b);
+    }
+};
+
 /* Every thread of the block calls this, with its own share. */
+template <class Join = crk_add>
 static inline __device__ void crk_sum_over_block(const crk_plain_arguments &a, int which,
-                                                 double share) {
+                                                 double share, Join join = {}) {
     __shared__ double shares[1024];
     shares[threadIdx.x] = share;
     for (unsigned half = 512; half > 0; half /= 2) {
         __syncthreads();
         if (threadIdx.x < half && threadIdx.x + half < blockDim.x) {
-            shares[threadIdx.x] += shares[threadIdx.x + half];
+            shares[threadIdx.x] = join(shares[threadIdx.x], shares[threadIdx.x + half]);
         }
     }
     if (threadIdx.x == 0) {
@@ -30,11 +44,12 @@ static inline __device__ void crk_sum_over_block(const crk_plain_arguments &a, i
     __syncthreads();
 }
 
+template <class Join = crk_add>
 static inline __device__ double crk_sum_over_image(const crk_plain_arguments &a, int64_t image,
-                                                   int which) {
-    double sum = 0;
-    for (int block = 0; block < a.summing_blocks; block++) {
-        sum += crk_block_sums(a, image, which)[block];
+                                                   int which, Join join = {}) {
+    double sum = crk_block_sums(a, image, which)[0];
+    for (int block = 1; block < a.summing_blocks; block++) {
+        sum = join(sum, crk_block_sums(a, image, which)[block]);
     }
     return sum;
 }

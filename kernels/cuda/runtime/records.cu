@@ -12,17 +12,21 @@ __global__ void crk_publish_kernel(const crk_publish_arguments a) {
     for (int64_t i = crk_first_index(); i < a.job.count * a.steps; i += crk_grid_size()) {
         const void *records = crk_operand_of(&a.job, CRK_OPERAND_RECORDS, i / a.steps);
         const crk_result result = crk_result_of((const char *)records, a.views[i % a.steps]);
-        /* The caller's crk_result is at least the first release's, which this one is. */
+        /* The caller's crk_result may be an older and shorter one, or a newer and longer. */
+        uint64_t words[sizeof result / 8];
+        memcpy(words, &result, sizeof result);
         char *theirs = a.job.operands[CRK_OPERAND_DEVICE_RESULTS].first + i * a.result_size;
-        *(crk_result *)theirs = result;
+#pragma unroll
+        for (int64_t word = 0; word < (int64_t)sizeof result / 8; word++) {
+            if (word < a.result_size / 8) {
+                ((uint64_t *)theirs)[word] = words[word];
+            }
+        }
         for (int64_t byte = sizeof result; byte < a.result_size; byte++) {
             theirs[byte] = 0;
         }
     }
 }
-
-static_assert(offsetof(crk_result, reserved) + sizeof(uint32_t) == sizeof(crk_result),
-              "crk_publish_kernel must cut a grown crk_result to the caller's size");
 
 crk_status crk_record_log::prepare(crk_context *context) {
     program = context->program;
