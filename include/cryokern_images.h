@@ -20,14 +20,18 @@ typedef enum crk_format {
     CRK_FORMAT_AUTO = 0,
     CRK_FORMAT_MRC = 1,
     CRK_FORMAT_TIFF = 2,
-    CRK_FORMAT_STAR = 3
+    CRK_FORMAT_STAR = 3,
+    CRK_FORMAT_CS = 4 /* a cryoSPARC table */
 } crk_format;
 
 /* By the name alone, in either case and less any ".gz": TIFF for .tif and .tiff, STAR for .star,
- * and otherwise MRC. A reader goes by the contents instead. */
+ * CS for .cs, and otherwise MRC. A reader goes by the contents instead. */
 CRK_API crk_format crk_format_of_name(const char *path);
 
-/* "auto", "MRC", "TIFF" or "STAR". Never NULL. */
+/* Whether that is a table of particles, STAR or cryoSPARC, and so a file for crk_star_open(). */
+CRK_API int crk_names_table(const char *path);
+
+/* "auto", "MRC", "TIFF", "STAR" or "cryoSPARC". Never NULL. */
 CRK_API const char *crk_format_name(crk_format format);
 
 /* How a pixel is stored. Those up to CRK_PIXEL_UINT16 can be written, but uint8 only to TIFF. */

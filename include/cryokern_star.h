@@ -169,6 +169,20 @@ static inline crk_star_target crk_star_target_of(const char *name) {
 CRK_API crk_status crk_star_write(const crk_star *star, const crk_star_target *targets,
                                   size_t target_count, crk_output *output);
 
+/* Copies the table to `output`, which the caller then commits, less the rows whose byte of `keep`
+ * is 0. The rows go on naming the same images, and no stack is written. A path that would not lead
+ * to its stack from the output's folder is replaced by one that does, with a warning. Refuses to
+ * keep no row. After a failure `output` cannot be committed.
+ *
+ * After this or crk_star_write(), the commit of a cryoSPARC table also puts its .csg file beside
+ * it, both or neither; the caller has nothing more to do. */
+CRK_API crk_status crk_star_write_rows(const crk_star *star, const uint8_t *keep,
+                                       crk_output *output);
+
+/* Refuses a name under which those two would not write the table, so that a program can tell before
+ * its work: the table's own file, a name of another format, or one that ends in .gz. */
+CRK_API crk_status crk_star_check_output(const crk_star *star, const char *path);
+
 /* ---- Other STAR files ------------------------------------------------------------------------ */
 
 /* Reads a detector's MTF as `count` pairs of _rlnResolutionInversePixel and _rlnMtfValue, for

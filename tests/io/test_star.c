@@ -311,3 +311,45 @@ Test(star, a_million_shuffled_rows_round_trip_in_seconds) {
         cr_assert_str_eq(stack_at(i).name, targets[i].name);
     }
 }
+
+static crk_status write_rows_to(const char *path, const uint8_t *keep) {
+    crk_output *output = NULL;
+    OK(crk_output_create(&output, path));
+    const crk_status status = crk_star_write_rows(star, keep, output);
+    cr_assert(status != CRK_OK || crk_output_commit(output) == CRK_OK);
+    crk_output_close(output);
+    return status;
+}
+
+Test(star, a_subset_keeps_all_but_the_dropped_rows) {
+    OK(parse(OPTICS ROWS));
+    OK(write_rows_to("out.star", (const uint8_t[]){0, 1, 7}));
+    cr_assert_str_eq(get_file("out.star", NULL), OPTICS ROWS_HEAD
+                     "'it's #1' \"2@my dir/b@c.mrcs\" 7 -4e1\nx#y 08@a.mrcs 3 nan\n\n");
+    REFUSED(write_rows_to("none.star", (const uint8_t[]){0, 0, 0}), CRK_ERROR_ARGUMENT, "none.star",
+            "3 rows", "at least one");
+    REFUSED(write_rows_to("in.star", (const uint8_t[]){1, 0, 0}), CRK_ERROR_ARGUMENT, "same file");
+    cr_assert_eq(files_here(), 2);
+}
+
+Test(star, a_subset_in_another_folder_leads_to_the_same_stacks) {
+    cr_assert(mkdir("old", 0777) == 0 && mkdir("new", 0777) == 0);
+    const char *stacks[] = {"old/beside.mrcs", "old/marked.mrcs", "project.mrcs",
+                            "new/beside.mrcs"};
+    for (size_t i = 0; i < COUNT_OF(stacks); i++) {
+        save_stack(stacks[i], 8, 3, 1.5);
+    }
+    const char *table = NAMES "3@beside.mrcs:mrcs\n2@>marked.mrcs\n2@project.mrcs\n1@lost.mrcs\n";
+    const uint8_t all[] = {1, 1, 1, 1};
+    put_text("old/in.star", table);
+    OK(reopen("old/in.star", NULL));
+    OK(write_rows_to("old/out.star", all));
+    MENTIONS(get_file("old/out.star", NULL), table + strlen(NAMES));
+    cr_assert_null(crk_star_warning(star, 0));
+
+    OK(write_rows_to("new/out.star", all));
+    MENTIONS(get_file("new/out.star", NULL), "\n000003@../old/beside.mrcs:mrcs\n"
+                                             "000002@>../old/marked.mrcs\n"
+                                             "2@project.mrcs\n1@lost.mrcs\n");
+    MENTIONS(crk_star_warning(star, 0), "old/in.star", "new/out.star", "beside the input");
+}

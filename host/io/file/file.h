@@ -56,6 +56,10 @@ size_t crk_split_index(const char *name, int64_t *number);
 /* `name` as seen from the folder that holds `path`, for the caller to free; NULL without memory. */
 char *crk_path_beside(const char *path, const char *name);
 
+/* The way to `path` from the folder that holds `start`, after `prefix`, for the caller to free.
+ * That folder must exist. A symbolic link at `path` itself is not followed. */
+crk_status crk_path_from(const char *start, const char *path, const char *prefix, char **way);
+
 /* The absolute name, free of symbolic links, that a file created at `path` would have, for the
  * caller to free. NULL with errno set if its folder cannot be reached. */
 char *crk_resolve_path(const char *path);

@@ -26,12 +26,20 @@ crk_format crk_format_of_name(const char *path) {
     if (path != NULL && (crk_has_extension(path, ".tif") || crk_has_extension(path, ".tiff"))) {
         return CRK_FORMAT_TIFF;
     }
+    if (path != NULL && crk_has_extension(path, ".cs")) {
+        return CRK_FORMAT_CS;
+    }
     return path != NULL && crk_has_extension(path, ".star") ? CRK_FORMAT_STAR : CRK_FORMAT_MRC;
 }
 
+int crk_names_table(const char *path) {
+    const crk_format format = crk_format_of_name(path);
+    return format == CRK_FORMAT_STAR || format == CRK_FORMAT_CS;
+}
+
 const char *crk_format_name(crk_format format) {
-    static const char *const names[] = {"auto", "MRC", "TIFF", "STAR"};
-    return (unsigned)format <= CRK_FORMAT_STAR ? names[format] : "unknown";
+    static const char *const names[] = {"auto", "MRC", "TIFF", "STAR", "cryoSPARC"};
+    return (unsigned)format <= CRK_FORMAT_CS ? names[format] : "unknown";
 }
 
 const char *crk_format_suffix(const char *name) {
@@ -60,6 +68,43 @@ char *crk_path_beside(const char *path, const char *name) {
     const int folder = slash == NULL || name[0] == '/' ? 0 : (int)(slash - path) + 1;
     char *joined = NULL;
     return asprintf(&joined, "%.*s%s", folder, path, name) < 0 ? NULL : joined;
+}
+
+/* The absolute name of the folder that holds `path`, ending in a slash. One that does not exist is
+ * taken as it is spelt, from the nearest above it that does. */
+static bool folder_of(const char *path, char folder[PATH_MAX]) {
+    const size_t length = (size_t)(basename(path) - path);
+    for (size_t end = length + 1; end-- > 0;) {
+        char head[PATH_MAX], real[PATH_MAX];
+        if ((end == 0 || path[end - 1] == '/') &&
+            snprintf(head, sizeof head, "%.*s.", (int)end, path) < PATH_MAX &&
+            realpath(head, real) != NULL) {
+            errno = ENAMETOOLONG;
+            return snprintf(folder, PATH_MAX, "%s/%.*s", real[1] == '\0' ? "" : real,
+                            (int)(length - end), path + end) < PATH_MAX;
+        }
+    }
+    return false;
+}
+
+crk_status crk_path_from(const char *start, const char *path, const char *prefix, char **way) {
+    char from[PATH_MAX], to[PATH_MAX];
+    if (!folder_of(start, from) || !folder_of(path, to)) {
+        return CRK_FILE_FAILURE("find the way to", path);
+    }
+    size_t shared = 0;
+    for (size_t i = 0; from[i] != '\0' && from[i] == to[i]; i++) {
+        shared = from[i] == '/' ? i + 1 : shared;
+    }
+    char up[2 * PATH_MAX] = "", *end = up; /* each part of `from` takes at least two bytes */
+    for (const char *at = strchr(from + shared, '/'); at != NULL; at = strchr(at + 1, '/')) {
+        end = stpcpy(end, "../");
+    }
+    if (asprintf(way, "%s%s%s%s", prefix, up, to + shared, basename(path)) < 0) {
+        *way = NULL;
+        return CRK_OUT_OF_MEMORY("a file name");
+    }
+    return CRK_OK;
 }
 
 /* Unlike realpath(), this follows a link whose target does not exist yet. */

@@ -7,7 +7,7 @@
 
 /* ---- Targets --------------------------------------------------------------------------------- */
 
-static crk_status check_name(const char *name, bool whole_file) {
+crk_status crk_check_stack_name(const char *name, bool whole_file) {
     int64_t number = 0;
     if (crk_quote_for(name, whole_file) == NULL ||
         (whole_file && crk_split_index(name, &number) > 0)) {
@@ -42,10 +42,10 @@ static crk_status read_target(const crk_star *star, const crk_star_target *targe
     }
     target->scale = target->scale == 0 ? 1 : target->scale;
     target->whole_file |= stack->whole_file;
-    CRK_TRY(check_name(target->name, target->whole_file));
+    CRK_TRY(crk_check_stack_name(target->name, target->whole_file));
     return target->original == NULL || CRK_HAS(star->fields, CRK_FIELD_ORIGINAL_NAME)
                ? CRK_OK
-               : check_name(target->original, stack->whole_file);
+               : crk_check_stack_name(target->original, stack->whole_file);
 }
 
 crk_change crk_change_of_row(const crk_changes *changes, const crk_particle *row) {
@@ -212,6 +212,10 @@ crk_status crk_changes_plan(crk_changes *changes, const crk_star *star,
 }
 
 void crk_changes_free(crk_changes *changes) {
+    for (int64_t i = 0; i < changes->name_count; i++) {
+        free(changes->names[i]);
+    }
+    free(changes->names);
     free(changes->targets);
     free(changes->size_rows);
 }

@@ -18,6 +18,11 @@ typedef struct crk_changes {
     crk_change *size_rows;
     bool applies;                    /* to any row */
     crk_fields for_rows, for_groups; /* the columns that these must have */
+
+    /* Of a subset; otherwise zeros. Its targets have no name where the old one stays. */
+    const uint8_t *keep;
+    char **names; /* the memory of the targets' names */
+    int64_t name_count;
 } crk_changes;
 
 /* change.c: checks the caller's targets. Whatever the status, call crk_changes_free(). */
@@ -25,6 +30,13 @@ crk_status crk_changes_plan(crk_changes *changes, const crk_star *star,
                             const crk_star_target *targets);
 void crk_changes_free(crk_changes *changes);
 crk_change crk_change_of_row(const crk_changes *changes, const crk_particle *row);
+
+/* change.c: refuses a name that a STAR file cannot hold. */
+crk_status crk_check_stack_name(const char *name, bool whole_file);
+
+/* subset.c: the other way to plan, for crk_star_write_rows() to a table at `path`. */
+crk_status crk_changes_plan_subset(crk_changes *changes, const crk_star *star, const uint8_t *keep,
+                                   const char *path);
 
 /* unchanged.c: refuses, or warns of, what a table says that cannot follow its images. */
 crk_status crk_check_unchanged(const crk_star *star, const crk_changes *changes);

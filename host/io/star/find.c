@@ -62,6 +62,7 @@ crk_status crk_star_compare_names(crk_star *star) {
 /* ---- The search ------------------------------------------------------------------------------ */
 
 typedef struct {
+    const char *table; /* the path of the table, or of a copy of it */
     char *found, *rival;
     crk_notes tried;
     bool ambiguous; /* a match in --stack-dir could as well be another of the table's stacks */
@@ -73,7 +74,7 @@ static bool exists(const char *name) {
            access(path, F_OK) == 0;
 }
 
-static bool are_one_file(const char *a, const char *b) {
+bool crk_one_stack(const char *a, const char *b) {
     char first[PATH_MAX], second[PATH_MAX];
     (void)snprintf(first, sizeof first, "%.*s", (int)crk_path_length(a), a);
     (void)snprintf(second, sizeof second, "%.*s", (int)crk_path_length(b), b);
@@ -91,7 +92,7 @@ static crk_status try_place(search *self, char *name) {
     } else if (self->found == NULL) {
         self->found = name;
         return CRK_OK;
-    } else if (self->rival == NULL && !are_one_file(self->found, name)) {
+    } else if (self->rival == NULL && !crk_one_stack(self->found, name)) {
         self->rival = name;
         return CRK_OK;
     }
@@ -131,8 +132,8 @@ static crk_status try_places(const crk_star *star, const crk_stack *stack, searc
     CRK_TRY(has_folder && name[0] != '/' ? try_place(self, in_folder(star->stack_dir, name))
                                          : CRK_OK);
     CRK_TRY(has_folder ? try_ends(star, stack, self) : CRK_OK);
-    CRK_TRY(try_place(self, marked ? crk_path_beside(star->path, name) : strdup(name)));
-    return try_place(self, marked ? strdup(name) : crk_path_beside(star->path, name));
+    CRK_TRY(try_place(self, marked ? crk_path_beside(self->table, name) : strdup(name)));
+    return try_place(self, marked ? strdup(name) : crk_path_beside(self->table, name));
 }
 
 /* RELION's paths start at the project's folder, which lies somewhere above the STAR file. Returns
@@ -172,7 +173,7 @@ static void describe_missing(const crk_star *star, const crk_stack *stack, int64
 
 crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line,
                                char **found, char **rival) {
-    search self = {.tried = CRK_NO_NOTES};
+    search self = {.table = star->path, .tried = CRK_NO_NOTES};
     crk_status status = try_places(star, stack, &self);
     if (status == CRK_OK && self.found == NULL) {
         describe_missing(star, stack, line, &self);
@@ -181,5 +182,15 @@ crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int
     crk_notes_free(&self.tried);
     *found = self.found;
     *rival = self.rival;
+    return status;
+}
+
+crk_status crk_star_seek_stack(const crk_star *star, const char *table, const crk_stack *stack,
+                               char **found) {
+    search self = {.table = table, .tried = CRK_NO_NOTES};
+    const crk_status status = try_places(star, stack, &self);
+    crk_notes_free(&self.tried);
+    free(self.rival);
+    *found = self.found;
     return status;
 }

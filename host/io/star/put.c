@@ -33,7 +33,13 @@ crk_status crk_put_value(const crk_copier *copy, const crk_label *label, crk_tok
     const crk_particle *row = copy->particle;
     if (row != NULL && label->field == copy->star->name_field) {
         const crk_star_target *target = &copy->changes->targets[row->stack];
-        put_name(copy, target->whole_file ? -1 : row->position, target->name, "");
+        if (copy->changes->keep == NULL) {
+            put_name(copy, target->whole_file ? -1 : row->position, target->name, "");
+        } else if (target->name != NULL) {
+            put_name(copy, row->image, target->name, "");
+        } else {
+            crk_put_token(copy->out, token);
+        }
         return CRK_OK;
     }
     if (label->field == CRK_FIELD_PREMULTIPLIED && copy->changes->targets[0].premultiplied) {

@@ -115,4 +115,11 @@ crk_status crk_star_compare_names(crk_star *star);
 crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line,
                                char **found, char **rival);
 
+/* find.c: the same search as if the table were at `table`. *found is NULL if there is no match. */
+crk_status crk_star_seek_stack(const crk_star *star, const char *table, const crk_stack *stack,
+                               char **found);
+
+/* find.c: whether two names that were found lead to one file. */
+bool crk_one_stack(const char *a, const char *b);
+
 #endif

@@ -28,6 +28,7 @@ static crk_status begin_row(crk_copier *copy) {
         copy->particle = &star->rows[copy->rows_done++];
         copy->wanted = copy->changes->for_rows;
         row->change = crk_change_of_row(copy->changes, copy->particle);
+        row->change.dropped = copy->changes->keep && !copy->changes->keep[copy->rows_done - 1];
         row->values = star->pair_values;
         row->fields = star->fields | copy->wanted;
     } else if (copy->size_rows_done < star->size_row_count &&
@@ -221,18 +222,22 @@ static crk_status rehearse(const crk_star *star, const crk_changes *changes) {
     return status;
 }
 
+crk_status crk_star_check_output(const crk_star *star, const char *path) {
+    CRK_REQUIRE(star != NULL && path != NULL);
+    if (crk_same_file(path, star->absolute_path)) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_OVERWRITES_INPUT, path, star->path);
+    }
+    return crk_ends_with(path, ".gz") ? CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_NOT_COMPRESSED, path)
+                                      : CRK_OK;
+}
+
 static crk_status fill_output(const crk_star *star, const crk_changes *changes,
                               crk_output *output) {
     const char *path = output->file.path;
     if (output->stream == NULL) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_COMMITTED, path);
     }
-    if (crk_same_file(output->file.target, star->absolute_path)) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_OVERWRITES_INPUT, path, star->path);
-    }
-    if (crk_ends_with(path, ".gz")) {
-        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_NOT_COMPRESSED, path);
-    }
+    CRK_TRY(crk_star_check_output(star, path));
     return copy_file(star, changes, output->stream);
 }
 
@@ -251,6 +256,20 @@ crk_status crk_star_write(const crk_star *star, const crk_star_target *targets, 
     } else if (status == CRK_OK && could_fail(star, &changes)) {
         status = rehearse(star, &changes);
     }
+    crk_changes_free(&changes);
+    return status;
+}
+
+crk_status crk_star_write_rows(const crk_star *star, const uint8_t *keep, crk_output *output) {
+    CRK_REQUIRE(star != NULL && keep != NULL && output != NULL);
+    crk_changes changes = {0};
+    crk_status status =
+        star->points == NULL
+            ? crk_changes_plan_subset(&changes, star, keep, output->file.path)
+            : CRK_FAIL(CRK_ERROR_ARGUMENT, "the boxes of %s are yet to be cut; extract them first",
+                       star->path);
+    status = status == CRK_OK ? fill_output(star, &changes, output) : status;
+    output->spoilt |= status != CRK_OK;
     crk_changes_free(&changes);
     return status;
 }
