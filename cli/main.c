@@ -18,6 +18,7 @@ static const struct {
     {"make-mask", command_make_mask, "make a soft mask from a map"},
     {"postprocess", command_postprocess,
      "measure the FSC of two half maps, and sharpen their mean"},
+    {"relion-job", NULL, "run one of these as an External job of RELION"}, /* see main() */
     {"info", command_info, "say what a file holds and how it will be read"},
     {"simulate", command_simulate, "write seeded test particles or a test map"},
     {"selftest", command_selftest, "check every kernel on this machine against the reference"},
@@ -54,7 +55,7 @@ static int dispatch(int argc, char **argv) {
         return EXIT_DONE;
     }
     for (int i = 0; i < COMMAND_COUNT; i++) {
-        if (strcmp(name, commands[i].name) != 0) {
+        if (!commands[i].run || strcmp(name, commands[i].name) != 0) {
             continue;
         }
         if (this_rank().size > 1 && commands[i].run != command_process &&
@@ -74,7 +75,7 @@ static int dispatch(int argc, char **argv) {
     return EXIT_USAGE;
 }
 
-int main(int argc, char **argv) {
+static int run_tool(int argc, char **argv) {
     watch_signals();
     start_ranks(&argc, &argv);
     int status = dispatch(argc - 1, argv + 1);
@@ -85,4 +86,10 @@ int main(int argc, char **argv) {
         status = EXIT_FAILED;
     }
     return finish_ranks(status);
+}
+
+/* relion-job forks, so it must come before any thread or MPI has started. */
+int main(int argc, char **argv) {
+    const bool for_relion = argc > 1 && strcmp(argv[1], "relion-job") == 0;
+    return for_relion ? command_relion_job(argc, argv, run_tool) : run_tool(argc, argv);
 }

@@ -14,4 +14,7 @@ int command_info(int argc, char **argv);
 int command_simulate(int argc, char **argv);
 int command_selftest(int argc, char **argv);
 
+/* This one takes the whole command line, and has `tool` run another in a child process. */
+int command_relion_job(int argc, char **argv, int (*tool)(int argc, char **argv));
+
 #endif
