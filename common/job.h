@@ -26,6 +26,7 @@ CRK_INLINE int crk_poison_of(crk_audit_run run) {
 typedef struct crk_job {
     int64_t count;
     int64_t first_image; /* as in crk_batch */
+    uint64_t seed;       /* the batch's, or else the plan's */
     crk_array operands[CRK_OPERANDS];
     crk_audit_run audit;
 
@@ -79,6 +80,11 @@ CRK_INLINE const float *crk_input_of(const crk_job *job, int64_t image) {
 
 CRK_INLINE float *crk_output_of(const crk_job *job, int64_t image) {
     return crk_floats_of(job, CRK_OPERAND_OUTPUT, image);
+}
+
+/* The first image of an operand, or NULL where a job has float16 in its place, or nothing. */
+CRK_INLINE float *crk_first_floats(const crk_job *job, crk_operand_id id) {
+    return (float *)job->operands[id].first;
 }
 
 /* What keys an image's random numbers. */

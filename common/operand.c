@@ -13,4 +13,8 @@ const crk_operand crk_operands[CRK_BATCH_OPERANDS] = {
     [CRK_OPERAND_SPECTRA] = {FIELD(spectra), CRK_WRITTEN, CRK_OPERAND_SPECTRA, true},
     [CRK_OPERAND_PARTNERS] = {FIELD(partners), CRK_READ, CRK_OPERAND_PARTNERS, false},
     [CRK_OPERAND_CURVES] = {FIELD(curves), CRK_WRITTEN, CRK_OPERAND_CURVES, false},
+    [CRK_OPERAND_FLOAT16_INPUT] = {FIELD(float16_input), CRK_READ, CRK_OPERAND_FLOAT16_INPUT,
+                                   false},
+    [CRK_OPERAND_FLOAT16_OUTPUT] = {FIELD(float16_output), CRK_WRITTEN, CRK_OPERAND_FLOAT16_INPUT,
+                                    false},
 };

@@ -20,6 +20,8 @@ typedef enum crk_operand_id {
     CRK_OPERAND_SPECTRA,
     CRK_OPERAND_PARTNERS,
     CRK_OPERAND_CURVES,
+    CRK_OPERAND_FLOAT16_INPUT,
+    CRK_OPERAND_FLOAT16_OUTPUT,
     CRK_BATCH_OPERANDS,
 
     /* The library's own. They start in host memory, and the CUDA back end keeps its own copies. */

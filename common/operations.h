@@ -20,6 +20,7 @@
     X(FSC, fsc)       /* transforms a half, and keeps that or correlates it with the other */      \
     X(WINDOW, window) /* also shifts, and cuts boxes from a micrograph */                          \
     X(INVERT, invert)                                                                              \
+    X(FLOAT16, float16)   /* converts the batch's input before all else, or its output after */    \
     X(DISTANCE, distance) /* thresholds, then extends the solid set or gives it a soft edge */
 
 #define CRK_ENUMERATE(NAME, name) CRK_OP_##NAME,

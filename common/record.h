@@ -88,6 +88,9 @@ CRK_INLINE crk_result crk_result_of(const char *records, crk_view view) {
         result.dust = lead->dust;
         result.flags |= lead->flags & CRK_FLAG_NONFINITE;
     }
+    if (view.float16_offset > 0) {
+        result.flags |= crk_record_at(records, view.float16_offset)->flags;
+    }
     return result;
 }
 

@@ -227,6 +227,9 @@ typedef struct crk_stage {
 
     crk_fsc_part fsc;
 
+    /* Float16. The stage that makes the batch's float16_output leaves the images as they are. */
+    bool to_float16;
+
     /* Distance transforms */
     bool softens; /* rather than extends, which writes 0 or 1 */
     double threshold;
@@ -280,8 +283,9 @@ CRK_INLINE bool crk_fill_has_image(crk_fill fill) {
     return fill == CRK_FILL_IMAGES || fill == CRK_FILL_COLORED;
 }
 
-/* A step makes at most two stages, but for an FSC, which is alone and makes eight. */
-enum { CRK_MAX_STAGES = 2 * CRK_MAX_STEPS };
+/* A step makes at most two stages, but for an FSC, which is alone and makes eight. Two more may
+ * convert from and to float16. */
+enum { CRK_MAX_STAGES = 2 * CRK_MAX_STEPS + 2 };
 
 /* Which of a record's values a step reports. */
 typedef enum crk_view_values {
@@ -299,6 +303,7 @@ typedef struct crk_view {
     int lead_stage; /* an earlier stage of the same step, or -1 */
     crk_view_values values;
     int64_t record_offset, lead_offset; /* of those two stages */
+    int64_t float16_offset; /* for the last step, that of a conversion after it; otherwise 0 */
 } crk_view;
 
 typedef struct crk_program {

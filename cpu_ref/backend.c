@@ -71,16 +71,16 @@ static bool run_image(const reference *self, const crk_job *whole, int64_t index
     const crk_job job = crk_job_part(whole, index, 1);
     const int64_t input_pixels = crk_pixels(self->program->input);
     const int64_t output_pixels = crk_pixels(self->program->output);
-    const float *input = crk_input_of(&job, 0);
-    float *output = crk_has_operand(&job, CRK_OPERAND_OUTPUT) ? crk_output_of(&job, 0) : NULL;
+    const float *input = crk_first_floats(&job, CRK_OPERAND_INPUT);
+    float *output = crk_first_floats(&job, CRK_OPERAND_OUTPUT);
     crk_ref_image image = {.options = &self->program->options,
                            .pixels = crk_ref_alloc(input_pixels),
                            .in_place = crk_is_shared(&job, CRK_OPERAND_OUTPUT)};
     if (image.pixels == NULL) {
         return false;
     }
-    /* An extraction reads its box from the micrograph itself. */
-    for (int64_t i = 0; job.operands[CRK_OPERAND_INPUT].whole == 0 && i < input_pixels; i++) {
+    /* An extraction and a conversion from float16 read their own input. */
+    for (int64_t i = 0; job.operands[CRK_OPERAND_INPUT].stride > 0 && i < input_pixels; i++) {
         image.pixels[i] = input[i];
     }
     const bool done = run_stages(self, &job, &image);

@@ -4,7 +4,7 @@
 #include "cpu_ref/reference.h"
 
 static philox4x32_ctr_t words_of(const crk_ref_image *image, uint32_t stream, uint64_t group) {
-    const uint64_t seed = image->options->seed;
+    const uint64_t seed = image->job.seed;
     const uint64_t number = (uint64_t)crk_key_of(&image->job, 0);
     const philox4x32_key_t key = {{(uint32_t)seed, (uint32_t)(seed >> 32)}};
     const philox4x32_ctr_t counter = {{(uint32_t)group, (uint32_t)(group >> 32) + (stream << 24),

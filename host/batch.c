@@ -22,14 +22,6 @@ static crk_status check_count(const crk_program *program, const crk_batch *batch
     return CRK_OK;
 }
 
-static bool only_measures(const crk_program *program) {
-    bool writes = false;
-    for (int stage = 0; stage < program->stage_count; stage++) {
-        writes |= program->stages[stage].writes;
-    }
-    return program->stage_count > 0 && !writes;
-}
-
 /* An array that no step uses is left out. */
 static crk_status read_operand(const crk_program *program, const crk_batch *batch, int id,
                                crk_array *array) {
@@ -38,7 +30,7 @@ static crk_status read_operand(const crk_program *program, const crk_batch *batc
         return CRK_OK;
     }
     memcpy(&array->first, (const char *)batch + operand->field, sizeof array->first);
-    const bool needed = id == CRK_OPERAND_OUTPUT ? !only_measures(program) : !operand->optional;
+    const bool needed = id == CRK_OPERAND_OUTPUT ? !crk_only_measures(program) : !operand->optional;
     if (array->first == NULL && needed) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the batch's %s is NULL, and the plan needs it",
                         operand->name);
@@ -61,8 +53,8 @@ static crk_status check_apart(const crk_program *program, const crk_job *job, in
         return CRK_OK;
     }
     const char *advice = "give separate arrays";
-    if (written == CRK_OPERAND_OUTPUT && other == CRK_OPERAND_INPUT &&
-        !crk_can_run_in_place(program)) {
+    const bool images = written == CRK_OPERAND_OUTPUT || written == CRK_OPERAND_FLOAT16_OUTPUT;
+    if (images && (int)crk_operands[written].shares == other && !crk_keeps_shape(program)) {
         advice = "a plan that changes the shape cannot run in place";
     } else if ((int)crk_operands[written].shares == other) {
         if (crk_is_shared(job, written)) {
@@ -120,6 +112,7 @@ crk_status crk_read_batch(const crk_plan *plan, const crk_batch *theirs, crk_bat
     CRK_TRY(check_count(program, batch));
     *job = (crk_job){.count = batch->count,
                      .first_image = batch->first_image,
+                     .seed = batch->seed != NULL ? *batch->seed : program->options.seed,
                      .on_device = batch->memory == CRK_MEMORY_DEVICE,
                      .stream = batch->stream};
     CRK_TRY(read_operands(program, batch, job));

@@ -39,7 +39,8 @@ static bool gpu_finishes_first(const crk_program *program) {
     const double images = options->expected_images > 0 ? (double)options->expected_images : 1e9;
     const double per_pixel =
         options->expected_memory == CRK_MEMORY_PINNED ? pinned_pixel : pageable_pixel;
-    const double transfer = per_pixel * (double)crk_pixels(program->input);
+    const double share = 1 - (options->float16_input + options->float16_output) / 4.0;
+    const double transfer = share * per_pixel * (double)crk_pixels(program->input);
     return gpu_start + images * transfer < images * cpu_seconds_per_image(program);
 }
 

@@ -11,6 +11,9 @@ static char *describe_stage(const crk_plan *plan, int index, char *text) {
     const crk_program *program = &plan->program;
     const crk_stage *stage = &program->stages[index];
     const char *separator = "  ";
+    if (stage->kind == CRK_OP_FLOAT16) {
+        text += sprintf(text, "  %s float16", stage->to_float16 ? "to" : "from");
+    }
     for (int step = 0; step < program->step_count; step++) {
         if (program->views[step].stage == index) {
             text +=

@@ -41,9 +41,12 @@ static bool reshapes(const crk_stage *stage) {
 
 /* Images stay in the output, worked on in place, from their last change of shape on. Before that
  * they lie in scratch, and go to the other of its two arrays at each change. A stage that moves
- * pixels counts as a change, and with `apart` so does every stage that writes. */
+ * pixels counts as a change, and with `apart` so does every stage that writes. They end in
+ * scratch if there may be no float32 output to hold them. */
 static void route_images(crk_program *program, bool apart) {
-    int buffer = CRK_NO_SCRATCH;
+    const bool lacks_output = program->options.float16_output ||
+                              (program->options.float16_input && crk_only_measures(program));
+    int buffer = lacks_output ? 0 : CRK_NO_SCRATCH;
     for (int index = program->stage_count - 1; index >= 0; index--) {
         crk_stage *stage = &program->stages[index];
         *(apart ? &stage->scratch_apart : &stage->scratch) = buffer;
@@ -116,6 +119,9 @@ static void open_view(crk_plan *plan, int step) {
     const crk_stage *stage = &stages[view->stage];
     view->record_offset = stage->record_offset;
     view->lead_offset = view->lead_stage >= 0 ? stages[view->lead_stage].record_offset : 0;
+    const crk_stage *last = crk_last_stage(plan);
+    const bool converted = last->to_float16 && step == plan->program.step_count - 1;
+    view->float16_offset = converted ? last->record_offset : 0;
 
     const crk_expectation expected = view->values == CRK_VIEW_ALL_INSIDE
                                          ? crk_all_inside(crk_pixels(stage->input))

@@ -39,6 +39,8 @@ static crk_status read_options(const crk_options *theirs, crk_options *options) 
     CRK_TRY(check_range("block_threads", options->block_threads, INT32_MAX));
     CRK_TRY(check_range("reserved", options->reserved, 0));
     CRK_TRY(check_range("reserved_2", options->reserved_2, 0));
+    CRK_TRY(check_range("float16_input", options->float16_input, 1));
+    CRK_TRY(check_range("float16_output", options->float16_output, 1));
     if (options->threads == 0) {
         options->threads = omp_get_max_threads();
     }

@@ -27,7 +27,7 @@ typedef struct crk_spectrum_sums crk_spectrum_sums;
 struct crk_plan {
     crk_program program;
     crk_step steps[CRK_MAX_STEPS];
-    int step_of_stage[CRK_MAX_STAGES]; /* the first step that a stage does */
+    int step_of_stage[CRK_MAX_STAGES]; /* the first step that a stage does, if any */
     float *weights[CRK_MAX_STEPS];     /* of masks given pixel by pixel, and of noise spectra */
     float *tables[CRK_MAX_STEPS];      /* by shell */
     int32_t groups;                    /* the fewest that any step with groups has */
@@ -77,8 +77,23 @@ static inline bool crk_extracts(const crk_program *program) {
     return program->micrograph.nx > 0;
 }
 
-static inline bool crk_can_run_in_place(const crk_program *program) {
+static inline bool crk_keeps_shape(const crk_program *program) {
     return crk_same_shape(program->input, program->output) && !crk_extracts(program);
+}
+
+/* Whether the batch's float32 input can be its float32 output. */
+static inline bool crk_can_run_in_place(const crk_program *program) {
+    return crk_keeps_shape(program) && !program->options.float16_input &&
+           !program->options.float16_output;
+}
+
+/* Whether there are steps, and none of them changes the images. */
+static inline bool crk_only_measures(const crk_program *program) {
+    bool writes = false;
+    for (int stage = 0; stage < program->stage_count; stage++) {
+        writes |= program->stages[stage].writes && program->stages[stage].kind != CRK_OP_FLOAT16;
+    }
+    return program->step_count > 0 && !writes;
 }
 
 /* ---- Planning, in this order ---- */

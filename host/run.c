@@ -22,9 +22,11 @@ static crk_status report_nonfinite(const crk_plan *plan) {
         return CRK_OK;
     }
     return CRK_FAIL(CRK_ERROR_NONFINITE,
-                    "image %lld holds a NaN or infinity, or a step overflowed float32 in it; every "
+                    "image %lld holds a NaN or infinity, or a step overflowed %s in it; every "
                     "image without CRK_FLAG_NONFINITE in its result is done",
-                    (long long)plan->first_nonfinite);
+                    (long long)plan->first_nonfinite,
+                    plan->program.options.float16_output ? "float16, whose limit is 65504,"
+                                                         : "float32");
 }
 
 static crk_status run_part(crk_plan *plan, const crk_job *job, const crk_claim *claim) {

@@ -123,6 +123,7 @@ crk_status crk_read_steps(crk_plan *plan, crk_shape shape, const crk_step *steps
     }
     program->input = program->output = shape;
     program->step_count = (int)step_count;
+    CRK_TRY(program->options.float16_input ? crk_add_from_float16(plan) : CRK_OK);
     /* The caller's array has the stride of the caller's crk_step. */
     const char *next = (const char *)steps;
     for (int index = 0; index < program->step_count; index++) {
@@ -132,11 +133,15 @@ crk_status crk_read_steps(crk_plan *plan, crk_shape shape, const crk_step *steps
         CRK_TRY(add_step(plan, index));
         next += size;
     }
+    CRK_TRY(program->options.float16_output ? crk_add_to_float16(plan) : CRK_OK);
     for (crk_stage *stage = program->stages; stage < program->stages + program->stage_count;
          stage++) {
         CRK_TRY(crk_op_of(stage)->close != NULL ? crk_op_of(stage)->close(stage) : CRK_OK);
     }
-    CRK_TRY(crk_use_operand(plan, CRK_OPERAND_INPUT,
-                            crk_extracts(program) ? 0 : crk_pixels(program->input)));
-    return crk_use_operand(plan, CRK_OPERAND_OUTPUT, crk_pixels(program->output));
+    if (!crk_extracts(program) && !program->options.float16_input) {
+        CRK_TRY(crk_use_operand(plan, CRK_OPERAND_INPUT, crk_pixels(program->input)));
+    }
+    return program->options.float16_output
+               ? CRK_OK
+               : crk_use_operand(plan, CRK_OPERAND_OUTPUT, crk_pixels(program->output));
 }

@@ -1,8 +1,8 @@
 /* cryokern: soft masks, background estimation and cosine filters for cryo-EM images and maps.
  *
- * Images are float32 arrays [z][y][x], x fastest, one after another with no padding. On an axis of
- * length n, index i has the coordinate i - floor(n/2). Lengths are in pixels, angles in degrees.
- * One edge function serves everywhere:
+ * Images are float32 arrays [z][y][x], x fastest, one after another with no padding; crk_options
+ * offers float16 too. On an axis of length n, index i has the coordinate i - floor(n/2). Lengths
+ * are in pixels, angles in degrees. One edge function serves everywhere:
  *
  *     E(d; R, W) = 0 for d <= R,  1 for d >= R + W,  (1 - cos(pi (d - R) / W)) / 2 between.
  *
@@ -360,6 +360,12 @@ typedef struct crk_options {
      * other back ends ignore this. */
     int32_t plain_kernels;
     int32_t reserved_2;
+
+    /* The images come, or go, as IEEE float16 in the crk_batch arrays of these names. The back end
+     * converts them, so half as many bytes cross a GPU's bus, and the steps still work in float32.
+     * An output is rounded to nearest, and one that would be beyond 65504 counts as not finite in
+     * the last step. The micrograph of an extraction and the halves of an FSC must be float32. */
+    int32_t float16_input, float16_output;
 } crk_options;
 
 static inline crk_options crk_default_options(void) {
@@ -500,6 +506,14 @@ typedef struct crk_batch {
     /* For an FSC step, and in the same memory as the images. */
     const float *partners; /* count images, each to be correlated with its input */
     float *curves;         /* [image][crk_fsc_curve][shell] */
+
+    /* For a plan with the options of these names, in place of `input` and `output`. The two may be
+     * one array if the plan keeps the shape, and need only the alignment of a uint16_t. */
+    const uint16_t *float16_input;
+    uint16_t *float16_output;
+
+    /* Optional, in host memory: replaces crk_options.seed for this run. */
+    const uint64_t *seed;
 } crk_batch;
 
 static inline crk_batch crk_batch_of(const float *input, float *output, int64_t count) {

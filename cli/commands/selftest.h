@@ -13,6 +13,7 @@ typedef struct selftest_case {
     crk_shape shape;                /* the first image is the micrograph of a case that extracts */
     int64_t count;                  /* at least 2 */
     crk_step steps[SELFTEST_STEPS]; /* up to the first without a kind; `size` is left out */
+    bool float16; /* in and out, for steps that keep the shape and round nothing */
 } selftest_case;
 
 /* As a step's weights: a mask of the case's shape. */

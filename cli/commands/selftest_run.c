@@ -19,6 +19,7 @@ typedef struct trial {
     int64_t input_pixels, output_pixels; /* in one image; no case enlarges it */
     int32_t shells;
     float *input, *fills, *weights, *table;
+    uint16_t *float16;
     crk_geometry *geometry;
     bool takes_geometry, extracts;
     /* From the reference, from the back end as users run it, and from the run under way. */
@@ -81,7 +82,8 @@ static bool prepare(trial *t) {
                sizeof(float));
     t->geometry = calloc(count, sizeof *t->geometry);
     t->results = calloc(2 * count * SELFTEST_STEPS, sizeof *t->results);
-    if (t->input == NULL || t->geometry == NULL || t->results == NULL) {
+    t->float16 = calloc(count * pixels, sizeof *t->float16);
+    if (t->input == NULL || t->float16 == NULL || t->geometry == NULL || t->results == NULL) {
         return fail(t, "out of memory");
     }
     t->wanted = t->input + count * pixels;
@@ -134,6 +136,27 @@ static void note_kernels(selftest_verdict *verdict, const crk_plan *plan) {
     }
 }
 
+/* The reference converts a batch's input to float16, or its output back. */
+static crk_status convert(const trial *t, crk_batch batch, bool to_float16) {
+    crk_options options = crk_default_options();
+    options.backend = CRK_BACKEND_REFERENCE;
+    options.float16_input = !to_float16;
+    options.float16_output = to_float16;
+    crk_plan *plan = NULL;
+    crk_status status = crk_plan_create(&plan, t->test->shape, NULL, 0, &options);
+    status = status == CRK_OK ? crk_run(plan, &batch) : status;
+    crk_plan_destroy(plan);
+    return status == CRK_ERROR_NONFINITE ? CRK_OK : status;
+}
+
+static crk_status run_in_float16(const trial *t, crk_plan *plan, crk_batch batch) {
+    batch.float16_input = batch.float16_output = t->float16;
+    crk_status status = convert(t, batch, true);
+    status = status == CRK_OK ? crk_run(plan, &batch) : status;
+    const crk_status widened = convert(t, batch, false);
+    return status == CRK_OK ? widened : status;
+}
+
 /* Runs the images from `first` on, into an output of NaNs. */
 static crk_status run_batch(trial *t, crk_plan *plan, int64_t first, bool in_place) {
     const crk_shape shape = crk_plan_output_shape(plan);
@@ -153,13 +176,14 @@ static crk_status run_batch(trial *t, crk_plan *plan, int64_t first, bool in_pla
     batch.curves = t->curves + first * t->curve_values;
     batch.geometry = t->takes_geometry ? t->geometry + first : NULL;
     batch.results = t->results + (size_t)first * t->step_count;
-    return crk_run(plan, &batch);
+    return t->test->float16 ? run_in_float16(t, plan, batch) : crk_run(plan, &batch);
 }
 
 static crk_status run(trial *t, crk_options options, int64_t first, bool in_place) {
     crk_plan *plan = NULL;
     options.expected_images = t->test->count;
     options.max_pending = 1;
+    options.float16_input = options.float16_output = t->test->float16;
     crk_status status = crk_plan_create(&plan, t->test->shape, t->steps, t->step_count, &options);
     if (status == CRK_OK) {
         note_kernels(t->verdict, plan);
@@ -326,6 +350,7 @@ bool selftest_run(const selftest_case *test, crk_options options, selftest_verdi
     const bool good = prepare(&t) && agrees_with_reference(&t, options) && repeats(&t, options) &&
                       confines_nan(&t, options);
     free(t.input);
+    free(t.float16);
     free(t.geometry);
     free(t.results);
     return good;

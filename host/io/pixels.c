@@ -39,40 +39,6 @@ double crk_type_highest(crk_pixel_type type) {
     return types[type].highest;
 }
 
-/* ---- float16 --------------------------------------------------------------------------------- */
-
-/* float16 has 13 fewer bits of fraction than float32, and an exponent biased by 15, not 127. */
-enum {
-    HALF_SHIFT = 13,
-    HALF_REBIAS = (127 - 15) << 23,
-    HALF_SIGN = 0x8000,
-    HALF_INFINITY = 0x7c00,
-    HALF_NAN = 0x7e00,
-    HALF_LEAST_NORMAL = 0x0400,
-    HALF_HIGHEST = 0x7bff
-};
-
-CRK_VECTOR_LOOP int32_t widen_normal(int32_t half) {
-    return (half << HALF_SHIFT) + HALF_REBIAS;
-}
-
-CRK_VECTOR_LOOP float widen_half(int32_t half) {
-    const int32_t size = half & ~HALF_SIGN;
-    int32_t bits = widen_normal(size);
-    bits = crk_pick(size < HALF_LEAST_NORMAL, crk_bits_of((float)size * 0x1p-24F), bits);
-    bits = crk_pick(size >= HALF_INFINITY, bits | CRK_INFINITY_BITS, bits);
-    return crk_float_of(crk_pick(half >= HALF_SIGN, bits | INT32_MIN, bits));
-}
-
-/* From the bits of a magnitude within range. */
-CRK_VECTOR_LOOP int32_t narrow_half(int32_t size) {
-    const int32_t odd = (size >> HALF_SHIFT) & 1;
-    const int32_t normal = (size - HALF_REBIAS + (1 << (HALF_SHIFT - 1)) - 1 + odd) >> HALF_SHIFT;
-    /* The last place of 0.5 is that of a subnormal float16, so the addition does the rounding. */
-    const int32_t subnormal = crk_bits_of(crk_float_of(size) + 0.5F) - crk_bits_of(0.5F);
-    return crk_pick(size < widen_normal(HALF_LEAST_NORMAL), subnormal, normal);
-}
-
 /* ---- Reading --------------------------------------------------------------------------------- */
 
 #define SWAP_EACH(type, swapped)                                                                   \
@@ -129,7 +95,7 @@ CRK_VECTOR_LOOP void crk_decode_pixels_loop(crk_pixel_type type, const void *sto
         break;
     // NOLINTNEXTLINE(bugprone-branch-clone): the check cannot see into a simd loop
     case CRK_PIXEL_FLOAT16:
-        DECODE_EACH(uint16_t, widen_half);
+        DECODE_EACH(uint16_t, crk_from_float16);
     case CRK_PIXEL_INT8:
         DECODE_EACH(int8_t, (float));
     case CRK_PIXEL_UINT8:
@@ -160,10 +126,11 @@ typedef struct {
 
 CRK_VECTOR_LOOP rounded round_to_half(float value) {
     const int32_t bits = crk_bits_of(value), size = bits & CRK_MAGNITUDE_BITS;
-    const int32_t highest = widen_normal(HALF_HIGHEST);
+    const int32_t highest = crk_widen_normal(CRK_FLOAT16_HIGHEST);
     const int nan = size > CRK_INFINITY_BITS, beyond = size > highest;
-    const int32_t half = crk_pick(nan, HALF_NAN, narrow_half(crk_pick(beyond, highest, size)));
-    return (rounded){crk_pick(bits < 0, half | HALF_SIGN, half), beyond & !nan, half == 0};
+    const int32_t half =
+        crk_pick(nan, CRK_FLOAT16_NAN, crk_to_float16(crk_pick(beyond, highest, size)));
+    return (rounded){crk_pick(bits < 0, half | CRK_FLOAT16_SIGN, half), beyond & !nan, half == 0};
 }
 
 CRK_VECTOR_LOOP rounded round_to_integer(float value, int32_t lowest, int32_t highest) {

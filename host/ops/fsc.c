@@ -58,6 +58,7 @@ static void add_half(crk_plan *plan, int index, crk_fsc_part part) {
 static crk_status add(crk_plan *plan, int index) {
     const crk_step *step = &plan->steps[index];
     const crk_shape shape = plan->program.input;
+    CRK_TRY(crk_require_float32(plan, "its halves"));
     CRK_TRY(check_step(&plan->program, step));
     CRK_TRY(make_mask(plan, index));
     const bool has_mask = plan->weights[index] != NULL;

@@ -63,6 +63,8 @@ const crk_step_type *crk_step_type_of(crk_step_kind kind);
 
 /* ---- For an operation's `add` (host/steps.c) ---- */
 
+enum { CRK_NO_STEP = -1 };
+
 /* A new stage for step `index`, which writes images of the shape that it gets. */
 crk_stage *crk_add_stage(crk_plan *plan, int index, crk_op_kind kind);
 
@@ -146,6 +148,12 @@ const crk_stage *crk_spectrum_stage(const crk_program *program);
 
 /* dust.c: the stage before a normalisation that has dust thresholds. */
 crk_status crk_add_dust(crk_plan *plan, int index);
+
+/* float16.c: the stages before the first step and after the last, and the refusal of a step whose
+ * `input` is more than the batch's images. */
+crk_status crk_add_from_float16(crk_plan *plan);
+crk_status crk_add_to_float16(crk_plan *plan);
+crk_status crk_require_float32(const crk_plan *plan, const char *input);
 
 /* Tracing each image's own zones, on top of the work in them. It takes about 40 ns for a row. */
 static inline double crk_cpu_geometry_seconds(const crk_stage *stage) {

@@ -43,6 +43,7 @@ static crk_status add_extract(crk_plan *plan, int index) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT,
                         "it must be the first step; do the earlier ones in a plan of their own");
     }
+    CRK_TRY(crk_require_float32(plan, "its micrograph"));
     CRK_TRY(crk_check_shape(step->box));
     if (program->input.nz == 1 && step->box.nz != 1) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, "the box has nz = %lld in a 2D micrograph; set it to 1",

@@ -16,8 +16,7 @@ typedef struct dust_settings {
 
 static double redraw(const crk_cpu_image *image, const dust_settings *how, uint32_t stream,
                      int64_t pixel, crk_cpu_part *part) {
-    const float normal =
-        crk_normal(image->options->seed, stream, crk_key_of(&image->job, 0), pixel);
+    const float normal = crk_normal(image->job.seed, stream, crk_key_of(&image->job, 0), pixel);
     part->dust++;
     return how->mean + how->deviation * normal;
 }

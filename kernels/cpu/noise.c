@@ -45,8 +45,8 @@ static void draw_lines(const crk_cpu_image *image, const void *settings, crk_cpu
 
 static void run(const crk_cpu_image *image) {
     const crk_cpu_fft_tables *plan = image->prepared->tables;
-    const philox4x32_ctr_t image_words = crk_random_words(
-        image->options->seed, CRK_STREAM_COEFFICIENTS, crk_key_of(&image->job, 0), 0);
+    const philox4x32_ctr_t image_words =
+        crk_random_words(image->job.seed, CRK_STREAM_COEFFICIENTS, crk_key_of(&image->job, 0), 0);
     crk_cpu_pass(image, draw_lines, &image_words, outer_lines(plan), outer_line_pixels(plan));
     crk_cpu_inverse(image, 0);
 }

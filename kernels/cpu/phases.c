@@ -60,9 +60,9 @@ static void run(const crk_cpu_image *image) {
     const crk_cpu_fft_tables *plan = image->prepared->tables;
     const int32_t first =
         crk_first_random_shell(stage, crk_curve_of(&image->job, 0, stage->input, CRK_FSC_UNMASKED));
-    const turning how = {crk_random_words(image->options->seed, crk_phase_stream(stage),
-                                          crk_key_of(&image->job, 0), 0),
-                         first * first};
+    const turning how = {
+        crk_random_words(image->job.seed, crk_phase_stream(stage), crk_key_of(&image->job, 0), 0),
+        first * first};
     const float level = crk_cpu_level_of(image);
     crk_cpu_forward(image, level);
     crk_cpu_pass(image, turn_lines, &how, outer_lines(plan), outer_line_pixels(plan));

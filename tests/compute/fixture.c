@@ -299,6 +299,9 @@ fixture fixture_of(const test_case *spec) {
     (void)snprintf(f.name, sizeof f.name, "%s %lldx%lldx%lld*%lld", spec->name,
                    (long long)spec->shape.nx, (long long)spec->shape.ny, (long long)spec->shape.nz,
                    (long long)spec->count);
+    if (spec->float16_input) {
+        f.float16_pixels = round_to_float16(f.pixels, spec->count * pixels_of(spec->shape));
+    }
     for (; f.step_count < MAX_CASE_STEPS && spec->steps[f.step_count].kind != 0; f.step_count++) {
         add_step(&f, &f.spec.steps[f.step_count]);
     }
@@ -308,6 +311,7 @@ fixture fixture_of(const test_case *spec) {
 
 void fixture_free(fixture *f) {
     free(f->pixels);
+    free(f->float16_pixels);
     free(f->weights);
     free(f->fill_values);
     free(f->fill_images);

@@ -38,6 +38,7 @@ typedef struct test_case {
     bool wild_geometry; /* per-image centres beyond the box, radii of 0 and of the most allowed */
     bool keyed;         /* each image brings a key for its random numbers */
     bool core;          /* one of the few that between them reach every kernel */
+    bool float16_input, float16_output; /* as in crk_options; the former rounds the case's pixels */
 } test_case;
 
 /* As a step's weights: a random mask of the step's shape, with runs of zeros and of ones. */
@@ -60,12 +61,20 @@ typedef struct fixture {
     bool only_measures, extracts;
     float *pixels, *weights, *fill_values, *fill_images, *partners;
     float *tables[MAX_CASE_STEPS];
+    uint16_t *float16_pixels; /* the same pixels, for a float16_input */
     uint64_t *keys;
     crk_geometry *geometry;
 } fixture;
 
 fixture fixture_of(const test_case *spec);
 void fixture_free(fixture *f);
+
+/* Converts one row by a plan without steps, in the back end's own memory (run.c). */
+crk_status convert_row(crk_options options, bool to_float16, const void *from, void *to,
+                       int64_t pixels);
+
+/* Replaces pixels by their nearest float16 values, and returns the bits of those for free(). */
+uint16_t *round_to_float16(float *pixels, int64_t count);
 
 /* Never NULL: a test that is out of memory aborts. */
 void *allocate(int64_t count, size_t size);

@@ -17,8 +17,41 @@ run_mode native_mode(crk_backend backend) {
                                        : (run_mode){.name = "host"};
 }
 
+crk_status convert_row(crk_options options, bool to_float16, const void *from, void *to,
+                       int64_t pixels) {
+    const crk_memory memory = native_mode(options.backend).memory;
+    options.float16_input = !to_float16;
+    options.float16_output = to_float16;
+    buffer input = buffer_of(memory, from, (size_t)pixels * (to_float16 ? 4 : 2), 0, false);
+    buffer output = buffer_of(memory, NULL, (size_t)pixels * (to_float16 ? 2 : 4), 0, false);
+    crk_batch batch = crk_batch_of(input.data, output.data, 1);
+    batch.float16_input = input.data;
+    batch.float16_output = output.data;
+    batch.memory = memory;
+    crk_plan *plan = NULL;
+    crk_status status = crk_plan_create(&plan, (crk_shape){pixels, 1, 1}, NULL, 0, &options);
+    status = status == CRK_OK ? crk_run(plan, &batch) : status;
+    status = status == CRK_OK ? crk_finish(plan, NULL) : status;
+    crk_plan_destroy(plan);
+    buffer_read(&output, to);
+    check(buffer_close(&input), "float16", "a guard of the input was written");
+    check(buffer_close(&output), "float16", "a guard of the output was written");
+    return status;
+}
+
+uint16_t *round_to_float16(float *pixels, int64_t count) {
+    const crk_options reference = options_for(CRK_BACKEND_REFERENCE);
+    uint16_t *bits = allocate(count, sizeof *bits);
+    check(convert_row(reference, true, pixels, bits, count) == CRK_OK &&
+              convert_row(reference, false, bits, pixels, count) == CRK_OK,
+          "float16", "%s", crk_last_error());
+    return bits;
+}
+
 crk_status plan_case(crk_plan **plan, const fixture *f, crk_options options) {
     options.expected_images = f->spec.count;
+    options.float16_input = f->spec.float16_input;
+    options.float16_output = f->spec.float16_output;
     options.max_pending = options.max_pending > 0 ? options.max_pending : f->spec.count;
     return crk_plan_create(plan, f->input, f->spec.steps, (size_t)f->step_count, &options);
 }
@@ -47,15 +80,27 @@ static buffer per_image(const staged *s, bool wanted, const void *contents, int6
     return wanted ? buffer_of(s->mode.memory, contents, bytes, shift, s->mode.bare) : (buffer){0};
 }
 
+static const void *input_of(const fixture *f) {
+    return f->spec.float16_input ? (const void *)f->float16_pixels : f->pixels;
+}
+
+static buffer images_of(const staged *s, const void *contents, crk_shape shape, bool float16,
+                        int shift) {
+    const size_t pixels = (size_t)(s->f->spec.count * pixels_of(shape));
+    return buffer_of(s->mode.memory, contents,
+                     pixels * (float16 ? sizeof(uint16_t) : sizeof(float)), shift, s->mode.bare);
+}
+
 staged stage_case(const fixture *f, run_mode mode) {
     mode.in_place &= memcmp(&f->spec.shape, &f->output, sizeof f->output) == 0 && !f->extracts;
-    mode.no_output &= f->only_measures;
+    mode.no_output &= f->only_measures && !f->spec.float16_output;
     staged s = {.f = f, .mode = mode};
     const int shift = mode.input_shift;
     const int64_t result_floats = f->step_count * (int64_t)(sizeof(crk_result) / sizeof(float));
-    s.input = per_image(&s, true, f->pixels, pixels_of(f->spec.shape), shift);
-    s.output = per_image(&s, !mode.in_place && !mode.no_output, NULL, pixels_of(f->output),
-                         mode.output_shift);
+    s.input = images_of(&s, input_of(f), f->spec.shape, f->spec.float16_input, shift);
+    if (!mode.in_place && !mode.no_output) {
+        s.output = images_of(&s, NULL, f->output, f->spec.float16_output, mode.output_shift);
+    }
     s.fill_values = per_image(&s, f->fill_values != NULL, f->fill_values, 1, shift);
     s.fill_images = per_image(&s, f->fill_images != NULL, f->fill_images, f->fill_pixels,
                               (shift + mode.output_shift) % 4);
@@ -70,6 +115,9 @@ staged stage_case(const fixture *f, run_mode mode) {
 
     s.batch =
         crk_batch_of(s.input.data, mode.in_place ? s.input.data : s.output.data, f->spec.count);
+    /* A plan leaves alone the arrays that it has no use for. */
+    s.batch.float16_input = s.input.data;
+    s.batch.float16_output = mode.in_place ? s.input.data : s.output.data;
     s.batch.first_image = f->first_image;
     s.batch.memory = mode.memory;
     s.batch.stream = mode.memory == CRK_MEMORY_DEVICE ? stream_open() : NULL;
@@ -94,6 +142,8 @@ static crk_batch part_of(const staged *s, int64_t first, int64_t most) {
 #define ADVANCE(field, stride) (part.field = part.field ? part.field + first * (stride) : NULL)
     ADVANCE(input, f->extracts ? 0 : pixels_of(f->spec.shape));
     ADVANCE(output, pixels_of(f->output));
+    ADVANCE(float16_input, pixels_of(f->spec.shape));
+    ADVANCE(float16_output, pixels_of(f->output));
     ADVANCE(fill_values, 1);
     ADVANCE(fill_images, f->fill_pixels);
     ADVANCE(background_values, 1);
@@ -137,7 +187,12 @@ outcome outcome_of(const staged *s, crk_backend backend, crk_status status) {
     if (status != CRK_OK && status != CRK_ERROR_NONFINITE) {
         return o;
     }
-    buffer_read(s->output.data != NULL ? &s->output : &s->input, o.pixels);
+    const bool has_output = s->output.data != NULL;
+    buffer_read(has_output ? &s->output : &s->input, o.pixels);
+    if (has_output ? f->spec.float16_output : f->spec.float16_input) {
+        convert_row(options_for(CRK_BACKEND_REFERENCE), false, o.pixels, o.pixels,
+                    f->spec.count * pixels_of(f->output));
+    }
     memcpy(o.results, s->batch.results,
            (size_t)(f->spec.count * f->step_count) * sizeof *o.results);
     if (s->background_values.data != NULL) {
@@ -158,7 +213,7 @@ outcome outcome_of(const staged *s, crk_backend backend, crk_status status) {
 
 void unstage(staged *s, const char *label) {
     if (!s->mode.in_place) {
-        check(holds(&s->input, s->f->pixels), label, "the input was changed");
+        check(holds(&s->input, input_of(s->f)), label, "the input was changed");
     }
 #define CLOSE(name) check(buffer_close(&s->name), label, "a guard of the " #name " was written")
     CLOSE(input);

@@ -225,6 +225,27 @@ static void noise_is_gaussian(crk_options options) {
     finish(&o, &f);
 }
 
+/* Each kernel that draws takes the run's seed in place of the plan's. */
+static void check_seed_of_run(const fixture *f, crk_options options) {
+    outcome wanted = run_native(f, options);
+    const uint64_t seed = options.seed;
+    options.seed = 1;
+    crk_plan *plan = must_plan(f, options);
+    staged s = stage_case(f, native_mode(options.backend));
+    s.batch.seed = &seed;
+    const crk_status status = crk_run(plan, &s.batch);
+    outcome found = outcome_of(&s, options.backend,
+                               status == CRK_OK ? crk_finish(plan, s.batch.stream) : status);
+    check_same(&found, &wanted);
+    unstage(&s, found.label);
+    crk_plan_destroy(plan);
+    outcome_free(&found);
+    outcome_free(&wanted);
+}
+
+ON_ALL(seed_of_a_run,
+       all_cases(&(case_walk){check_seed_of_run, options, {32, 32, 1}, 2, .core_only = true}))
+
 /* By trying every pixel. */
 static double distance_to_solid(const fixture *f, int64_t from) {
     const crk_shape s = f->spec.shape;

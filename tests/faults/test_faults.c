@@ -47,6 +47,8 @@ static const fault_case cases[] = {
      .flags = "--normalize --white-dust 1.5"},
     {{"particle", {67, 67, 1}, 3, .steps = {PARTICLE_STATISTICS(25)}}, .flags = NULL},
     {{"invert", {67, 67, 1}, 3, .steps = {INVERT}}, .flags = "--invert"},
+    {{"float16", {67, 67, 1}, 3, .steps = {INVERT}, .float16_input = true, .float16_output = true},
+     .flags = NULL},
     {{"window", {67, 67, 1}, 3, .steps = {WINDOW(75, 75, 1)}}, .flags = "--window 75"},
     {{"lowpass", {128, 128, 1}, 3, .steps = {LOWPASS(43, .edge = 2)}}, .flags = "--lowpass 3px"},
     {{"odd lowpass", {67, 67, 1}, 3, .steps = {LOWPASS(22, .edge = 2)}}, .flags = "--lowpass 3px"},

@@ -35,6 +35,9 @@ static void show_progress(const char *part) {
 static void run_small_boxes(crk_options options) {
     all_cases(&(case_walk){run, options, {21, 21, 1}, 2, .core_only = options.audit});
     all_cases(&(case_walk){run, options, {34, 34, 34}, 1, .core_only = true});
+    visit_case(
+        &(case_walk){run, options, {21, 21, 1}, 3, false},
+        (test_case){"float16", .steps = {INVERT}, .float16_input = true, .float16_output = true});
     show_progress("small boxes");
 }
 

@@ -21,7 +21,7 @@ typedef struct noise {
 INLINE noise start_noise(const crk_cpu_image *image, float mean, float deviation,
                          const crk_cpu_part *part) {
     return (noise){.values = part->lines,
-                   .seed = image->options->seed,
+                   .seed = image->job.seed,
                    .image = (uint64_t)crk_key_of(&image->job, 0),
                    .mean = mean,
                    .deviation = deviation};

@@ -170,12 +170,12 @@ static void run_image(const backend *self, const crk_job *job, int64_t index,
     const crk_job own = crk_job_part(job, index, 1);
     crk_cpu_image image = {
         .options = &program->options, .worker = worker, .threads = threads, .parts = self->parts};
-    const float *pixels = crk_input_of(&own, 0);
+    const float *pixels = crk_first_floats(&own, CRK_OPERAND_INPUT);
     for (int s = 0; s < program->stage_count; s++) {
         const crk_stage *stage = image.stage = &program->stages[s];
         image.job = crk_routed_job(&own, stage, pixels, worker->between);
-        image.source = crk_input_of(&image.job, 0);
-        image.target = (float *)image.job.operands[CRK_OPERAND_OUTPUT].first;
+        image.source = crk_first_floats(&image.job, CRK_OPERAND_INPUT);
+        image.target = crk_first_floats(&image.job, CRK_OPERAND_OUTPUT);
         image.prepared = &self->prepared[s];
         image.region = crk_region_for(&image.job, 0, &stage->region);
         image.record = crk_record_of(&image.job, 0);

@@ -222,7 +222,6 @@ static crk_fft_arguments arguments_of(const crk_plain_arguments &plain) {
     a.pixel_weights = stage.pixel_weights;
     a.table = stage.table;
     a.ctf = stage.ctf;
-    a.seed = plain.seed;
     return a;
 }
 

@@ -198,7 +198,6 @@ struct crk_fft_arguments : crk_fft_work {
     const float *pixel_weights;
     crk_shell_table table;
     crk_ctf_step ctf;
-    uint64_t seed;
 };
 
 enum { CRK_COUNTER_STRIDE = 8 };

@@ -69,8 +69,8 @@ struct crk_own_coefficients : crk_task<Factors> {
 
     /* Like a gain, it leaves the conjugates. */
     __device__ __forceinline__ crk_tally draw(points &z) const {
-        const philox4x32_ctr_t image_words =
-            crk_random_words(a.seed, CRK_STREAM_COEFFICIENTS, crk_key_of(&a.job, ticket.image), 0);
+        const philox4x32_ctr_t image_words = crk_random_words(a.job.seed, CRK_STREAM_COEFFICIENTS,
+                                                              crk_key_of(&a.job, ticket.image), 0);
         const float gain = crk_is_mirror_column(kx, n) ? a.mirror_gain : 1;
         crk_accesses drawn = in_half_spectrum();
         for_each_in_table<1>([&](int m, float deviation) {

@@ -6,7 +6,7 @@
 
 static __device__ float draw(const crk_plain_arguments &a, uint32_t stream, int64_t i) {
     atomicAdd((unsigned long long *)&a.record()->dust, 1);
-    return crk_normal(a.seed, stream, crk_key_of(&a.job, blockIdx.y), i);
+    return crk_normal(a.job.seed, stream, crk_key_of(&a.job, blockIdx.y), i);
 }
 
 __global__ void crk_plain_replace_dust(const crk_plain_arguments a) {

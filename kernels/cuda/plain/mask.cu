@@ -16,7 +16,7 @@ static __device__ float fill_at(const crk_plain_arguments &a, float background, 
     case CRK_FILL_NOISE:
         return background +
                (float)a.record()->fill_deviation *
-                   crk_normal(a.seed, CRK_STREAM_FILL, crk_key_of(&a.job, blockIdx.y), i);
+                   crk_normal(a.job.seed, CRK_STREAM_FILL, crk_key_of(&a.job, blockIdx.y), i);
     default:
         return background;
     }

@@ -6,7 +6,7 @@ __global__ void crk_plain_draw_coefficients(const crk_fourier_arguments a) {
     const crk_shape shape = a.stage.output;
     const crk_shape half = crk_half_spectrum(shape);
     const philox4x32_ctr_t image_words =
-        crk_random_words(a.seed, CRK_STREAM_COEFFICIENTS, crk_key_of(&a.job, blockIdx.y), 0);
+        crk_random_words(a.job.seed, CRK_STREAM_COEFFICIENTS, crk_key_of(&a.job, blockIdx.y), 0);
 
     crk_coverage_counter coverage(a, CRK_PASS_DRAW);
     for (int64_t i = crk_first_index(); i < crk_pixels(half); i += crk_grid_size()) {

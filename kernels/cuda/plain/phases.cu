@@ -14,7 +14,7 @@ __global__ void crk_plain_turn_phases(const crk_fourier_arguments a) {
     const crk_shape shape = a.stage.input;
     const crk_shape half = crk_half_spectrum(shape);
     const philox4x32_ctr_t image_words =
-        crk_random_words(a.seed, crk_phase_stream(&a.stage), crk_key_of(&a.job, blockIdx.y), 0);
+        crk_random_words(a.job.seed, crk_phase_stream(&a.stage), crk_key_of(&a.job, blockIdx.y), 0);
     const int first =
         crk_first_random_shell(&a.stage, crk_curve_of(&a.job, blockIdx.y, shape, CRK_FSC_UNMASKED));
 

@@ -20,7 +20,6 @@ static int summing_blocks(const crk_launcher &launcher, int64_t pixels) {
 crk_status crk_set_plain_arguments(crk_context *context, const crk_stage *stage,
                                    crk_plain_arguments *arguments) {
     arguments->stage = *stage;
-    arguments->seed = context->program->options.seed;
     arguments->scan_all = context->program->options.scan_all != 0;
     crk_stage &own = arguments->stage;
     const int64_t pixels = crk_pixels(stage->input);

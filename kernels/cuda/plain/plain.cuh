@@ -21,7 +21,6 @@
 struct crk_plain_arguments {
     crk_job job;
     crk_stage stage; /* whose weights and table are on the device */
-    uint64_t seed;
     bool scan_all;
     double *block_sums; /* see sums.cuh */
     int summing_blocks; /* for each image */

@@ -172,7 +172,7 @@ static crk_status launch_two_stages(const crk_chain &chain, int index, const crk
 
 static crk_status launch_stages(const crk_chain &chain, const crk_job &job, cudaStream_t stream) {
     const crk_program *program = chain.context->program;
-    const float *images = crk_input_of(&job, 0);
+    const float *images = crk_first_floats(&job, CRK_OPERAND_INPUT);
     for (int index = 0; index < program->stage_count; index++) {
         const crk_stage *stage = &program->stages[index];
         const crk_job own = crk_routed_job(&job, stage, images, chain.scratch);

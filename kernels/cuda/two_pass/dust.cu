@@ -8,7 +8,7 @@ static __device__ float redraw(const crk_two_pass_arguments &a, int64_t image, i
 #pragma unroll 1
     for (uint32_t stream = CRK_STREAM_WHITE_DUST; stream <= CRK_STREAM_BLACK_DUST; stream++) {
         if (stream == CRK_STREAM_WHITE_DUST ? value > terms.highest : value < terms.lowest) {
-            const float normal = crk_normal(a.seed, stream, crk_key_of(&a.job, image), pixel);
+            const float normal = crk_normal(a.job.seed, stream, crk_key_of(&a.job, image), pixel);
             value = fmaf(terms.fill_deviation, normal, terms.fill);
             if (counts) {
                 atomicAdd((unsigned long long *)&crk_record_of(&a.job, image)->dust, 1);

@@ -267,7 +267,6 @@ crk_status crk_make_two_pass(crk_context *context, const crk_stage *stage,
     CRK_TRY(crk_begin_op(context, op, "one pass, a warp for each tile", &state));
     crk_two_pass_arguments &a = state->arguments;
     copy_settings(stage, &a);
-    a.seed = context->program->options.seed;
     state->scan_all = context->program->options.scan_all != 0;
     a.apply_reads_inside = state->scan_all ? ~0U : 0;
     a.measure_reads_inside = state->scan_all && !stage->writes ? ~0U : 0;

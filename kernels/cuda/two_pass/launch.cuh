@@ -39,7 +39,6 @@ struct crk_two_pass_arguments {
     float fill_value;
     double white_dust, black_dust, fused_centroid_x, fused_centroid_y;
     crk_region region;
-    uint64_t seed;
 };
 
 struct crk_by_width {

@@ -151,7 +151,7 @@ struct crk_blend_to_pixels {
         }
         if (width == 4 && (wanted & 0xF) != 0) {
             const philox4x32_ctr_t words =
-                crk_random_words(a.seed, CRK_STREAM_FILL, key, first / 4);
+                crk_random_words(a.job.seed, CRK_STREAM_FILL, key, first / 4);
             const crk_normal_pair low = crk_box_muller(words.v[0], words.v[1]);
             const crk_normal_pair high = crk_box_muller(words.v[2], words.v[3]);
             fills[0] = low.even, fills[1] = low.odd, fills[2] = high.even, fills[3] = high.odd;
@@ -159,7 +159,7 @@ struct crk_blend_to_pixels {
 #pragma unroll
         for (int i = 0; i < 4; i++) {
             if (width == 1 && crk_has(wanted, i)) {
-                fills[i] = crk_normal(a.seed, CRK_STREAM_FILL, key, first + i * CRK_LANES);
+                fills[i] = crk_normal(a.job.seed, CRK_STREAM_FILL, key, first + i * CRK_LANES);
             }
             fills[i] = fmaf(terms.fill_deviation, fills[i], terms.fill);
         }
