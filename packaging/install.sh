@@ -11,7 +11,7 @@ include=$DESTDIR$INCLUDEDIR
 man=$DESTDIR$MANDIR/man1
 package=$lib/cmake/cryokern
 tools=(cryokern cryokern-bench cryokern-mpi)
-headers=(cryokern{,_images,_io,_maps,_output,_star}.h)
+headers=(cryokern{,_images,_io,_maps,_output,_stacks,_star}.h)
 
 # Writes the template $1 to $2 with each @NAME@ replaced, given NAME=VALUE arguments.
 fill() {

@@ -1,6 +1,8 @@
 """Soft masks, background estimation and cosine filters for cryo-EM, on the GPU and CPU.
 
-    masked = cryokern.soft_mask(images, radius=100)
+    particles = cryokern.open("particles.star")
+    masked = cryokern.soft_mask(particles[:100], radius=100)
+    cryokern.save("masked.mrcs", masked, like=particles)
 
 Images are float32 NumPy, PyTorch or CuPy arrays, and the work is done where they lie. `Plan` runs
 a list of steps over many batches. Every run counts its loads and stores, pass by pass, and raises
@@ -17,7 +19,12 @@ from ._errors import (
     CoverageError,
     DeviceError,
     Error,
+    FileError,
+    FilePermissionError,
+    FileWarning,
+    FormatError,
     ImageWarning,
+    MissingFileError,
     NonFiniteError,
     OutOfMemoryError,
 )
@@ -35,6 +42,8 @@ from ._functions import (
     statistics,
     window,
 )
+from ._images import Images
+from ._images import open as open
 from ._maps import Correlation, MaskSettings, choose_mask, fsc, make_mask
 from ._particles import (
     amplitude_spectrum,
@@ -49,6 +58,7 @@ from ._particles import (
 )
 from ._plan import Plan
 from ._report import Coverage, Report
+from ._save import save
 from ._spectra import (
     AmplitudeSpectrum,
     Gain,
@@ -81,6 +91,7 @@ from ._tables import ColoredNoise, SpectrumNoise
 
 __version__: str = _abi.lib.crk_version().decode()
 
+# `open` is left out, so that `from cryokern import *` does not hide Python's own.
 __all__ = [
     "CTF",
     "FSC",
@@ -98,15 +109,21 @@ __all__ = [
     "DeviceError",
     "Error",
     "Extract",
+    "FileError",
+    "FilePermissionError",
+    "FileWarning",
     "Flag",
+    "FormatError",
     "Gain",
     "Highpass",
     "ImageWarning",
+    "Images",
     "Invert",
     "Lowpass",
     "MakeMask",
     "Mask",
     "MaskSettings",
+    "MissingFileError",
     "NoiseSpectrum",
     "NonFiniteError",
     "Normalize",
@@ -148,6 +165,7 @@ __all__ = [
     "premultiply_ctf",
     "process",
     "resize",
+    "save",
     "shell_count",
     "shift",
     "soft_mask",

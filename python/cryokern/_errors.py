@@ -1,5 +1,8 @@
 """The library's status codes as exceptions."""
 
+import errno
+import os
+import re
 import sys
 import warnings
 from typing import Any
@@ -38,6 +41,26 @@ class NonFiniteError(Error, ArithmeticError):
     output: Any = None
 
 
+class FileError(Error, OSError):
+    """A file cannot be opened, read or written. `errno` has the system's cause, if there is one."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file or its folder does not exist."""
+
+
+class FilePermissionError(FileError, PermissionError):
+    """A file may not be read or written."""
+
+
+class FormatError(Error, ValueError):
+    """A file's contents are damaged, ambiguous or unsupported."""
+
+
+class FileWarning(UserWarning):
+    """A file was read or written, but something about it is in doubt."""
+
+
 class ImageWarning(UserWarning):
     """A step left an image as it was, or only partly done or in doubt, for lack of background."""
 
@@ -48,12 +71,52 @@ _CLASSES: dict[int, type[Error]] = {
     Status.DEVICE_MEMORY: OutOfMemoryError,
     Status.COVERAGE: CoverageError,
     Status.NONFINITE: NonFiniteError,
+    Status.FORMAT: FormatError,
 }
+_FILE_CLASSES = {errno.ENOENT: MissingFileError, errno.EACCES: FilePermissionError}
+# The failures that the library finds for itself, and so does not put in the system's words.
+_OWN_CAUSES = {": cannot find ": errno.ENOENT, ": it is write-protected": errno.EACCES}
+
+# The library's messages give the way out as a flag of the tool.
+_KEYWORDS = {
+    "--angpix": "pixel_size=",
+    "--no-flip": "flip=False",
+    "--signed-bytes": "signed_bytes=True",
+    "--stack": "volume=False",
+    "--stack-dir": "stack_dir=",
+    "--unpack-4bit": "unpack_4bit=True",
+    "--unsigned-bytes": "signed_bytes=False",
+    "--volume": "volume=True",
+}
+
+
+def in_python_words(message: bytes) -> str:
+    """A message of the library's, fit to print, with keywords in place of the tool's flags."""
+    text = message.decode(errors="backslashreplace")
+    return re.sub(r"(?<= )--[\w-]+", lambda flag: _KEYWORDS.get(flag[0], flag[0]), text)
+
+
+def _errno_in(message: str) -> int | None:
+    """The library has one status for all failures of files, and names the cause in its message."""
+    for words, code in _OWN_CAUSES.items():
+        if words in message:
+            return code
+    causes = {part.rpartition(": ")[2] for part in message.split("; ")}
+    return next((code for code in errno.errorcode if os.strerror(code) in causes), None)
+
+
+def file_error(message: str) -> FileError:
+    code = _errno_in(message)
+    error = _FILE_CLASSES.get(code or 0, FileError)(message)
+    error.status, error.errno = Status.FILE, code
+    return error
 
 
 def error_of(status: int) -> Error:
     """The exception for this thread's latest failure."""
-    message = lib.crk_last_error().decode(errors="replace")
+    message = in_python_words(lib.crk_last_error())
+    if status == Status.FILE:
+        return file_error(message)
     if status == Status.NOT_BUILT:
         message += "; then install this package again, which has its own copy of the library"
     error = _CLASSES.get(status, DeviceError)(message)
@@ -66,9 +129,9 @@ def check(status: int) -> None:
         raise error_of(status)
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = ImageWarning) -> None:
     """Warns in the name of the first caller outside this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, ImageWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

@@ -6,11 +6,12 @@ import subprocess
 
 import pytest
 
-from cryokern import _abi, _report
+from cryokern import _abi, _abi_io, _report
 
+HEADERS = [f"cryokern{part}.h" for part in ("", "_maps", "_images", "_star", "_stacks")]
 STRUCTS = {
     "crk" + re.sub("(?=[A-Z])", "_", name).lower(): value
-    for name, value in vars(_abi).items()
+    for name, value in (vars(_abi) | vars(_abi_io)).items()
     if isinstance(value, type) and issubclass(value, ctypes.Structure)
 }
 
@@ -20,7 +21,7 @@ def assert_in_c(compile_c, tmp_path):
     def assert_in_c(conditions):
         source = tmp_path / "abi.c"
         lines = [f'_Static_assert({condition}, "{condition}");' for condition in conditions]
-        source.write_text("\n".join(["#include <cryokern_maps.h>", *lines, ""]))
+        source.write_text("\n".join([*(f"#include <{name}>" for name in HEADERS), *lines, ""]))
         compile_c(source, "-c")
 
     return assert_in_c
@@ -31,7 +32,7 @@ def is_real(ctype):
 
 
 def test_structs(assert_in_c):
-    assert len(STRUCTS) == 13
+    assert len(STRUCTS) == 17
     conditions = []
     for name, struct in STRUCTS.items():
         conditions.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
@@ -65,6 +66,13 @@ def test_constants(assert_in_c):
         "PER_IMAGE": _abi.PER_IMAGE_BITS,
         "BACKEND": _abi.BACKENDS,
         "MEMORY": _abi.MEMORIES,
+        "FORMAT": _abi_io.Format.__members__,
+        "LAYOUT": _abi_io.Layout.__members__,
+        "BYTES": _abi_io.Bytes.__members__,
+        "FILE": _abi_io.FileFlag.__members__,
+        "NEED": _abi_io.Need.__members__,
+        "PIXEL": _abi_io.PIXEL_TYPES,
+        "MAX": {"gather_threads": _abi_io.MAX_GATHER_THREADS},
     }
     assert_in_c(
         f"CRK_{prefix}_{name.upper()} == {value:d}"
@@ -75,9 +83,9 @@ def test_constants(assert_in_c):
 
 def test_prototypes(assert_in_c, pytestconfig):
     include = pytestconfig.rootpath / "include"
-    header = (include / "cryokern.h").read_text() + (include / "cryokern_maps.h").read_text()
+    header = "".join((include / name).read_text() for name in HEADERS)
     conditions = []
-    for name, (result, *arguments) in _abi.FUNCTIONS.items():
+    for name, (result, *arguments) in (_abi.FUNCTIONS | _abi_io.FUNCTIONS).items():
         returns, takes = re.search(rf"CRK_API ([\w *]+)\b{name}\((.*?)\);", header, re.S).groups()
         declared = [re.sub(r"\w+$", "", text).strip() for text in takes.split(",")]
         types = [returns, *filter(None, declared)]

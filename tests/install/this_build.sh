@@ -85,7 +85,7 @@ nvcc_links_statically() {
 check "make install" installs
 check "DESTDIR and make uninstall" stages_and_uninstalls
 check "libcryokern.so exports its headers' functions" exports_just libcryokern.so \
-    cryokern{,_images,_maps,_output,_star}.h
+    cryokern{,_images,_maps,_output,_stacks,_star}.h
 check "so does libcryokern_compute.so" exports_just libcryokern_compute.so cryokern{,_maps}.h
 check "the headers are C99 and C++11" headers_stand_alone
 check "pkg-config --static is enough for gcc" links_whole_archive gcc cryokern
