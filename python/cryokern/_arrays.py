@@ -6,10 +6,13 @@ is asked directly for its current stream, which PyTorch's `__cuda_array_interfac
 
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._gradients import Chain, is_differentiated, refuse_gradient
 
 # A cudaStream_t, and the object that destroys it when it is no longer referred to.
 Stream = tuple[int, object]
@@ -28,11 +31,14 @@ def _wrong_layout(name: str, remedy: str) -> ValueError:
 class View(ABC):
     """A caller's array that has been found to be contiguous, and if `real` to be float32."""
 
-    __slots__ = ("array", "device", "pointer", "shape")
+    __slots__ = ("array", "device", "pointer", "record", "shape")
     array: Any
     device: int | None  # the GPU's number, or None for host memory
     pointer: int
     shape: tuple[int, ...]
+    # For images that require a gradient, what takes the place of a run. It is given the images, a
+    # description of the run, and a function that makes it. Such images have no pointer.
+    record: "Callable[[View, Chain, Callable[[View], Any]], Any] | None"
 
     @abstractmethod
     def empty(self, shape: tuple[int, ...]) -> Any:
@@ -68,7 +74,7 @@ class _NumPy(View):
         if not array.flags.c_contiguous:
             raise _wrong_layout(name, f"numpy.ascontiguousarray({name})")
         self.array, self.shape, self.pointer = array, array.shape, array.ctypes.data
-        self.device = None
+        self.device = self.record = None
 
     def empty(self, shape: tuple[int, ...]) -> Any:
         return np.empty(shape, np.float32)
@@ -98,12 +104,16 @@ class _Torch(View):
             raise _wrong_dtype(name, array.dtype, ".float()")
         if not array.is_contiguous():
             raise _wrong_layout(name, f"{name}.contiguous()")
-        if array.requires_grad and torch.is_grad_enabled():
-            raise ValueError(
-                f"{name} requires a gradient and cryokern has none; pass {name}.detach()"
-            )
-        self.array, self.shape, self.pointer = array, tuple(array.shape), array.data_ptr()
+        self.array, self.shape, self.record = array, tuple(array.shape), None
         self.device = array.get_device() if array.is_cuda else None
+        if not is_differentiated(array):
+            self.pointer = array.data_ptr()
+        elif name == "images":
+            from ._autograd import record
+
+            self.record = record
+        else:
+            refuse_gradient(array, name)
 
     def empty(self, shape: tuple[int, ...]) -> Any:
         return self.array.new_empty(shape)
@@ -135,7 +145,7 @@ class _CuPy(View):
         if not array.flags.c_contiguous:
             raise _wrong_layout(name, f"cupy.ascontiguousarray({name})")
         self.array, self.shape, self.pointer = array, array.shape, array.data.ptr
-        self.device = array.data.device_id
+        self.device, self.record = array.data.device_id, None
 
     def empty(self, shape: tuple[int, ...]) -> Any:
         with self.array.device:
@@ -172,9 +182,18 @@ def on_host(array: Any) -> NDArray[np.float32]:
     return np.ascontiguousarray(array, np.float32)
 
 
+# The view for each type of array that has been met.
+_views: dict[type, Callable[[Any, str, bool], View]] = {}
+
+
 def view_of(array: object, name: str, real: bool = True) -> View:
+    if type(array) in _views:
+        return _views[type(array)](array, name, real)
+    if isinstance(array, View):
+        return array
     for package, type_name, view in _KINDS:
         if isinstance(array, getattr(sys.modules.get(package), type_name, ())):
+            _views[type(array)] = view
             return view(array, name, real)
     raise TypeError(
         f"{name} is a {type(array).__name__} and must be a NumPy, PyTorch or CuPy array; "

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import os
 from typing import Any, TypedDict, cast
 
 import numpy as np
@@ -10,9 +9,13 @@ from numpy.typing import ArrayLike
 
 from . import _steps as steps
 from ._arrays import View, view_of
+from ._cache import PlanCache
+from ._cache import clear_cache as clear_cache
 from ._ctf import CTF
+from ._errors import NonFiniteError
+from ._gradients import Chain, no_gradient, refuse_gradient, refuse_out
 from ._per_image import box_axes
-from ._plan import MAX_PENDING, Backend, Plan
+from ._plan import MAX_PENDING, PLACE_OPTIONS, Backend, Plan
 from ._report import Report
 from ._steps import PER_IMAGE, Sides, Step
 from ._tables import TabledNoise
@@ -59,24 +62,7 @@ class RunOptions(Options, total=False):
 
 
 _RUN_ARRAYS = RunOptions.__optional_keys__ - Options.__optional_keys__
-_KEPT_PLANS = 8
-# Oldest first. A call takes its plan out, so that no two threads meet in one.
-_idle: dict[tuple[Any, ...], Plan] = {}
-# A forked child may neither use nor free its parent's CUDA plans.
-_inherited: list[Plan] = []
-
-
-def clear_cache() -> None:
-    """Frees the plans that the functions keep, with their GPU memory."""
-    _idle.clear()
-
-
-def _disown_cache() -> None:
-    _inherited.extend(_idle.values())
-    _idle.clear()
-
-
-os.register_at_fork(after_in_child=_disown_cache)
+_plans = PlanCache(8)
 
 
 class Call:
@@ -109,6 +95,8 @@ class Call:
     def region(self, radius: ArrayLike) -> dict[str, Any]:
         """A step's settings, with PER_IMAGE for those that are arrays."""
         region = {"radius": self.setting("radius", radius, 0)}
+        for name, value in self.options.items():
+            refuse_gradient(value, name)
         if "tube_radius" in self.options:
             region["tube_radius"] = float(self.options.pop("tube_radius"))
         if "center" in self.options:
@@ -122,6 +110,7 @@ class Call:
         """A step's setting of that many axes, or PER_IMAGE if `value` has more."""
         if axes == 0 and isinstance(value, (int, float)):
             return value
+        refuse_gradient(value, name)
         if np.ndim(value) > axes:
             self.extras[name] = value
             return PER_IMAGE
@@ -140,18 +129,55 @@ class Call:
         self.extras[f"fill_{kind}"] = fill
         return kind
 
+    def without_gradient(self, function: str, remedy: str = "") -> None:
+        """For a function that has no gradient, and is more than one step."""
+        if self.images.record is not None:
+            raise no_gradient(function, remedy)
+
     def run(self, out: Any, *chain: Step, keep: bool = True) -> Any:
+        if self.images.record is None:
+            return self._run(self.images, out, chain, keep, self.extras)
+        refuse_out(out)
+        return self.images.record(
+            self.images,
+            self._describe(chain)._replace(keep=keep),
+            lambda images: self._run(images, None, chain, keep, self.extras),
+        )
+
+    def collect(self, name: str, shape: Sides, step: Step) -> Any:
+        """Runs a step that measures, and returns the array `name`, of `shape` for each image."""
+
+        def measure(images: View) -> Any:
+            values = images.empty(self.stack + shape)
+            try:
+                self._run(images, None, (step,), True, {**self.extras, name: values})
+            except NonFiniteError as error:
+                error.output = values
+                raise
+            return values
+
+        if self.images.record is None:
+            return measure(self.images)
+        chain = self._describe((step,))._replace(gives_background=name == "background_values")
+        return self.images.record(self.images, chain, measure)
+
+    def _describe(self, chain: tuple[Step, ...]) -> Chain:
         settings = _plan_settings(self.images, math.prod(self.stack), **self.options)
+        place = {name: settings[name] for name in PLACE_OPTIONS if name in settings}
+        return Chain(self.shape, chain, self.extras, {"backend": settings["backend"], **place})
+
+    def _run(
+        self, images: View, out: Any, chain: tuple[Step, ...], keep: bool, extras: dict[str, Any]
+    ) -> Any:
+        settings = _plan_settings(images, math.prod(self.stack), **self.options)
         key = (self.shape, chain, *settings.values())
-        plan = _idle.pop(key, None) or Plan(
+        plan = _plans.idle.pop(key, None) or Plan(
             self.shape, chain, volume=len(self.shape) == 3, **settings
         )
-        out = plan._run(self.images, out, True, self.report, self.first_image, self.extras)
+        out = plan._run(images, out, True, self.report, self.first_image, extras)
         # A plan warns only once, and every call should.
         if keep and not any(plan._warned):
-            _idle[key] = plan
-            for old in list(_idle)[:-_KEPT_PLANS]:
-                _idle.pop(old, None)
+            _plans.put(key, plan)
         return out
 
     def measure(self, plan: Plan) -> None:

@@ -12,6 +12,7 @@ from . import _abi
 from ._abi import Curve, Kind, lib
 from ._arrays import on_host
 from ._errors import check
+from ._gradients import refuse_gradient
 from ._steps import Sides, _check_angstrom, _SoftRegion
 
 MaskVerdict = Literal["absent", "fine", "too_tight", "harmful", "untested"]
@@ -22,6 +23,7 @@ class _Weights:
     """A copy of a mask in host memory. It equals only itself, so no other mask gets its plan."""
 
     def __init__(self, weights: Any) -> None:
+        refuse_gradient(weights, "mask")
         if isinstance(weights, str) or np.ndim(weights) == 0:
             raise ValueError(
                 f"the mask is {weights!r}; give an array, as from make_mask, or a radius="

@@ -82,13 +82,8 @@ def background(
 ) -> ArrayT:
     """The value that `soft_mask` would fade each image to, in an array where the images are."""
     call = Call(images, options)
-    values = call.extras["background_values"] = call.images.empty(call.stack)
-    try:
-        call.run(None, steps.Background(edge=edge, profile=profile, **call.region(radius)))
-    except NonFiniteError as error:
-        error.output = values
-        raise
-    return cast(ArrayT, values)
+    step = steps.Background(edge=edge, profile=profile, **call.region(radius))
+    return cast(ArrayT, call.collect("background_values", (), step))
 
 
 def statistics(

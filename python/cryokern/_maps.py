@@ -83,6 +83,7 @@ def choose_mask(
 ) -> MaskSettings:
     """The settings of the automatic mask of one map or image, whose density is positive."""
     call, usual = Call(image, options), _usual_lengths(pixel_size)
+    call.without_gradient("choose_mask")
     if call.stack:
         raise ValueError(
             f"image has shape {call.images.shape}; give one, or a map with volume=True"
@@ -113,6 +114,7 @@ def make_mask(
     `resolution`, `extend` and `edge` that are not given. With a number they default to none.
     """
     call = Call(images, options)
+    call.without_gradient("make_mask")
     number = None if isinstance(threshold, str) else threshold
     if number is None:
         if threshold != "auto":

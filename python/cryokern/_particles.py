@@ -44,6 +44,7 @@ def extract(
     micrograph's mean beyond the edge, which is then cropped, and its edge repeated.
     """
     call = Call(micrograph, options)
+    call.without_gradient("extract")
     call.cut_at(coordinates)
     call.bring_options()
     if ctf_step is None:
@@ -126,13 +127,7 @@ def apply_gain(
 
 
 def _spectra_of(call: Call, step: Step) -> Any:
-    spectra = call.extras["spectra"] = call.images.empty((*call.stack, shell_count(call.shape)))
-    try:
-        call.run(None, step)
-    except NonFiniteError as error:
-        error.output = spectra
-        raise
-    return spectra
+    return call.collect("spectra", (shell_count(call.shape),), step)
 
 
 def power_spectrum(
@@ -179,7 +174,9 @@ def noise_spectrum(
 
     With a `group` for each image it has a row for each group, which is 0 for one with no image.
     """
-    spectra, failure = _measure_noise(Call(images, options), radius, edge, group)
+    call = Call(images, options)
+    call.without_gradient("noise_spectrum")
+    spectra, failure = _measure_noise(call, radius, edge, group)
     if failure is not None:
         failure.output = _powers(spectra, group)
         raise failure
@@ -197,6 +194,7 @@ def whiten(
 ) -> ArrayT:
     """Makes the background white with unit variance, by these images' own `noise_spectrum`."""
     call = Call(images, options)
+    call.without_gradient("whiten", ", or give apply_gain the whitening_gain of a noise_spectrum")
     # The gain meets any image that is not finite again, and raises once the others are done.
     spectra, _ = _measure_noise(call, radius, edge, group)
     for index, spectrum in enumerate(spectra):

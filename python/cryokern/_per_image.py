@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from . import _abi
 from ._arrays import View, companion, is_on_gpu
 from ._ctf import CTF
+from ._gradients import refuse_gradient
 from ._steps import Sides
 
 _GEOMETRY = np.dtype(_abi.Geometry)
@@ -17,6 +18,7 @@ _VECTORS = {"center": "center", "shift": "shift", "coordinates": "coordinate"}
 
 
 def _host_array(name: str, given: Any, shapes: list[Sides], dtype: Any = np.float64) -> Any:
+    refuse_gradient(given, name)
     if is_on_gpu(given):
         raise TypeError(f"{name} is on a GPU, but the host reads it; pass a NumPy array or a list")
     values = np.asarray(given, dtype)

@@ -16,6 +16,7 @@ from ._arrays import Stream, View, companion, on_host, view_of
 from ._ctf import CTF
 from ._errors import NonFiniteError, check, warn
 from ._fsc import FSC, Verdict, verdict_of
+from ._gradients import Chain, refuse_out
 from ._per_image import box_axes, geometry_of, keys_of
 from ._report import Coverage, Report
 from ._spectra import Spectrum, shell_count
@@ -25,6 +26,8 @@ ArrayT = TypeVar("ArrayT")
 Backend = Literal["auto", "cuda", "cpu", "reference"]
 
 MAX_PENDING = 65536
+# The options that the plans of a gradient take from that of its forward pass, with its back end.
+PLACE_OPTIONS = ("device", "threads", "expected_images", "audit", "plain_kernels")
 _HEAD = (sizeof(_abi.Batch), sizeof(_abi.Geometry), sizeof(_abi.Result))
 _MEASURING = {
     Kind.BACKGROUND,
@@ -220,7 +223,15 @@ class Plan:
         }
         extras = {name: value for name, value in given.items() if value is not None}
         view = view_of(images, "images")
-        return cast(ArrayT, self._run(view, out, wait, report, first_image, extras))
+        if view.record is None:
+            return cast(ArrayT, self._run(view, out, wait, report, first_image, extras))
+        refuse_out(out)
+        place = {name: self._options[name] for name in PLACE_OPTIONS}
+        chain = Chain(self.shape, self._steps, extras, {"backend": self._backend, **place})
+        result = view.record(
+            view, chain, lambda images: self._run(images, None, wait, report, first_image, extras)
+        )
+        return cast(ArrayT, result)
 
     def _run(
         self,
@@ -367,6 +378,9 @@ class Plan:
             for flag, text in _WARNINGS.items():
                 if new & flag:
                     warn(f"{name}: an image {text}. A report's flags tell which")
+
+    def _silence(self) -> None:
+        self._warned = [sum(Flag)] * len(self._steps)
 
     def _open(self) -> c_void_p:
         if not self._handle:

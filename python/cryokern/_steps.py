@@ -9,12 +9,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Final, Literal, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _abi
 from ._abi import Kind
 from ._errors import check
-from ._tables import TabledNoise
+from ._gradients import refuse_gradient
+from ._tables import TabledNoise, copy_of
 
 
 class PerImage(enum.Enum):
@@ -34,6 +34,13 @@ Profile = Literal["cosine", "linear"]
 Fill = float | Literal["background", "noise", "values", "images"] | TabledNoise
 
 
+_PLAIN = frozenset({bool, int, float, str, tuple, type(None)})
+
+
+def _has_axes(value: object) -> bool:
+    return isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) > 0
+
+
 class Step(ABC):
     """The base of all steps."""
 
@@ -42,15 +49,18 @@ class Step(ABC):
     def __post_init__(self) -> None:
         """Makes lists and arrays, such as mrcfile's voxel size, fit to be keys of a cache."""
         for name, value in vars(self).items():
-            if not isinstance(value, (list, np.ndarray)):
+            if type(value) in _PLAIN or not (isinstance(value, list) or hasattr(value, "tolist")):
                 continue
-            plain = np.asarray(value).tolist()
-            if np.ndim(plain) > (name in ("center", "size", "shift")):
+            refuse_gradient(value, name)
+            plain = value if isinstance(value, list) else value.tolist()
+            if isinstance(plain, list) and (
+                name not in ("center", "size", "shift") or any(map(_has_axes, plain))
+            ):
                 raise ValueError(
                     f"a step has one {name} for all images; a Plan's step may have PER_IMAGE "
                     "for a radius, center, psi, tilt, shift or scale, which each run then brings"
                 )
-            vars(self)[name] = tuple(plain) if np.ndim(plain) else plain
+            vars(self)[name] = tuple(plain) if isinstance(plain, list) else plain
 
     @abstractmethod
     def _write(self, step: _abi.Step, shape: Sides) -> None:
@@ -187,24 +197,38 @@ class Mask(_SoftRegion):
         return super()._needs() | _fill_needs(self.fill)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class WeightMask(Step):
     """Keeps pixels where `weights`, a host array in 0..1, is 1, and fades to `fill` towards 0."""
 
     _kind = Kind.MASK
+    weights: Any
+    fill: Fill = "background"
+    _: KW_ONLY
+    invert: bool = False
 
-    def __init__(self, weights: ArrayLike, fill: Fill = "background", *, invert: bool = False):
-        self._weights: Any = np.asarray(weights).astype(np.float32, order="C")
-        self._fill = fill
-        self._invert = invert
+    def __post_init__(self) -> None:
+        refuse_gradient(self.fill, "fill")
+        object.__setattr__(self, "weights", copy_of(self.weights, "weights"))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, WeightMask)
+            and (other.fill, other.invert) == (self.fill, self.invert)
+            and (other.weights is self.weights or np.array_equal(other.weights, self.weights))
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.weights.shape)
 
     def _write(self, step: _abi.Step, shape: Sides) -> None:
-        if self._weights.shape != shape:
-            raise ValueError(f"the weights have shape {self._weights.shape} and an image {shape}")
-        step.weights, step.invert = self._weights.ctypes.data, bool(self._invert)
-        _write_fill(step, self._fill)
+        if self.weights.shape != shape:
+            raise ValueError(f"the weights have shape {self.weights.shape} and an image {shape}")
+        step.weights, step.invert = self.weights.ctypes.data, bool(self.invert)
+        _write_fill(step, self.fill)
 
     def _needs(self) -> set[str]:
-        return _fill_needs(self._fill)
+        return _fill_needs(self.fill)
 
 
 @dataclass(frozen=True)

@@ -1,41 +1,54 @@
 """Tables with a value for each Fourier shell, and the fills that are made from one."""
 
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from . import _abi
+from ._gradients import refuse_gradient
 
 
+def copy_of(array: Any, name: str) -> NDArray[np.float32]:
+    """A step's own contiguous copy of a host array."""
+    refuse_gradient(array, name)
+    values = np.asarray(array, np.float32)
+    return values.flatten().reshape(values.shape)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """A copy of a host array, [shell] or [group][shell]. Equal tables share a cached plan."""
 
-    def __init__(self, table: ArrayLike) -> None:
-        values = np.asarray(table, np.float32)
+    table: Any
+
+    def __post_init__(self) -> None:
+        values = copy_of(self.table, "table")
         if values.ndim not in (1, 2) or values.size == 0:
             raise ValueError(
                 f"the table has shape {values.shape}; give a value for each shell from 0 on, or a "
                 "row of them for each group"
             )
-        self._shape, self._bytes = values.shape, values.tobytes()
+        object.__setattr__(self, "table", values)
 
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
+    def __eq__(self, other: Any) -> bool:
+        same_form = type(other) is type(self) and other.table.shape == self.table.shape
+        return same_form and other.table.tobytes() == self.table.tobytes()
 
     def __hash__(self) -> int:
-        return hash(self._bytes)
+        return hash(self.table.shape)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(<table of shape {self._shape}>)"
+        return f"{type(self).__name__}(<table of shape {self.table.shape}>)"
 
     def _needs(self) -> set[str]:
-        return {"group"} if len(self._shape) == 2 else set()
+        return {"group"} if self.table.ndim == 2 else set()
 
     def _write_table(self, step: _abi.Step) -> None:
-        step.table = np.frombuffer(self._bytes, np.float32).ctypes.data
-        groups = self._shape[0] if len(self._shape) == 2 else 0
-        _abi.set_integers(step, shells=self._shape[-1], groups=groups)
+        step.table = self.table.ctypes.data
+        groups = len(self.table) if self.table.ndim == 2 else 0
+        _abi.set_integers(step, shells=self.table.shape[-1], groups=groups)
 
 
 class TabledNoise(Table):

@@ -118,6 +118,12 @@ def gpu(request):
     return PLACES[request.param]()
 
 
+@pytest.fixture(params=["torch-cpu", "torch-gpu"])
+def device(request):
+    """The name of a device of PyTorch's."""
+    return PLACES[request.param]().backend
+
+
 @pytest.fixture
 def torch_gpu():
     return require_gpu("torch")

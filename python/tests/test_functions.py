@@ -180,9 +180,9 @@ def test_process_equals_its_steps_one_by_one(place, stack):
 def test_plans_are_kept_but_only_a_few(stack):
     crk.clear_cache()
     crk.soft_mask(stack, 10)
-    (first,) = crk._call._idle.values()
+    (first,) = crk._call._plans.idle.values()
     crk.soft_mask(stack[:2], 10)
-    assert list(crk._call._idle.values()) == [first]
+    assert list(crk._call._plans.idle.values()) == [first]
     for radius in range(20):
         assert_close(crk.soft_mask(stack, radius), masked(stack, radius, 5))
-    assert len(crk._call._idle) == 8
+    assert len(crk._call._plans.idle) == 8
