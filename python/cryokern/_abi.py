@@ -71,6 +71,7 @@ class Kind(enum.IntEnum):
     NOISE_SPECTRUM = 19
     AMPLITUDE_SPECTRUM = 20
     FSC = 21
+    PARTICLE_STATISTICS = 22
 
 
 class Curve(enum.IntEnum):
@@ -150,6 +151,7 @@ class Result(ctypes.Structure):
         ("mean deviation residual ramp_x ramp_y ramp_offset", c_double),
         ("dust", c_uint64),
         ("flags reserved", c_uint32),
+        ("minimum maximum", c_double),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
+import torch  # type: ignore[import-not-found, unused-ignore]
 
 from ._adjoint import adjoint, check_linear, derivative, snapshot
 from ._arrays import View, view_of

@@ -32,6 +32,7 @@ _HEAD = (sizeof(_abi.Batch), sizeof(_abi.Geometry), sizeof(_abi.Result))
 _MEASURING = {
     Kind.BACKGROUND,
     Kind.STATISTICS,
+    Kind.PARTICLE_STATISTICS,
     Kind.POWER_SPECTRUM,
     Kind.NOISE_SPECTRUM,
     Kind.AMPLITUDE_SPECTRUM,

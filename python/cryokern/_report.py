@@ -17,17 +17,17 @@ class Coverage(NamedTuple):
     outside: int
 
 
-# crk_result with its coverage spread out, and its last field left as padding.
-_FIELDS = [*_abi.Coverage._fields_, *_abi.Result._fields_[1:-1]]
-RESULT = np.dtype([field[:2] for field in _FIELDS], align=True)
+# crk_result with its coverage spread out, and its reserved field left as padding.
+_FIELDS = [*_abi.Coverage._fields_, *_abi.Result._fields_[1:]]
+RESULT = np.dtype([field[:2] for field in _FIELDS if field[0] != "reserved"], align=True)
 
 
 class Report:
     """Pass one to a run as `report=`, and it holds that run's results.
 
     `report[step]` is a structured array with an entry for each image: `inside`, `edge`,
-    `outside`, `mean`, `deviation`, `residual`, `ramp_x`, `ramp_y`, `ramp_offset`, `dust` and
-    `flags`. Reading it finishes a run that is still pending.
+    `outside`, `mean`, `deviation`, `residual`, `ramp_x`, `ramp_y`, `ramp_offset`, `dust`,
+    `flags`, `minimum` and `maximum`. Reading it finishes a run that is still pending.
     """
 
     def __init__(self) -> None:

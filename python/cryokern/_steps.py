@@ -244,6 +244,15 @@ class Statistics(_Region):
         step.no_ramp = not self.ramp
 
 
+class ParticleStatistics(_Region):
+    """Measures the pixels that `Statistics` leaves out. Changes no pixel.
+
+    A report has their `mean` and `deviation`, and the `minimum` and `maximum` of the whole image.
+    """
+
+    _kind = Kind.PARTICLE_STATISTICS
+
+
 @dataclass(frozen=True)
 class Normalize(Statistics):
     """Gives the background beyond `radius` a mean of 0, no ramp and a deviation of 1.

@@ -118,6 +118,16 @@ def test_statistics_and_normalize(place):
     assert_close(place.get(crk.normalize(image, 10, ramp=False))[0, 0], -1.742454)
 
 
+def test_particle_statistics(place, stack):
+    images, report = place.put(stack), crk.Report()
+    assert crk.process(images, [crk._steps.ParticleStatistics(10)], report=report) is images
+    particles = stack[:, distances((32, 32)) <= 10]
+    assert_close(report[0]["mean"], particles.mean(1))
+    assert_close(report[0]["deviation"], particles.std(1))
+    assert np.array_equal(report[0]["minimum"], stack.min((1, 2)))
+    assert np.array_equal(report[0]["maximum"], stack.max((1, 2)))
+
+
 @pytest.mark.parametrize(("option", "count"), [("white_dust", 1), ("black_dust", 2)])
 def test_dust(place, stack, option, count):
     stack[:, 16, 14:17] = (100, -100, -100)
