@@ -8,6 +8,7 @@ timed. The parts are
   relion                         RELION's programs against ours, on two cores
   auto                           --backend auto against cpu and cuda, from 17 images up
   mpi                            cryokern-mpi on 1 to 8 ranks of Open MPI
+  loader                         examples/loader.py against loaders in mrcfile and PyTorch
 
 A part whose library or program is missing is skipped, and fails if it was named.
 """
@@ -21,6 +22,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import programs
 from arrays import measure_library
@@ -44,7 +46,7 @@ LIBRARIES = {
     "torch": ("with_torch", "Eager"),
     "torch-compiled": ("with_torch", "Compiled"),
 }
-PARTS = [*PROGRAMS, *LIBRARIES]
+PARTS = [*PROGRAMS, *LIBRARIES, "loader"]
 
 
 def box_list(text: str) -> list[Box]:
@@ -73,7 +75,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--build", type=Path, default=Path("build"), help="the folder of our programs (build)")
     add("--boxes", type=box_list, default=USUAL_BOXES, help="such as 128,256^3, or all (256,256^3)")
     add("--ops", type=lambda text: text.split(","), help="as for cryokern-bench (the usual ones)")
-    add("--bytes", type=size, help="of a batch (2G on a GPU, else 256M) or a stack (8G)")
+    add(
+        "--bytes",
+        type=size,
+        help="of a batch (2G on a GPU, else 256M), a stack (8G) or the loader's particles (4G)",
+    )
     add("--repeats", type=int, help="timings to take the median of (9 on a GPU, else 3)")
     add("--scratch", type=Path, default=Path("/dev/shm"), help="where files go (/dev/shm)")
     add("--report", type=Path, help="write the rows there as JSON")
@@ -93,18 +99,22 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def imported(module: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(module), name)
+    except ModuleNotFoundError as error:
+        raise Unavailable(f"{sys.executable} has no {error.name}") from error
+
+
 def results_of(part: str, bench: Bench, boxes: list[Box]) -> Iterator[Row | PeerError]:
-    if part in PROGRAMS:
+    if part not in LIBRARIES:
+        measure = PROGRAMS.get(part) or imported("loaders", "against_peers")
         # Files are slow, so a sweep of many boxes leaves them the two that have targets.
         for box in box_list(USUAL_BOXES) if boxes == box_list("all") else boxes:
             if part == "relion" or not box.is_map:
-                yield from PROGRAMS[part](bench, box)
+                yield from measure(bench, box)
         return
-    module, name = LIBRARIES[part]
-    try:
-        library = getattr(importlib.import_module(module), name)()
-    except ModuleNotFoundError as error:
-        raise Unavailable(f"{sys.executable} has no {error.name}") from error
+    library = imported(*LIBRARIES[part])()
     for box in boxes:
         yield from measure_library(bench, library, box)
 

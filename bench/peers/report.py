@@ -49,6 +49,8 @@ TITLES = {
     "extract-files": "Extract, resize and normalise",
     "flip-files": "Extract, phase-flip, resize and normalise",
     "postprocess": "FSC and sharpening of two half maps",
+    "loader": "Read, bin, whiten and window",
+    "loader-resident": "Bin, whiten and window a resident batch",
 }
 GPU_PEERS = {"torch-cuda-eager": "PyTorch eager", "torch-cuda-compiled": "PyTorch compiled"}
 CPU_PEERS = {
@@ -61,6 +63,7 @@ PROGRAM_TITLES = {
     "relion": "The tool against RELION",
     "auto": "The automatic back end against the better one",
     "mpi": "MPI ranks on one machine",
+    "loader": "The example's loader against mrcfile and PyTorch",
 }
 
 # Rows whose time says more than their ratio to a copy.

@@ -54,7 +54,8 @@ class Row:
 
     def __str__(self) -> str:
         error = "" if self.error is None else f"error {self.error:.1e}"
-        notes = ", ".join(filter(None, (self.comparison(), self.memory(), error)))
+        rate = f"{self.images_per_second:,.0f} a second" if self.part == "loader" else ""
+        notes = ", ".join(filter(None, (rate, self.comparison(), self.memory(), error)))
         work = f"{self.operation:<15} {self.images:>6} x {self.box:<6} {self.backend:<21}"
         return f"{work} {duration(self.seconds):>9}  {notes}"
 

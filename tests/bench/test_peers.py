@@ -12,6 +12,7 @@ import pytest
 PEERS = Path(__file__).parents[2] / "bench" / "peers"
 BUILD = Path(os.environ["CRYOKERN_TOOL"]).parent
 SMALL = ["--boxes", "33,16^3", "--bytes", "64K", "--repeats", "1"]
+SMALL_LOADER = ["--boxes", "96", "--bytes", "20M", "--repeats", "1"]
 
 
 def python(*arguments):
@@ -19,10 +20,10 @@ def python(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def peers(folder, *arguments, build=BUILD):
+def peers(folder, *arguments, build=BUILD, small=SMALL):
     report = folder / "peers.json"
     places = ["--build", build, "--scratch", folder, "--report", report]
-    result = python(PEERS, *arguments, *SMALL, *places)
+    result = python(PEERS, *arguments, *small, *places)
     return result, json.loads(report.read_text())
 
 
@@ -65,6 +66,15 @@ def test_pytorch_agrees_on_the_steps_for_particles_and_the_fsc(tmp_path):
     result, report = peers(tmp_path, "torch", "--ops", names)
     assert result.returncode == 0, result.stderr
     assert [row["operation"] for row in report["peer_rows"]] == names.split(",")
+
+
+def test_the_loaders_agree(tmp_path):
+    pytest.importorskip("torch")
+    result, report = peers(tmp_path, "loader", small=SMALL_LOADER)
+    assert result.returncode == 0, result.stderr
+    errors = [row["error"] for row in report["peer_rows"] if row["backend"] != "cryokern"]
+    assert [error <= 1e-5 for error in errors] == [True] * 3
+    assert "mrcfile, workers" in python(PEERS / "report.py", tmp_path / "peers.json").stdout
 
 
 def test_the_comparison_fails_on_nan(monkeypatch):
