@@ -2,19 +2,21 @@
 
 #include <stdlib.h>
 
+/* A bit for each stage. */
+using stage_set = unsigned __int128;
+static_assert(CRK_MAX_STAGES <= 8 * sizeof(stage_set), "each stage has a bit");
+
 struct crk_owned {
     crk_owned *next;
     crk_place place;
     void *memory;
     size_t bytes;
-    uint64_t stages;    /* a bit for each that uses it */
+    stage_set stages;   /* that use it */
     const void *source; /* of crk_upload_once() */
 };
 
-static_assert(CRK_MAX_STAGES <= 64, "each stage has a bit");
-
-static uint64_t bit_of(int stage) {
-    return (uint64_t)1 << stage;
+static stage_set bit_of(int stage) {
+    return (stage_set)1 << stage;
 }
 
 static bool is_scratch(crk_place place) {
