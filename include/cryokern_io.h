@@ -1,4 +1,4 @@
-/* cryokern's files: MRC and TIFF images, STAR files of particles and of micrographs, coordinates,
+/* cryokern's files: MRC and TIFF images, STAR and cryoSPARC tables, coordinates,
  * and outputs that appear whole or not at all. The conventions of cryokern.h hold here too;
  * docs/formats.md gives the rules and limits.
  *

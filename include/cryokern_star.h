@@ -1,5 +1,5 @@
-/* cryokern: STAR files of particles and of micrographs, coordinates, and a detector's MTF. The
- * conventions of cryokern_io.h hold. */
+/* cryokern: STAR and cryoSPARC tables of particles, STAR files of micrographs, coordinates, and a
+ * detector's MTF. The conventions of cryokern_io.h hold. */
 #ifndef CRK_CRYOKERN_STAR_H
 #define CRK_CRYOKERN_STAR_H
 
@@ -12,17 +12,48 @@ extern "C" {
 #define CRK_MAX_STAR_LINE ((int64_t)1 << 20) /* bytes */
 #define CRK_MAX_STAR_COLUMNS 4096
 
-/* ---- Particle STAR files --------------------------------------------------------------------- */
+#define CRK_MAX_CS_HEADER ((int64_t)1 << 20) /* bytes */
+#define CRK_MAX_CS_ROW ((int64_t)1 << 20)    /* bytes */
+#define CRK_MAX_CS_FIELDS 4096
+#define CRK_MAX_CS_NAME 127 /* characters in a field's name */
+
+/* ---- Tables of particles --------------------------------------------------------------------- */
 
 /* The rows that name images, by _rlnImageName or else _rlnReferenceImage, grouped by their stack.
- * It holds a few numbers for each row and not the text. Any of its functions but crk_star_close()
- * may be called from several threads at once. */
+ * A cryoSPARC .cs file is such a table too, whose rows name images by blob/path and blob/idx; what
+ * is said of a STAR file holds for it unless there is a word to the contrary. It holds a few
+ * numbers for each row and not the text. Any of its functions but crk_star_close() may be called
+ * from several threads at once. */
 typedef struct crk_star crk_star;
 
-/* Parses the file without opening any stack. Stacks are later sought in `stack_dir` (--stack-dir;
- * may be NULL), the working directory and the STAR file's folder. On failure *star is NULL. */
+/* Parses the file, whose contents tell its format, without opening any stack. Stacks are later
+ * sought in `stack_dir` (--stack-dir; may be NULL), the working directory and the table's folder,
+ * and for a .cs file in the project's folder above that. On failure *star is NULL. */
 CRK_API crk_status crk_star_open(crk_star **star, const char *path, const char *stack_dir);
 CRK_API void crk_star_close(crk_star *star);
+
+/* Start from crk_default_star_options(). */
+typedef struct crk_star_options {
+    size_t size;
+    const char *stack_dir; /* --stack-dir */
+
+    /* The other .cs file of a cryoSPARC job, which must have every uid of the first and gives the
+     * fields that it lacks; --passthrough. With NULL, a table that lacks its images or CTFs is
+     * joined to the file beside it that has them and is named as a passthrough file, with a
+     * warning. */
+    const char *passthrough;
+} crk_star_options;
+
+static inline crk_star_options crk_default_star_options(void) {
+    crk_star_options options;
+    memset(&options, 0, sizeof options);
+    options.size = sizeof options;
+    return options;
+}
+
+/* crk_star_open() with more to say. `options` may be NULL. */
+CRK_API crk_status crk_star_open_with(crk_star **star, const char *path,
+                                      const crk_star_options *options);
 
 /* Where the boxes of crk_star_open_picks() come from. Start from crk_pick_options_of(). */
 typedef struct crk_pick_options {
@@ -69,15 +100,19 @@ CRK_API const char *crk_star_warning(const crk_star *star, size_t index);
 /* The caller sets `size`. */
 typedef struct crk_star_info {
     size_t size;
-    const char *block; /* that holds the rows, such as "data_particles" */
+    const char *block; /* that holds the rows, such as "data_particles"; "" in a .cs file */
     int64_t rows, columns, stacks;
-    int64_t optics_groups; /* 0 with no optics block */
+    int64_t optics_groups; /* 0 with no optics block; of a .cs file, its exposure groups */
 
     /* What crk_star_open_picks() left out. */
     int64_t missing_micrographs;
     int64_t empty_micrographs; /* that have no coordinates */
     int64_t stray_rows;        /* whose micrograph is missing or not listed */
     int64_t dropped_segments;
+
+    const char *passthrough; /* the file that was joined to a .cs file, or NULL */
+    crk_format format;       /* CRK_FORMAT_STAR or CRK_FORMAT_CS */
+    int32_t reserved;
 } crk_star_info;
 
 CRK_API crk_status crk_star_get_info(const crk_star *star, crk_star_info *info);
@@ -88,11 +123,11 @@ typedef struct crk_star_row {
     int64_t stack;
     int64_t image;        /* in that stack; -1 if the row names the whole file */
     int64_t position;     /* among that stack's rows: its image in the stack written for them */
-    int64_t line;         /* of the STAR file, counting from 1 */
-    int64_t optics_group; /* 0 for none */
+    int64_t line;         /* of the STAR file, or the row of a .cs file, counting from 1 */
+    int64_t optics_group; /* 0 for none; a .cs file's ctf/exp_group_id, which may be 0 */
     int64_t box;          /* 0 if the STAR file does not say */
     double pixel_size;    /* 0 if the STAR file does not say */
-    double psi, tilt;     /* _rlnAnglePsiPrior and _rlnAngleTiltPrior; NaN where absent */
+    double psi, tilt;     /* the priors of a helical segment in degrees; NaN where absent */
     double x, y;          /* the coordinate of a box that is to be cut; otherwise NaN */
 } crk_star_row;
 
@@ -106,7 +141,7 @@ CRK_API crk_status crk_star_read_ctfs(const crk_star *star, crk_ctf *ctfs);
 /* Stacks are numbered in the order of their first rows. The caller sets `size`. */
 typedef struct crk_star_stack {
     size_t size;
-    const char *name;    /* as the STAR file has it, less "N@" */
+    const char *name;    /* as the STAR file has it, less "N@" but with any ">" */
     const int64_t *rows; /* the rows that name it, in order: rows[position] */
     int64_t row_count;
     int32_t whole_file; /* its rows have no "N@", and each stands for all of its images */
@@ -132,7 +167,7 @@ CRK_API crk_status crk_star_open_stack(const crk_star *star, int64_t index,
 /* What became of one stack. Start from crk_star_target_of(). */
 typedef struct crk_star_target {
     size_t size;
-    const char *name;  /* of the new stack, as the STAR file is to have it */
+    const char *name;  /* of the new stack; a .cs file gets the way there from its own folder */
     double pixel_size; /* 0 for the STAR file's own, divided by `scale` */
     double scale;      /* M / N after a Fourier resize from N to M; 0 or 1 for none */
     int64_t box;       /* 0 for unchanged */
@@ -149,7 +184,7 @@ typedef struct crk_star_target {
     int32_t reserved;
 
     int32_t premultiplied; /* its images were multiplied by their CTFs; the same for all targets */
-    int32_t reserved_2;
+    int32_t inverted;      /* their contrast was reversed, which a .cs file records in blob/sign */
 } crk_star_target;
 
 static inline crk_star_target crk_star_target_of(const char *name) {
@@ -164,8 +199,9 @@ static inline crk_star_target crk_star_target_of(const char *name) {
  * Each row comes to name its `position` in its target, and pixel sizes, box sizes, binning and
  * lengths in pixels follow, in added columns where RELION would otherwise misread them. Refuses
  * targets that disagree within an optics group or spoil the files that another column names, and a
- * STAR file that has changed since it was opened. After a failure `output` cannot be committed.
- * With a NULL `output` it only checks the targets, and the values that it would rewrite. */
+ * STAR file that has changed since it was opened. A table keeps its format, and a .cs file cannot
+ * record `premultiplied`. After a failure `output` cannot be committed. With a NULL `output` it
+ * only checks the targets, and the values that it would rewrite. */
 CRK_API crk_status crk_star_write(const crk_star *star, const crk_star_target *targets,
                                   size_t target_count, crk_output *output);
 
@@ -180,8 +216,13 @@ CRK_API crk_status crk_star_write_rows(const crk_star *star, const uint8_t *keep
                                        crk_output *output);
 
 /* Refuses a name under which those two would not write the table, so that a program can tell before
- * its work: the table's own file, a name of another format, or one that ends in .gz. */
+ * its work: the table's own file, a name of the other format, one that ends in .gz, or one whose
+ * .csg file describes another table. */
 CRK_API crk_status crk_star_check_output(const crk_star *star, const char *path);
+
+/* The name of the .csg file that goes with a .cs file, for the caller to free(). NULL without
+ * memory. */
+CRK_API char *crk_csg_path(const char *table);
 
 /* ---- Other STAR files ------------------------------------------------------------------------ */
 

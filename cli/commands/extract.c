@@ -28,6 +28,16 @@ static const flag coordinate_flags[] = {
     {"--bimodal-priors", NULL, NULL, FIELD(bimodal_priors), "segments may point either way"},
     {0}};
 
+static bool names_cs_file(const settings *chosen) {
+    const char *const names[] = {chosen->input, chosen->output, chosen->coords, chosen->reextract,
+                                 chosen->coord_suffix};
+    bool found = false;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        found |= crk_format_of_name(names[i]) == CRK_FORMAT_CS;
+    }
+    return found;
+}
+
 static bool check(const settings *chosen) {
     const int sources = !!chosen->coord_suffix + !!chosen->coords + !!chosen->reextract;
     const rule rules[] = {
@@ -36,6 +46,9 @@ static bool check(const settings *chosen) {
         {chosen->coord_dir != NULL, chosen->coord_suffix != NULL,
          "--coord-dir needs --coord-suffix"},
         {true, sources == 1, "extract needs one of --coord-suffix, --coords and --reextract"},
+        {true, !names_cs_file(chosen),
+         "extract works on STAR files, not on cryoSPARC's; convert those with pyem's "
+         "csparc2star.py, and take the output back with cryoSPARC's Import Particle Stack job"},
         {true,
          crk_format_of_name(chosen->input) == CRK_FORMAT_STAR &&
              crk_format_of_name(chosen->output) == CRK_FORMAT_STAR,

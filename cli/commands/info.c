@@ -185,11 +185,18 @@ static bool describe_star(const sheet *self, const job *input) {
     if (!succeeded(crk_star_get_info(input->star, &star))) {
         return false;
     }
-    add_text(self, "format", "format", crk_format_name(CRK_FORMAT_STAR));
-    add_text(self, "block", "block", star.block);
+    add_text(self, "format", "format", crk_format_name(star.format));
+    const bool cs = star.format == CRK_FORMAT_CS;
+    if (!cs) {
+        add_text(self, "block", "block", star.block);
+    } else if (star.passthrough) {
+        add_text(self, "passthrough", "passthrough", star.passthrough);
+    } else {
+        add_member(self, "passthrough", json_null());
+    }
     add_count(self, "rows", "rows", star.rows);
-    add_count(self, "columns", "columns", star.columns);
-    add_count(self, "optics_groups", "optics groups", star.optics_groups);
+    add_count(self, "columns", cs ? "fields" : "columns", star.columns);
+    add_count(self, "optics_groups", cs ? "exposure groups" : "optics groups", star.optics_groups);
     add_count(self, "images", "images", input->images);
     add_count(self, "stacks", "stacks", star.stacks);
     add_text(self, "first_stack", "first stack", input->stacks[0].source.path);
@@ -233,9 +240,9 @@ static const usage form = {
     .operands = "FILE",
     .takes_input = true,
     .about =
-        "Says what an MRC, TIFF or STAR file holds and how it will be read. The range, mean and\n"
-        "deviation are measured, not taken from the header, for up to 67 million pixels.\n"
-        "Every stack of a STAR file is found and checked.\n",
+        "Says what an MRC, TIFF, STAR or .cs file holds and how it will be read. The range, mean\n"
+        "and deviation are measured, not taken from the header, for up to 67 million pixels.\n"
+        "Every stack of a table is found and checked.\n",
     .examples = "  cryokern info particles.mrcs\n"
                 "  cryokern info particles.star --json\n",
     .groups = {{"Output", info_flags}, {"Input", input_flags}}};

@@ -79,7 +79,7 @@ static const usage form = {
     .takes_input = true,
     .about =
         "Prints the power spectrum of the background of a stack, or of each optics group of a\n"
-        "STAR file, as CSV: group, shell, resolution in A, power. It is measured on an evenly\n"
+        "table, as CSV: group, shell, resolution in A, power. It is measured on an evenly\n"
         "spread sample, and is what --whiten and --mask-fill colored use.\n",
     .examples = "  cryokern spectrum particles.star --bg-diameter 200A > spectrum.csv\n"
                 "  cryokern spectrum particles.star --plot spectrum.svg > spectrum.csv\n",

@@ -9,8 +9,9 @@ const flag input_flags[] = {
     {"--angpix", "A", &pixel_size_value, FIELD(angpix), "pixel size in A, in place of the file's"},
     {"--stack", NULL, NULL, FIELD(stack), "the file's sections are 2D images"},
     {"--volume", NULL, NULL, FIELD(volume), "the file's sections are one 3D map"},
-    {"--stack-dir", "DIR", &path_value, FIELD(stack_dir),
-     "look here first for a STAR file's stacks"},
+    {"--stack-dir", "DIR", &path_value, FIELD(stack_dir), "look here first for a table's stacks"},
+    {"--passthrough", "FILE", &path_value, FIELD(passthrough),
+     "the other .cs file of a cryoSPARC job"},
     {"--signed-bytes", NULL, NULL, FIELD(signed_bytes), "read MRC mode 0 as -128..127"},
     {"--unsigned-bytes", NULL, NULL, FIELD(unsigned_bytes), "read MRC mode 0 as 0..255"},
     {"--unpack-4bit", NULL, NULL, FIELD(unpack_4bit), "each byte of an 8-bit file is two pixels"},
@@ -156,17 +157,16 @@ static bool take_operand(const usage *form, settings *chosen, const char *argume
     return argument[0] != '\0' || FAIL("a file name is empty");
 }
 
-/* Whatever is not TIFF or STAR is written as MRC, which must not pose as something else. */
+/* Whatever is not TIFF or a table is written as MRC, which must not pose as something else. */
 static bool check_ending(const char *output) {
     static const char *const others[] = {".png", ".jpg", ".jpeg", ".hdf", ".hdf5", ".h5",
                                          ".spi", ".hed", ".img",  ".em",  ".dm3",  ".dm4",
-                                         ".eer", ".npy", ".cs",   ".gz",  ".bz2"};
+                                         ".eer", ".npy", ".gz",   ".bz2"};
     const char *ending = strrchr(output, '.');
     for (size_t i = 0; ending && i < sizeof others / sizeof *others; i++) {
         if (strcasecmp(ending, others[i]) == 0) {
             return FAIL("%s: cryokern writes no %s files, only uncompressed MRC (.mrcs, .mrc), "
-                        "TIFF (.tif) and "
-                        "STAR (.star)",
+                        "TIFF (.tif), STAR (.star) and cryoSPARC tables (.cs)",
                         output, ending);
         }
     }
@@ -179,6 +179,9 @@ static bool check_settings(const usage *form, const settings *chosen) {
     }
     if (form->takes_output && !check_ending(chosen->output)) {
         return false;
+    }
+    if (chosen->passthrough && crk_format_of_name(chosen->input) != CRK_FORMAT_CS) {
+        return FAIL("--passthrough adds to a cryoSPARC table, so the input must be a .cs file");
     }
     if (chosen->stack && chosen->volume) {
         return FAIL("--stack and --volume contradict each other");

@@ -47,7 +47,7 @@ const flag mask_flags[] = {
 
 const flag job_flags[] = {
     {"--seed", "N", &seed_value, FIELD(seed), "of noise fill and dust replacement (0)"},
-    {"--shard", "I/N", &shard_value, FIELD(shard), "do share I of N of a STAR file's stacks"},
+    {"--shard", "I/N", &shard_value, FIELD(shard), "do share I of N of a table's stacks"},
     {"--resume", NULL, NULL, FIELD(resume), "keep stacks that the same job finished earlier"},
     {0}};
 
@@ -58,9 +58,13 @@ bool check_steps(const settings *chosen) {
          "--phase-flip and --premultiply-ctf contradict each other"},
         {chosen->intact_first_peak, applies_ctf(chosen),
          "--intact-first-peak needs --phase-flip or --premultiply-ctf"},
-        {applies_ctf(chosen), crk_format_of_name(chosen->input) == CRK_FORMAT_STAR,
+        {applies_ctf(chosen), crk_names_table(chosen->input),
          "--phase-flip and --premultiply-ctf take each image's CTF from its row, so the input must "
-         "be a STAR file"},
+         "be a STAR file or a .cs file"},
+        {chosen->premultiply_ctf, crk_format_of_name(chosen->output) != CRK_FORMAT_CS,
+         "a .cs file cannot record --premultiply-ctf, so cryoSPARC would apply the CTF twice; name "
+         "a "
+         "stack (.mrcs) as the output, or convert the table with pyem's csparc2star.py first"},
         {uses_spectrum(chosen) && draws_a_tube(chosen), given(chosen->bg_diameter),
          "--whiten and --mask-fill colored measure the background outside a circle, so beside a "
          "tube they need --bg-diameter"},

@@ -22,8 +22,9 @@ static void add_table(json_t *stacks, const char *path) {
     for (int64_t i = 0; table && crk_star_get_stack(table, i, &named) == CRK_OK; i++) {
         struct stat status;
         json_object_set_nocheck(stacks,
-                                stat(named.name, &status) == 0 ? identity_of(&status).text
-                                                               : file_name(named.name),
+                                stat(named.name, &status) == 0
+                                    ? identity_of(&status).text
+                                    : file_name(named.name + (named.name[0] == '>')),
                                 owner);
     }
     json_decref(owner);
@@ -59,7 +60,7 @@ static const char *neighbour_that_lists(listings *tables, const settings *chosen
     }
     for (const struct dirent *item; listing && (item = readdir(listing));) {
         char *path = path_beside(file->waiting_path, item->d_name);
-        if (crk_format_of_name(path) == CRK_FORMAT_STAR && !crk_same_file(path, chosen->output) &&
+        if (crk_names_table(path) && !crk_same_file(path, chosen->output) &&
             !crk_same_file(path, chosen->input)) {
             add_table(stacks, path);
         }

@@ -55,6 +55,9 @@ static void remove_leftovers(const targets *self, const char *suffix, bool of_al
     if (self->to_star && of_all_shards) {
         add_names(folders, self->job->chosen->output);
     }
+    if (self->group_path && of_all_shards) {
+        add_names(folders, self->group_path);
+    }
     const char *folder = NULL;
     json_t *names = NULL;
     json_object_foreach(folders, folder, names) {
@@ -108,7 +111,8 @@ static bool check_room(const targets *self) {
     const job *whole = self->job;
     const char *output = whole->chosen->output;
     disk_budget budget = {NULL};
-    bool ok = !self->to_star || budget_file(&budget, output, whole->table.status.st_size, 0);
+    const int64_t table_bytes = whole->table.status.st_size + whole->passthrough.status.st_size;
+    bool ok = !self->to_star || budget_file(&budget, output, table_bytes, 0);
     for (int64_t i = 0; ok && i < self->count; i++) {
         ok = !in_this_shard(whole, &whole->stacks[i]) || check_target(self, i, &budget);
     }
@@ -121,7 +125,7 @@ static void warn_of_path(const targets *self) {
     const char *path = self->files->path;
     const bool numbered = self->to_star && !self->job->stacks->whole_file;
     const char *special = strpbrk(path, numbered ? ":%#" : ":%#@");
-    if (special) {
+    if (special && !self->group_path) {
         print_warning("RELION cannot read %s%s, as it gives the '%c' in a path a meaning; choose a "
                       "name and folder without one",
                       self->to_star ? "the stacks of " : "", output, *special);
@@ -138,6 +142,7 @@ bool prepare_outputs(const targets *self) {
     return check_room(self) &&
            (!self->to_star || (make_folders(chosen->output) && can_create(chosen->output) &&
                                (!(chosen->report || chosen->preview) || check_collisions(self)))) &&
+           (!self->group_path || can_create(self->group_path)) &&
            (!chosen->report || can_create(chosen->report)) &&
            (!chosen->preview || can_create(chosen->preview));
 }

@@ -24,6 +24,7 @@ static crk_star_target change_of(const settings *chosen, const stack *input, con
     change.output = steps->output;
     change.original = steps->extracts ? NULL : input->source.path;
     change.premultiplied = chosen->premultiply_ctf;
+    change.inverted = chosen->invert;
     change.whole_file = input->whole_file;
     return change;
 }

@@ -65,11 +65,10 @@ static bool check_merge(const job *input) {
         if (!same_shape(own->output, first->output) ||
             as_relion_reads(own->output_pixel_size) != as_relion_reads(first->output_pixel_size)) {
             return FAIL(
-                "%s cannot hold both %s (from %s) and %s (from %s); name a STAR file as the "
-                "output",
+                "%s cannot hold both %s (from %s) and %s (from %s); name a %s file as the output",
                 chosen->output, box_phrase(first->output, first->output_pixel_size).text,
                 input->stacks[0].source.path, box_phrase(own->output, own->output_pixel_size).text,
-                next->source.path);
+                next->source.path, input->star_info.format == CRK_FORMAT_CS ? ".cs" : "STAR");
         }
         if (next->whole_file && (next->images != 1 || next->row_count != 1)) {
             return FAIL(
@@ -145,6 +144,7 @@ static json_t *taken_by(const job *input) {
     add_stream(taken, STDOUT_FILENO, "standard output");
     add_stream(taken, STDERR_FILENO, "standard error");
     add_input(taken, &input->table);
+    add_input(taken, &input->passthrough);
     add_input(taken, &input->list);
     add_input(taken, &input->mask);
     for (int64_t i = 0; i < input->stack_count; i++) {
@@ -171,8 +171,8 @@ bool check_collisions(const targets *self) {
     const settings *chosen = self->job->chosen;
     json_t *taken = taken_by(self->job);
     bool ok = check_output(chosen, taken, self->to_star ? chosen->output : self->files->path) &&
-              is_free(taken, chosen->report) && is_free(taken, chosen->preview) &&
-              differ(chosen->report, chosen->preview);
+              check_output(chosen, taken, self->group_path) && is_free(taken, chosen->report) &&
+              is_free(taken, chosen->preview) && differ(chosen->report, chosen->preview);
     for (int64_t i = 0; ok && self->to_star && i < self->count; i++) {
         ok = check_stack(chosen, taken, &self->files[i]);
     }
@@ -183,7 +183,9 @@ bool check_collisions(const targets *self) {
 bool name_targets(targets *self, const job *input) {
     const char *output = input->chosen->output;
     self->job = input;
-    self->to_star = crk_format_of_name(output) == CRK_FORMAT_STAR;
+    self->to_star = crk_names_table(output);
+    self->group_path =
+        crk_format_of_name(output) == CRK_FORMAT_CS ? needed(crk_csg_path(output)) : NULL;
     self->merges = input->star && !self->to_star;
     self->count = self->to_star ? input->stack_count : 1;
     self->files = allocate((size_t)self->count, sizeof *self->files);
@@ -198,7 +200,8 @@ bool name_targets(targets *self, const job *input) {
     } else {
         self->files[0].path = format_text("%.*s", (int)crk_path_length(output), output);
     }
-    return ok && (!self->merges || check_merge(input)) && check_collisions(self);
+    return ok && (!self->merges || check_merge(input)) && check_collisions(self) &&
+           (!self->to_star || succeeded(crk_star_check_output(input->star, output)));
 }
 
 void free_targets(targets *self) {
@@ -208,5 +211,6 @@ void free_targets(targets *self) {
         free(self->files[i].waiting_path);
     }
     free(self->files);
+    free(self->group_path);
     free(self->recipe_hashes);
 }

@@ -1,4 +1,5 @@
-/* The image files that a job writes: one, or for a STAR output one for each input stack. */
+/* The image files that a job writes: one, or for a STAR output one for each input stack. A
+ * cryoSPARC table is a STAR output in all that is said here. */
 #ifndef CRK_CLI_OUTPUT_TARGETS_H
 #define CRK_CLI_OUTPUT_TARGETS_H
 
@@ -19,7 +20,8 @@ enum { BACKEND_SLOTS = 4 }; /* one more than the highest crk_backend */
 typedef struct targets {
     const job *job;
     bool to_star;
-    bool merges; /* all rows of a STAR file go into one stack */
+    char *group_path; /* of the .csg file beside a cryoSPARC table; otherwise NULL */
+    bool merges;      /* all rows of a STAR file go into one stack */
     target *files;
     int64_t count;
     uint64_t *recipe_hashes; /* [recipe][back end], each 0 until it is needed */

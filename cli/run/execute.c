@@ -14,15 +14,15 @@
 enum { PREVIEW, REPORT, LONE_FILE, LAST_FILES };
 
 bool check_operands(const settings *chosen) {
-    const bool to_star = crk_format_of_name(chosen->output) == CRK_FORMAT_STAR;
-    if (to_star && crk_format_of_name(chosen->input) != CRK_FORMAT_STAR) {
-        return FAIL("the output %s is a STAR file, which needs one as the input; name a stack "
+    const bool to_star = crk_names_table(chosen->output);
+    if (to_star && !crk_names_table(chosen->input)) {
+        return FAIL("the output %s is a %s file, which needs one as the input; name a stack "
                     "(.mrcs), a map (.mrc) or a TIFF file instead",
-                    chosen->output);
+                    chosen->output, crk_format_name(crk_format_of_name(chosen->output)));
     }
     return to_star || chosen->shard.count == 0 ||
            FAIL("--shard shares out the stacks of a STAR file, so both IN and OUT must be STAR "
-                "files; cryokern-mpi can share out a single stack");
+                "files, or both .cs files; cryokern-mpi can share out a single stack");
 }
 
 static bool check_stacks(outcome *run) {

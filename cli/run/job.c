@@ -51,13 +51,22 @@ static bool check_priors(const job *self, const stack *input) {
     for (int64_t position = 0; input->recipe->uses_priors && position < input->images; position++) {
         const crk_geometry angles = geometry_at(self, input, position);
         if (!isfinite(angles.psi) || !isfinite(angles.tilt)) {
-            const bool psi = !isfinite(angles.psi);
-            return FAIL("%s: line %" PRId64 " has no %s, which a tube needs; add that "
+            const bool psi = !isfinite(angles.psi), cs = self->star_info.format == CRK_FORMAT_CS;
+            return FAIL("%s: %s %" PRId64 " has no %s, which a tube needs; add that "
                         "column, or give one angle for all rows with %s",
-                        table_of(self, input), row_at(self, input, position).line,
-                        psi ? "_rlnAnglePsiPrior" : "_rlnAngleTiltPrior",
+                        table_of(self, input), line_noun(self), row_at(self, input, position).line,
+                        !psi ? "_rlnAngleTiltPrior"
+                        : cs ? "filament/filament_pose"
+                             : "_rlnAnglePsiPrior",
                         psi ? "--tube-psi" : "--tube-tilt");
         }
+    }
+    if (input->index == 0 && input->recipe->uses_priors && !self->chosen->tube_psi.given &&
+        self->star_info.format == CRK_FORMAT_CS) {
+        print_warning(
+            "%s: each tube is laid along filament/filament_pose, which converters read in "
+            "different ways; check that it covers its filament with --preview",
+            self->chosen->input);
     }
     return true;
 }
@@ -107,12 +116,15 @@ static bool describe_stack(job *self, stack *input, crk_reader *reader) {
 static bool open_table(job *self, crk_star_info *star) {
     const settings *chosen = self->chosen;
     const crk_read_options reading = read_options_of(self);
-    const bool ok =
-        note_input(&self->table, chosen->input, NULL) &&
-        (chosen->box_side > 0
-             ? open_picks(self, &reading)
-             : succeeded(crk_star_open(&self->star, chosen->input, chosen->stack_dir))) &&
-        succeeded(crk_star_get_info(self->star, star));
+    crk_star_options options = crk_default_star_options();
+    options.stack_dir = chosen->stack_dir;
+    options.passthrough = chosen->passthrough;
+    const bool ok = note_input(&self->table, chosen->input, NULL) &&
+                    (chosen->box_side > 0
+                         ? open_picks(self, &reading)
+                         : succeeded(crk_star_open_with(&self->star, chosen->input, &options))) &&
+                    succeeded(crk_star_get_info(self->star, star)) &&
+                    (!star->passthrough || note_input(&self->passthrough, star->passthrough, NULL));
     print_star_warnings(self->star);
     return ok && (!applies_ctf(chosen) || read_ctfs(self, star->rows));
 }
@@ -130,7 +142,7 @@ bool open_mask(job *self, const char *path) {
 bool open_job(job *self, const settings *chosen) {
     *self = (job){.chosen = chosen, .memory = chosen->headers_only ? 0 : usable_memory()};
     crk_star_info star = {.size = sizeof star, .stacks = 1};
-    if ((crk_format_of_name(chosen->input) == CRK_FORMAT_STAR && !open_table(self, &star)) ||
+    if ((crk_names_table(chosen->input) && !open_table(self, &star)) ||
         (chosen->mask_file && !open_mask(self, chosen->mask_file))) {
         return false;
     }
@@ -171,6 +183,7 @@ void close_job(job *self) {
     free(self->ctfs);
     free(self->list.path);
     free(self->table.path);
+    free(self->passthrough.path);
     free(self->mask.path);
     crk_reader_close(self->first_reader);
     crk_reader_close(self->mask_reader);
@@ -178,7 +191,8 @@ void close_job(job *self) {
 }
 
 bool check_inputs(const job *self) {
-    bool ok = check_unchanged(&self->table) && check_unchanged(&self->mask);
+    bool ok = check_unchanged(&self->table) && check_unchanged(&self->passthrough) &&
+              check_unchanged(&self->mask);
     for (int64_t i = 0; ok && i < self->stack_count; i++) {
         ok = check_unchanged(&self->stacks[i].source);
     }
@@ -261,6 +275,10 @@ const char *table_of(const job *self, const stack *input) {
     return input->coordinates.path ? input->coordinates.path : self->chosen->input;
 }
 
+const char *line_noun(const job *self) {
+    return self->star_info.format == CRK_FORMAT_CS ? "row" : "line";
+}
+
 typedef struct stack_in_job {
     const job *job;
     const stack *stack;
@@ -305,7 +323,7 @@ char *name_image(const job *self, int64_t image) {
     if (!self->star) {
         return format_text("image %" PRId64 " of %s", row.image + 1, input->source.path);
     }
-    return format_text("%s %" PRId64 " of %s (line %" PRId64 " of %s)",
+    return format_text("%s %" PRId64 " of %s (%s %" PRId64 " of %s)",
                        input->recipe->extracts ? "box" : "image", row.image + 1, input->source.path,
-                       row.line, table_of(self, input));
+                       line_noun(self), row.line, table_of(self, input));
 }

@@ -1,4 +1,4 @@
-/* A job's input: the stacks of a STAR file, or one file as a single stack. A micrograph counts as
+/* A job's input: the stacks of a table, or one file as a single stack. A micrograph counts as
  * the stack of its boxes. Every stack is opened and checked against the settings before any pixel
  * is read. */
 #ifndef CRK_CLI_RUN_JOB_H
@@ -33,9 +33,9 @@ typedef struct job {
     const settings *chosen;
     crk_star *star;
     crk_star_info star_info;
-    input_file table, list, mask; /* `list` is that of --coords */
-    crk_ctf *ctfs;                /* by row; NULL unless they are applied */
-    crk_reader *first_reader;     /* stays open */
+    input_file table, passthrough, list, mask; /* `list` is that of --coords */
+    crk_ctf *ctfs;                             /* by row; NULL unless they are applied */
+    crk_reader *first_reader;                  /* stays open */
     crk_reader *mask_reader;
     int64_t memory; /* that an image may take; 0 for any */
     stack *stacks;
@@ -75,6 +75,9 @@ bool is_hidden(const stack *input, int64_t position);
 
 /* The file that the lines of a stack's rows are in. */
 const char *table_of(const job *self, const stack *input);
+
+/* What a row's `line` counts: "line", or "row" in a cryoSPARC table. */
+const char *line_noun(const job *self);
 
 /* A gzip stream can only be unpacked forwards, so its images are taken in the order of the file. */
 void sort_by_image(const job *self, const stack *input, int64_t *positions, int64_t count);

@@ -191,6 +191,10 @@ crk_status crk_interpret(crk_reader *reader) {
     return CRK_OK;
 }
 
+static const char *table_noun(const crk_reader *reader) {
+    return reader->hints.from_cs ? "the .cs file" : "the STAR file";
+}
+
 static crk_status compare_source(crk_reader *reader, const char *source, double size) {
     const crk_file_info *info = &reader->info;
     if (!differ(info->pixel_size, size, SOURCE_TOLERANCE)) {
@@ -200,7 +204,7 @@ static crk_status compare_source(crk_reader *reader, const char *source, double 
         &reader->warnings, "%s has a pixel size of %g A in %s, but the %g A from %s was used%s",
         reader->path, size, source, info->pixel_size,
         info->pixel_source == CRK_PIXEL_SIZE_USER   ? "--angpix"
-        : info->pixel_source == CRK_PIXEL_SIZE_STAR ? "the STAR file"
+        : info->pixel_source == CRK_PIXEL_SIZE_STAR ? table_noun(reader)
                                                     : "its header",
         info->pixel_source == CRK_PIXEL_SIZE_USER ? "" : "; if that is wrong, give --angpix");
 }
@@ -215,7 +219,7 @@ static crk_status doubt_pixel_size(crk_reader *reader, bool in_angstrom) {
                         "give the true one with --angpix",
                         reader->path);
     }
-    CRK_TRY(compare_source(reader, "the STAR file", reader->hints.pixel_size));
+    CRK_TRY(compare_source(reader, table_noun(reader), reader->hints.pixel_size));
     return header == 1 && !in_angstrom ? CRK_OK : compare_source(reader, "its header", header);
 }
 

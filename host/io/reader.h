@@ -29,6 +29,7 @@ typedef struct crk_hints {
     bool cube_is_volume; /* even if it is named as "1@file" */
     double pixel_size;
     bool of_micrograph; /* that pixel size is only RELION's fallback, which a header outranks */
+    bool from_cs;       /* the table is cryoSPARC's */
 } crk_hints;
 
 struct crk_reader {

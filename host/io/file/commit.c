@@ -96,11 +96,9 @@ static void roll_back(crk_output *const *outputs, size_t count) {
     }
 }
 
-crk_status crk_output_commit_all(crk_output *const *outputs, size_t count) {
-    CRK_REQUIRE(outputs != NULL || count == 0);
+static crk_status commit_each(crk_output *const *outputs, size_t count) {
     crk_output *first_waiting = NULL;
     for (size_t i = count; i-- > 0;) {
-        CRK_REQUIRE(outputs[i] != NULL);
         CRK_TRY(crk_output_seal(outputs[i]));
         CRK_TRY(crk_staged_succeed(&outputs[i]->file, source_of(outputs[i])));
         first_waiting = outputs[i]->waiting != NULL ? outputs[i] : first_waiting;
@@ -119,6 +117,49 @@ crk_status crk_output_commit_all(crk_output *const *outputs, size_t count) {
         free(output->earlier);
         output->earlier = NULL;
     }
+    return status;
+}
+
+static crk_status make_companion(const crk_output *of, crk_output *const *outputs, size_t count,
+                                 crk_output **made) {
+    for (size_t i = 0; i < count; i++) {
+        if (crk_same_file(of->companion_path, outputs[i]->file.target)) {
+            return CRK_FAIL(CRK_ERROR_ARGUMENT,
+                            "%s needs the name %s, which another output has; choose another",
+                            of->file.path, of->companion_path);
+        }
+    }
+    CRK_TRY(crk_output_create(made, of->companion_path));
+    (void)fputs(of->companion_text, (*made)->stream);
+    return CRK_OK;
+}
+
+/* The companions go first in the list, so that the caller's last output is still the last. They are
+ * made only now, so that a program which is ended before its commit has none to remove. */
+crk_status crk_output_commit_all(crk_output *const *outputs, size_t count) {
+    CRK_REQUIRE(outputs != NULL || count == 0);
+    for (size_t i = 0; i < count; i++) {
+        CRK_REQUIRE(outputs[i] != NULL);
+    }
+    crk_output **all = calloc(2 * count + 1, sizeof(crk_output *));
+    if (all == NULL) {
+        return CRK_OUT_OF_MEMORY("a list of outputs");
+    }
+    size_t companions = 0;
+    crk_status status = CRK_OK;
+    for (size_t i = 0; status == CRK_OK && i < count; i++) {
+        if (outputs[i]->companion_path != NULL && !outputs[i]->spoilt) {
+            status = make_companion(outputs[i], outputs, count, &all[companions++]);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        all[companions + i] = outputs[i];
+    }
+    status = status == CRK_OK ? commit_each(all, companions + count) : status;
+    while (companions > 0) {
+        crk_output_close(all[--companions]);
+    }
+    free(all);
     return status;
 }
 

@@ -27,10 +27,13 @@ static const signature signatures[] = {
     SIGNATURE(0, "\x89HDF", "looks like HDF5, as EMAN2 and Velox write" CONVERT),
     SIGNATURE(0, "\x89PNG", "looks like PNG" CONVERT),
     SIGNATURE(0, "\xff\xd8\xff", "looks like JPEG" CONVERT),
-    SIGNATURE(0, "\x93NUMPY",
-              "looks like a cryoSPARC .cs table or another NumPy array; convert a table with "
-              "csparc2star.py, and save images as MRC"),
-    SIGNATURE(0, "\x95\x43SDAT", "looks like a compressed cryoSPARC .cs table" TO_STAR),
+    SIGNATURE(
+        0, "\x93NUMPY",
+        "looks like a cryoSPARC .cs table or another NumPy array; name a table of particles .cs, "
+        "or where only STAR will do convert it with csparc2star.py, and save images as MRC"),
+    SIGNATURE(0, "\x95\x43SDAT",
+              "looks like a compressed cryoSPARC .cs table; convert it with cryosparc-tools, by a "
+              "load and a save: Dataset.load('in.cs').save('plain.cs')"),
     SIGNATURE(0, "II\x97\x01", "looks like a TIA .ser file" CONVERT),
     SIGNATURE(344, "n+1\0", "looks like NIfTI" CONVERT),
     SIGNATURE(56, "REAL", imagic),

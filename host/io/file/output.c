@@ -108,6 +108,10 @@ crk_status crk_output_seal(crk_output *output) {
 
 crk_status crk_output_leave_waiting(crk_output *output) {
     CRK_REQUIRE(output != NULL);
+    if (output->companion_path != NULL) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "%s cannot wait without %s; commit it instead",
+                        output->file.path, output->companion_path);
+    }
     CRK_TRY(crk_output_seal(output));
     char *waiting = crk_waiting_path(output->file.target);
     const crk_status status = waiting == NULL ? CRK_FILE_FAILURE("finish", output->file.path)
@@ -125,6 +129,8 @@ void crk_output_close(crk_output *output) {
         (void)fclose(output->stream);
     }
     crk_staged_close(&output->file);
+    free(output->companion_path);
+    free(output->companion_text);
     free(output->waiting);
     free(output);
 }

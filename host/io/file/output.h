@@ -11,6 +11,9 @@ struct crk_output {
     bool spent;    /* committed, left waiting, or failed in being sealed */
     char *waiting; /* where its contents are, if it came from crk_output_open_waiting() */
 
+    /* A small text file that is made at the commit and shares its fate, or NULLs. */
+    char *companion_path, *companion_text;
+
     /* During crk_output_commit_all(). */
     char *earlier; /* the name to which the file that it replaces was moved, or NULL */
     bool placed;

@@ -42,6 +42,9 @@ static crk_status read_target(const crk_star *star, const crk_star_target *targe
     }
     target->scale = target->scale == 0 ? 1 : target->scale;
     target->whole_file |= stack->whole_file;
+    if (star->cs != NULL) {
+        return CRK_OK;
+    }
     CRK_TRY(crk_check_stack_name(target->name, target->whole_file));
     return target->original == NULL || CRK_HAS(star->fields, CRK_FIELD_ORIGINAL_NAME)
                ? CRK_OK

@@ -1,4 +1,5 @@
 /* Each row's CTF. Few jobs need these columns, so the table is read again for them. */
+#include "host/io/cs/cs.h"
 #include "host/io/number.h"
 #include "host/io/star/star.h"
 #include "host/io/star/table.h"
@@ -128,6 +129,9 @@ static bool has_rows(const crk_star *star, const crk_document *document) {
 
 crk_status crk_star_read_ctfs(const crk_star *star, crk_ctf *ctfs) {
     CRK_REQUIRE(star != NULL && ctfs != NULL);
+    if (star->cs != NULL) {
+        return crk_cs_read_ctfs(star, ctfs);
+    }
     crk_lexer *lexer = NULL;
     crk_document document = {0};
     crk_status status = crk_star_reopen(star, &lexer);

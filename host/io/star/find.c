@@ -1,5 +1,5 @@
-/* Finds the file that a STAR file's rows name. */
-#include "host/io/star/star.h"
+/* Finds the file that a table's rows name. */
+#include "host/io/cs/cs.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -125,6 +125,21 @@ static crk_status try_ends(const crk_star *star, const crk_stack *stack, search 
     return CRK_OK;
 }
 
+const char *crk_star_anchor(const crk_star *star) {
+    return star->cs != NULL ? crk_cs_file_of(star->cs, star->cs->path)->path : star->path;
+}
+
+/* An unmarked path starts at the project's folder, which holds the folder of the table's job. */
+char *crk_cs_place(const char *table, const char *name) {
+    if (name[0] == '>' || name[0] == '/') {
+        return crk_path_beside(table, unmarked(name));
+    }
+    char *from_project = in_folder("..", name);
+    char *place = from_project == NULL ? NULL : crk_path_beside(table, from_project);
+    free(from_project);
+    return place;
+}
+
 static crk_status try_places(const crk_star *star, const crk_stack *stack, search *self) {
     const bool marked = unmarked(stack->name) != stack->name && !exists(stack->name);
     const char *name = marked ? unmarked(stack->name) : stack->name;
@@ -132,6 +147,11 @@ static crk_status try_places(const crk_star *star, const crk_stack *stack, searc
     CRK_TRY(has_folder && name[0] != '/' ? try_place(self, in_folder(star->stack_dir, name))
                                          : CRK_OK);
     CRK_TRY(has_folder ? try_ends(star, stack, self) : CRK_OK);
+    if (star->cs != NULL) {
+        CRK_TRY(try_place(self, crk_cs_place(self->table, stack->name)));
+        CRK_TRY(try_place(self, crk_path_beside(self->table, name)));
+        return try_place(self, strdup(name));
+    }
     CRK_TRY(try_place(self, marked ? crk_path_beside(self->table, name) : strdup(name)));
     return try_place(self, marked ? strdup(name) : crk_path_beside(self->table, name));
 }
@@ -153,7 +173,7 @@ static int project_folder(const char *star_path, const char *name) {
 static void describe_missing(const crk_star *star, const crk_stack *stack, int64_t line,
                              const search *self) {
     const char *name = unmarked(stack->name);
-    crk_set_error("%s, line %" PRId64, star->path, line);
+    crk_set_error("%s, %s %" PRId64, star->path, crk_line_noun(star), line);
     crk_set_error("%s: cannot find %s; tried", line > 0 ? crk_last_error() : star->path,
                   stack->name);
     for (size_t i = 0; crk_note_at(&self->tried, i) != NULL; i++) {
@@ -173,7 +193,7 @@ static void describe_missing(const crk_star *star, const crk_stack *stack, int64
 
 crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line,
                                char **found, char **rival) {
-    search self = {.table = star->path, .tried = CRK_NO_NOTES};
+    search self = {.table = crk_star_anchor(star), .tried = CRK_NO_NOTES};
     crk_status status = try_places(star, stack, &self);
     if (status == CRK_OK && self.found == NULL) {
         describe_missing(star, stack, line, &self);

@@ -14,6 +14,7 @@ static crk_hints hints_for(const crk_star *star, const crk_stack *stack,
         return (crk_hints){.pixel_size = first->pixel_size};
     }
     crk_hints hints = {.indexed = !stack->whole_file,
+                       .from_cs = star->cs != NULL,
                        .pixel_size = first->pixel_size,
                        .of_micrograph = first->size_field == CRK_FIELD_MICROGRAPH_PIXEL ||
                                         first->size_field == CRK_FIELD_MOVIE_PIXEL};
@@ -76,26 +77,30 @@ static crk_status check_frames(const crk_star *star, const crk_stack *stack, crk
 static crk_status check_row(const crk_star *star, const crk_particle *row,
                             const crk_particle *first, const crk_reader *reader) {
     const crk_file_info *info = &reader->info;
+    const char *line = crk_line_noun(star), *table = star->cs != NULL ? "table" : "STAR file";
     if (row->image >= info->count) {
         return CRK_FAIL(CRK_ERROR_FORMAT,
-                        "%s, line %" PRId64 ": it names image %d of %s, which has %" PRId64
-                        "; check that the STAR file belongs with this stack",
-                        star->path, row->line, row->image + 1, reader->path, info->count);
+                        "%s, %s %" PRId64 ": it names image %d of %s, which has %" PRId64
+                        "; check that the %s belongs with this stack",
+                        star->path, line, row->line, row->image + 1, reader->path, info->count,
+                        table);
     }
     if (row->box > 0 && row->box != info->shape.nx) {
-        return CRK_FAIL(
-            CRK_ERROR_FORMAT,
-            "%s, line %" PRId64 ": its _rlnImageSize is %d, but the images of %s are %" PRId64
-            " x %" PRId64 "; check that the STAR file belongs with this stack",
-            star->path, row->line, row->box, reader->path, info->shape.nx, info->shape.ny);
+        return CRK_FAIL(CRK_ERROR_FORMAT,
+                        "%s, %s %" PRId64 ": its %s is %d, but the images of %s are %" PRId64
+                        " x %" PRId64 "; check that the %s belongs with this stack",
+                        star->path, line, row->line,
+                        star->cs != NULL ? "blob/shape" : "_rlnImageSize", row->box, reader->path,
+                        info->shape.nx, info->shape.ny, table);
     }
     if (info->pixel_source != CRK_PIXEL_SIZE_USER &&
         fabs(row->pixel_size - first->pixel_size) > CRK_SAME_PIXEL_SIZE * first->pixel_size) {
-        return CRK_FAIL(
-            CRK_ERROR_FORMAT,
-            "%s, lines %" PRId64 " and %" PRId64 ": they give the one stack %s pixel sizes of "
-            "%g and %g A; split the STAR file by optics group, or give --angpix",
-            star->path, first->line, row->line, reader->path, first->pixel_size, row->pixel_size);
+        return CRK_FAIL(CRK_ERROR_FORMAT,
+                        "%s, %ss %" PRId64 " and %" PRId64
+                        ": they give the one stack %s pixel sizes of "
+                        "%g and %g A; split the %s by optics group, or give --angpix",
+                        star->path, line, first->line, row->line, reader->path, first->pixel_size,
+                        row->pixel_size, table);
     }
     return CRK_OK;
 }

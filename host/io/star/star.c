@@ -2,6 +2,7 @@
 #include "host/io/star/star.h"
 
 #include "common/sized.h"
+#include "host/io/cs/cs.h"
 
 #include <math.h>
 #include <search.h>
@@ -57,6 +58,8 @@ void crk_star_forget_rows(crk_star *star) {
 }
 
 static crk_status index_rows(crk_star *star) {
+    tdestroy(star->stack_names, free);
+    star->stack_names = NULL;
     star->order = malloc((size_t)star->row_count * sizeof *star->order);
     if (star->order == NULL) {
         return CRK_OUT_OF_MEMORY("a STAR file's rows");
@@ -68,7 +71,7 @@ static crk_status index_rows(crk_star *star) {
         const crk_particle *row = &star->rows[i];
         star->order[star->stacks[row->stack].first + row->position] = i;
     }
-    CRK_TRY(crk_star_join_optics(star));
+    CRK_TRY(star->cs == NULL ? crk_star_join_optics(star) : CRK_OK);
     return star->stack_dir != NULL ? crk_star_compare_names(star) : CRK_OK;
 }
 
@@ -102,18 +105,41 @@ crk_status crk_star_load(crk_star *star) {
     crk_status status = open_lexer(star, star->path, &lexer);
     status = status == CRK_OK ? crk_star_parse(star, lexer) : status;
     crk_lexer_close(lexer);
-    tdestroy(star->stack_names, free);
-    star->stack_names = NULL;
     return status == CRK_OK ? index_rows(star) : status;
 }
 
+/* A damaged file that is named .cs gets that format's message. */
+static crk_status load_either(crk_star *star, const char *passthrough) {
+    if (crk_npy_is_table(star->path) || crk_format_of_name(star->path) == CRK_FORMAT_CS) {
+        CRK_TRY(crk_cs_load(star, passthrough));
+        return index_rows(star);
+    }
+    return passthrough == NULL
+               ? crk_star_load(star)
+               : CRK_FAIL(CRK_ERROR_ARGUMENT,
+                          "%s is not a cryoSPARC table, so %s cannot be joined to it; leave out "
+                          "--passthrough",
+                          star->path, passthrough);
+}
+
 crk_status crk_star_open(crk_star **star, const char *path, const char *stack_dir) {
+    crk_star_options options = crk_default_star_options();
+    options.stack_dir = stack_dir;
+    return crk_star_open_with(star, path, &options);
+}
+
+crk_status crk_star_open_with(crk_star **star, const char *path, const crk_star_options *options) {
     CRK_REQUIRE(star != NULL);
     *star = NULL;
     CRK_REQUIRE(path != NULL);
+    crk_star_options ours = crk_default_star_options();
+    CRK_TRY(options == NULL ? CRK_OK
+                            : crk_sized_read(&ours, sizeof ours, options, options->size,
+                                             CRK_SIZE_THROUGH(crk_star_options, passthrough),
+                                             "crk_star_options"));
     crk_star *made = NULL;
-    crk_status status = crk_star_create(&made, path, stack_dir);
-    status = status == CRK_OK ? crk_star_load(made) : status;
+    crk_status status = crk_star_create(&made, path, ours.stack_dir);
+    status = status == CRK_OK ? load_either(made, ours.passthrough) : status;
     if (status == CRK_OK) {
         *star = made;
     } else {
@@ -130,6 +156,7 @@ void crk_star_close(crk_star *star) {
     if (star->warnings != NULL) {
         crk_notes_free(star->warnings);
     }
+    crk_cs_free(star->cs);
     free(star->warnings);
     free(star->text);
     free(star->points);
@@ -150,15 +177,19 @@ const char *crk_star_warning(const crk_star *star, size_t index) {
 
 crk_status crk_star_get_info(const crk_star *star, crk_star_info *info) {
     CRK_REQUIRE(star != NULL);
+    const crk_cs *cs = star->cs;
     const crk_star_info ours = {.block = star->block,
                                 .rows = star->row_count,
                                 .columns = star->columns,
                                 .stacks = star->stack_count,
-                                .optics_groups = star->group_count,
+                                .optics_groups =
+                                    cs != NULL ? cs->exposure_groups : star->group_count,
                                 .missing_micrographs = star->missing_micrographs,
                                 .empty_micrographs = star->empty_micrographs,
                                 .stray_rows = star->stray_rows,
-                                .dropped_segments = star->dropped_segments};
+                                .dropped_segments = star->dropped_segments,
+                                .passthrough = cs != NULL ? cs->passthrough.path : NULL,
+                                .format = cs != NULL ? CRK_FORMAT_CS : CRK_FORMAT_STAR};
     return crk_sized_write(info, &ours, sizeof ours, CRK_SIZE_THROUGH(crk_star_info, optics_groups),
                            "crk_star_info");
 }

@@ -40,10 +40,13 @@ typedef struct crk_stack {
     int64_t first, count; /* in crk_star.order */
 } crk_stack;
 
+typedef struct crk_cs crk_cs;
+
 struct crk_star {
     char *path, *absolute_path, *stack_dir;
     unsigned long checksum;
     crk_notes *warnings;
+    crk_cs *cs; /* of a cryoSPARC table, which has no categories or size rows; otherwise NULL */
 
     /* The category of images. */
     char *block;
@@ -77,6 +80,11 @@ struct crk_star {
 
 static inline const crk_particle *crk_first_row(const crk_star *star, const crk_stack *stack) {
     return &star->rows[star->order[stack->first]];
+}
+
+/* What a particle's `line` counts, for messages. */
+static inline const char *crk_line_noun(const crk_star *star) {
+    return star->cs != NULL ? "row" : "line";
 }
 
 /* star.c: makes one with no rows. Whatever the status, call crk_star_close(). */
@@ -115,7 +123,15 @@ crk_status crk_star_compare_names(crk_star *star);
 crk_status crk_star_find_stack(const crk_star *star, const crk_stack *stack, int64_t line,
                                char **found, char **rival);
 
-/* find.c: the same search as if the table were at `table`. *found is NULL if there is no match. */
+/* find.c: the file from whose folder the stacks' paths start. */
+const char *crk_star_anchor(const crk_star *star);
+
+/* find.c: where cryoSPARC's rule puts a stack of a table at `table`, for the caller to free. NULL
+ * without memory. */
+char *crk_cs_place(const char *table, const char *name);
+
+/* find.c: the search of crk_star_find_stack() as if the table were at `table`. *found is NULL if
+ * there is no match. */
 crk_status crk_star_seek_stack(const crk_star *star, const char *table, const crk_stack *stack,
                                char **found);
 

@@ -36,6 +36,24 @@ static crk_status rename_stack(const crk_star *star, const crk_stack *stack, con
     return status;
 }
 
+/* A cryoSPARC table gets marked paths, which hold wherever the project is. A stack that is missing
+ * is taken to be where cryoSPARC would look, and an absolute path stays unless it is out of date.
+ */
+static crk_status rename_cs_stack(const crk_star *star, const crk_stack *stack, const char *path,
+                                  char **name) {
+    char *found = NULL;
+    crk_status status = crk_star_seek_stack(star, crk_star_anchor(star), stack, &found);
+    if (status == CRK_OK && found == NULL) {
+        found = crk_cs_place(crk_star_anchor(star), stack->name);
+        status = found == NULL ? CRK_OUT_OF_MEMORY("a file name") : CRK_OK;
+    }
+    if (status == CRK_OK && (found[0] != '/' || strcmp(found, stack->name) != 0)) {
+        status = crk_path_from(path, found, ">", name);
+    }
+    free(found);
+    return status;
+}
+
 crk_status crk_changes_plan_subset(crk_changes *changes, const crk_star *star, const uint8_t *keep,
                                    const char *path) {
     *changes = (crk_changes){
@@ -52,7 +70,8 @@ crk_status crk_changes_plan_subset(crk_changes *changes, const crk_star *star, c
         const crk_stack *stack = &star->stacks[i];
         if (has_kept_row(star, stack, keep)) {
             any = true;
-            CRK_TRY(rename_stack(star, stack, path, &changes->names[i]));
+            CRK_TRY((star->cs != NULL ? rename_cs_stack : rename_stack)(star, stack, path,
+                                                                        &changes->names[i]));
         }
         changes->targets[i] = (crk_star_target){.name = changes->names[i], .scale = 1};
     }

@@ -1,5 +1,6 @@
 /* Copies a STAR file line by line, so that its text is never held in memory, in the form that
  * RELION's reader needs. The output's commit reports any write that failed. */
+#include "host/io/cs/cs.h"
 #include "host/io/file/output.h"
 #include "host/io/star/copier.h"
 
@@ -227,8 +228,22 @@ crk_status crk_star_check_output(const crk_star *star, const char *path) {
     if (crk_same_file(path, star->absolute_path)) {
         return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_OVERWRITES_INPUT, path, star->path);
     }
-    return crk_ends_with(path, ".gz") ? CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_NOT_COMPRESSED, path)
-                                      : CRK_OK;
+    if (crk_ends_with(path, ".gz")) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_NOT_COMPRESSED, path);
+    }
+    const crk_cs *cs = star->cs;
+    if (crk_format_of_name(path) == (cs != NULL ? CRK_FORMAT_STAR : CRK_FORMAT_CS)) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, "a table keeps its format, so %s cannot become %s; %s",
+                        star->path, path,
+                        cs != NULL
+                            ? "name the output .cs, and convert it with pyem's csparc2star.py"
+                            : "name the output .star, which cryoSPARC's Import Particle "
+                              "Stack job reads");
+    }
+    if (cs != NULL && crk_same_file(path, cs->passthrough.absolute_path)) {
+        return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_OVERWRITES_INPUT, path, cs->passthrough.path);
+    }
+    return cs != NULL ? crk_cs_check_group(path) : CRK_OK;
 }
 
 static crk_status fill_output(const crk_star *star, const crk_changes *changes,
@@ -238,7 +253,8 @@ static crk_status fill_output(const crk_star *star, const crk_changes *changes,
         return CRK_FAIL(CRK_ERROR_ARGUMENT, CRK_COMMITTED, path);
     }
     CRK_TRY(crk_star_check_output(star, path));
-    return copy_file(star, changes, output->stream);
+    return star->cs != NULL ? crk_cs_write(star, changes, output)
+                            : copy_file(star, changes, output->stream);
 }
 
 crk_status crk_star_write(const crk_star *star, const crk_star_target *targets, size_t target_count,
@@ -253,6 +269,8 @@ crk_status crk_star_write(const crk_star *star, const crk_star_target *targets, 
     if (output != NULL) {
         status = status == CRK_OK ? fill_output(star, &changes, output) : status;
         output->spoilt |= status != CRK_OK;
+    } else if (status == CRK_OK && star->cs != NULL) {
+        status = crk_cs_write(star, &changes, NULL);
     } else if (status == CRK_OK && could_fail(star, &changes)) {
         status = rehearse(star, &changes);
     }
