@@ -13,7 +13,8 @@ static const struct {
 } commands[] = {
     {"process", command_process, "filter, resize, normalise and mask a stack, map or STAR file"},
     {"extract", command_extract, "cut particles from micrographs, and process them"},
-    {"background", command_background, "print each image's background statistics as CSV"},
+    {"background", command_background, "print each image's statistics as CSV"},
+    {"select", command_select, "write a table less its blank, non-finite and outlying particles"},
     {"spectrum", command_spectrum, "print the background's power spectrum as CSV"},
     {"make-mask", command_make_mask, "make a soft mask from a map"},
     {"postprocess", command_postprocess,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cli/commands/commands.h"
 #include "cli/output/temporary.h"
@@ -119,6 +120,21 @@ void print_json(json_t *value, FILE *stream) {
     free(text);
     fputc('\n', stream);
     json_decref(value);
+}
+
+/* A spreadsheet would run a cell that begins like a formula. "./" names the same file. CSV can hold
+ * tabs and line breaks, so only a terminal is spared those. */
+void put_csv_path(FILE *stream, const char *path) {
+    const bool quoted = strpbrk(path, ",\"\r\n") != NULL;
+    const char *kept = strpbrk(path, "\t\r\n") && !isatty(fileno(stream)) ? "\t\r\n" : "";
+    fprintf(stream, "%s%s", quoted ? "\"" : "", strchr("=+-@\t\r", path[0]) ? "./" : "");
+    for (const char *quote; (quote = strchr(path, '"')); path = quote + 1) {
+        char *piece = format_text("%.*s\"\"", (int)(quote - path), path);
+        put_visible(stream, piece, kept);
+        free(piece);
+    }
+    put_visible(stream, path, kept);
+    fputs(quoted ? "\"" : "", stream);
 }
 
 double seconds_now(void) {

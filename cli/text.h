@@ -45,6 +45,9 @@ json_t *json_of_fields(const json_field *fields);
 /* Prints and frees `value`. */
 void print_json(json_t *value, FILE *stream);
 
+/* Writes a file's name as a cell of CSV. */
+void put_csv_path(FILE *stream, const char *path);
+
 double seconds_now(void);
 
 static inline const char *file_name(const char *path) {

@@ -1,33 +1,10 @@
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "cli/commands/background.h"
 #include "cli/commands/commands.h"
-#include "cli/options/flags.h"
 #include "cli/run/execute.h"
-#include "cli/run/pipeline.h"
-
-/* Rows come in the input's order, and none from a run that fails, so all wait until the end. */
-static bool keep_results(void *context, range chunk, const worker *done) {
-    crk_result *results = context;
-    memcpy(results + chunk.stack->first_image + chunk.first, done->results,
-           (size_t)chunk.count * sizeof *results);
-    return true;
-}
-
-/* A spreadsheet would run a cell that begins like a formula. "./" names the same file. CSV can hold
- * tabs and line breaks, so only a terminal is spared those. */
-static void print_path(const char *path) {
-    const bool quoted = strpbrk(path, ",\"\r\n") != NULL;
-    const char *kept = strpbrk(path, "\t\r\n") && !isatty(STDOUT_FILENO) ? "\t\r\n" : "";
-    printf("%s%s", quoted ? "\"" : "", strchr("=+-@\t\r", path[0]) ? "./" : "");
-    for (const char *quote; (quote = strchr(path, '"')); path = quote + 1) {
-        char *piece = format_text("%.*s\"\"", (int)(quote - path), path);
-        put_visible(stdout, piece, kept);
-        free(piece);
-    }
-    put_visible(stdout, path, kept);
-    fputs(quoted ? "\"" : "", stdout);
-}
+#include "cli/run/measure.h"
+#include "cli/run/spot_check.h"
 
 static const char *flag_names(uint32_t flags) {
     return flags & CRK_FLAG_NONFINITE       ? "nonfinite"
@@ -36,24 +13,30 @@ static const char *flag_names(uint32_t flags) {
                                             : "";
 }
 
-static void print_row(const job *input, const stack *holder, int64_t position, int64_t row,
-                      const crk_result *results) {
-    const crk_result *result = &results[holder->first_image + position];
-    printf("%" PRId64 ",", row + 1);
-    print_path(holder->source.path);
-    printf(",%" PRId64, row_at(input, holder, position).image + 1);
-    if (result->flags & CRK_FLAG_NONFINITE) {
-        fputs(",,,,,,", stdout);
-    } else {
-        printf(",%.9g,%.9g,%.9g,%.9g,%.9g,%.9g", result->mean, result->deviation, result->ramp_x,
-               result->ramp_y, result->ramp_offset, result->residual);
+static void print_values(const measurement *image, statistic first, statistic end) {
+    for (statistic which = first; which < end; which++) {
+        putchar(',');
+        if (!(image->flags & CRK_FLAG_NONFINITE)) {
+            printf("%.9g", image->values[which]);
+        }
     }
-    printf(",%s,%" PRIu64 ",%" PRIu64 "\n", flag_names(result->flags), result->coverage.inside,
-           result->coverage.outside);
 }
 
-static void print_table(const job *input, const crk_result *results) {
-    puts("row,file,image,mean,deviation,ramp_x,ramp_y,ramp_offset,residual,flags,inside,outside");
+static void print_row(const job *input, const stack *holder, int64_t position, int64_t row,
+                      const measurement *results) {
+    const measurement *image = &results[holder->first_image + position];
+    printf("%" PRId64 ",", row + 1);
+    put_csv_path(stdout, holder->source.path);
+    printf(",%" PRId64, row_at(input, holder, position).image + 1);
+    print_values(image, STAT_MEAN, STAT_INSIDE_MEAN);
+    printf(",%s,%" PRIu64 ",%" PRIu64, flag_names(image->flags), image->inside, image->outside);
+    print_values(image, STAT_INSIDE_MEAN, STAT_COARSE);
+    putchar('\n');
+}
+
+static void print_table(const job *input, const measurement *results) {
+    puts("row,file,image,mean,deviation,ramp_x,ramp_y,ramp_offset,residual,flags,inside,outside,"
+         "inside_mean,inside_deviation,min,max");
     if (!input->star) {
         for (int64_t image = 0; image < input->images; image++) {
             print_row(input, input->stacks, image, image, results);
@@ -69,28 +52,27 @@ static void print_table(const job *input, const crk_result *results) {
     }
 }
 
+/* Rows come in the input's order, and none from a run that fails, so all wait until the end. */
 static bool measure(const job *input) {
-    crk_result *results = allocate((size_t)input->images, sizeof *results);
-    range *ranges = whole_ranges(input);
     totals sum = {0};
-    const sink table = {.context = results, .take = keep_results};
-    const bool ok =
-        run_pipeline(input, ranges, input->stack_count, table, &sum) && check_inputs(input);
-    if (ok) {
-        print_table(input, results);
+    measurement *results = measure_images(input, &sum);
+    if (!results) {
+        return false;
     }
-    if (ok && !input->chosen->quiet) {
+    print_table(input, results);
+    if (!input->chosen->quiet && input->chosen->verify) {
+        print_note("verify %s", describe_comparisons(sum.verified, image_noun(input)).text);
+    } else if (!input->chosen->quiet) {
         print_note("spot check %s", describe_spot_check(input, &sum).text);
     }
-    if (ok && sum.nonfinite.count > 0) {
+    if (sum.nonfinite.count > 0) {
         char *name = name_image(input, sum.nonfinite.lowest[0]);
         print_warning("%s flagged nonfinite, for a NaN or infinite pixel; the first is %s",
                       count_phrase(sum.nonfinite.count, "image").text, name);
         free(name);
     }
-    free(ranges);
     free(results);
-    return ok;
+    return true;
 }
 
 static bool background(const settings *asked) {
@@ -99,16 +81,20 @@ static bool background(const settings *asked) {
     return examine(&chosen, measure);
 }
 
-static const flag region_flags[] = {{"--bg-diameter", "D", &diameter_value, FIELD(bg_diameter),
-                                     "the background lies outside D (75% of the box)"},
-                                    {"--bg-tube-diameter", "D", &diameter_value,
-                                     FIELD(bg_tube_diameter), "or outside a helical tube"},
-                                    {"--mask-diameter", "D", &diameter_value, FIELD(mask_diameter),
-                                     "stands in for --bg-diameter, as in process"},
-                                    {"--tube-diameter", "D", &diameter_value, FIELD(tube_diameter),
-                                     "and this for --bg-tube-diameter"},
-                                    {"--no-ramp", NULL, NULL, FIELD(no_ramp), "fit no plane"},
-                                    {0}};
+const flag region_flags[] = {{"--bg-diameter", "D", &diameter_value, FIELD(bg_diameter),
+                              "the background lies outside D (75% of the box)"},
+                             {"--bg-tube-diameter", "D", &diameter_value, FIELD(bg_tube_diameter),
+                              "or outside a helical tube"},
+                             {"--mask-diameter", "D", &diameter_value, FIELD(mask_diameter),
+                              "stands in for --bg-diameter, as in process"},
+                             {"--tube-diameter", "D", &diameter_value, FIELD(tube_diameter),
+                              "and this for --bg-tube-diameter"},
+                             {"--no-ramp", NULL, NULL, FIELD(no_ramp), "fit no plane"},
+                             {0}};
+
+const flag verify_flags[] = {
+    {"--verify", NULL, NULL, FIELD(verify), "compare every image with the reference back end"},
+    {0}};
 
 static const usage form = {
     .operands = "IN",
@@ -116,14 +102,17 @@ static const usage form = {
     .about =
         "Prints a CSV row for each image of a stack or STAR file: its background's mean and\n"
         "deviation, the plane fitted to it and the deviation left, flags (blank, nonfinite), and\n"
-        "the pixels counted inside and outside. These are the figures that --normalize uses.\n",
+        "the pixels counted inside and outside. These are the figures that --normalize uses.\n"
+        "Then come the mean and deviation inside, and the image's least and greatest pixel.\n"
+        "`cryokern select` drops the rows that stand out in any of them.\n",
     .examples = "  cryokern background particles.star --bg-diameter 200A > background.csv\n"
-                "  cryokern background in.mrcs --bg-diameter 150px | sort -t, -g -k5 | tail\n",
+                "  cryokern background in.mrcs --bg-diameter 150px | sort -t, -g -k14 | tail\n",
     .groups = {{"Background", region_flags},
                {NULL, angle_flags},
                {"Input", input_flags},
                {NULL, nonfinite_flags},
                {"Running", running_flags},
+               {NULL, verify_flags},
                {NULL, quiet_flags}}};
 
 int command_background(int argc, char **argv) {

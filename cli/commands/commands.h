@@ -7,6 +7,7 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 int command_process(int argc, char **argv);
 int command_extract(int argc, char **argv);
 int command_background(int argc, char **argv);
+int command_select(int argc, char **argv);
 int command_spectrum(int argc, char **argv);
 int command_make_mask(int argc, char **argv);
 int command_postprocess(int argc, char **argv);

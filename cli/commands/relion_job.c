@@ -6,7 +6,7 @@ static const usage form = {
     .about =
         "Runs a command as an External job of RELION, and writes the output nodes and the exit\n"
         "marker that RELION waits for. Give `cryokern relion-job COMMAND` as the executable.\n"
-        "COMMAND is process, extract, make-mask or postprocess; by default extract if\n"
+        "COMMAND is process, select, extract, make-mask or postprocess; by default extract if\n"
         "there are micrographs, and otherwise process.\n\n"
         "The job's parameters are that command's flags, with - or _ in their labels. Yes or\n"
         "true, or no value, turns a switch on. No or false leaves a flag out.\n",

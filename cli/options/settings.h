@@ -56,8 +56,9 @@ typedef struct settings {
     int64_t resize, window;
 
     bool headers_only; /* no image need fit in memory */
-    bool measure;      /* find the background's statistics and change nothing */
-    bool spectrum;     /* or its spectrum */
+    bool measure;      /* find each image's statistics and change nothing */
+    bool coarse;       /* and those of its smoothed background, for select */
+    bool spectrum;     /* or find the background's spectrum */
     bool normalize, no_ramp, invert;
     length bg_diameter, bg_tube_diameter;
     optional_real white_dust, black_dust;
@@ -101,7 +102,7 @@ typedef struct settings {
     bool force_mask, no_fsc_weighting;
 
     optional_real max_z;
-    const char *rejected; /* the table of the rows that select drops */
+    const char *rejected, *reasons; /* the rows that select drops, as a table and as CSV */
 } settings;
 
 static inline bool asks_for_mask(const settings *chosen) {

@@ -193,10 +193,25 @@ static void draw_border(const panel *self, region set, colour ink) {
     }
 }
 
+void ring_pixel(const panel *self, int64_t index) {
+    enum { RING_RADIUS = 9 };
+    const crk_shape shape = self->shape;
+    const int64_t x = index % shape.nx - shape.nx / 2, y = index / shape.nx - shape.ny / 2;
+    for (int i = 0; i < AREA; i++) {
+        const int column = i % PANEL_SIDE, row = i / PANEL_SIDE;
+        const point where = point_at(self, column + 0.5, row + 0.5, 1);
+        const double distance =
+            hypot(where.at[0] - (double)x, where.at[1] - (double)y) / pitch_of(self);
+        colour *dot = &self->corner[row * self->stride + column];
+        *dot = blend(*dot, inner_colour, fmax(0, fmin(1, 1.5 - fabs(distance - RING_RADIUS))));
+    }
+}
+
 void draw_outlines(const panel *self, const recipe *steps, crk_geometry angles,
                    const float *weights) {
     const crk_shape shape = steps->output;
-    const crk_step *normalize = find_step(steps, CRK_STEP_NORMALIZE);
+    const crk_step *measure = find_step(steps, CRK_STEP_STATISTICS);
+    const crk_step *normalize = measure ? measure : find_step(steps, CRK_STEP_NORMALIZE);
     const crk_step *mask = find_step(steps, CRK_STEP_MASK);
     const bool same_line = normalize && mask && !weights &&
                            (normalize->tube_radius > 0 || normalize->radius == floor(mask->radius));

@@ -33,6 +33,9 @@ typedef struct panel {
 /* Smoothing brings a particle out of its noise. */
 void draw_pixels(const panel *self, const float *pixels, bool smoothed);
 
+/* Draws a ring around a pixel of a 2D image, which may be too small to be seen. */
+void ring_pixel(const panel *self, int64_t index);
+
 /* Draws the edges of the recipe's mask and background. `weights` is a mask of the output's shape
  * that stands for them if it is not NULL. */
 void draw_outlines(const panel *self, const recipe *steps, crk_geometry angles,

@@ -99,6 +99,15 @@ static sheet create_sheet(const recipe *first, int images) {
     return page;
 }
 
+bool write_png(const colour *dots, int width, int height, const char *path, FILE *stream) {
+    png_image png = {.version = PNG_IMAGE_VERSION,
+                     .width = (png_uint_32)width,
+                     .height = (png_uint_32)height,
+                     .format = PNG_FORMAT_RGB};
+    return png_image_write_to_stdio(&png, stream, 0, dots, 0, NULL) ||
+           FAIL("cannot write %s: %s", path, png.message);
+}
+
 bool write_preview(const job *input, FILE *stream) {
     const int images =
         input->recipes->input.nz > 1 ? 1 : (int)smaller(input->images, MAX_PARTICLES);
@@ -111,12 +120,7 @@ bool write_preview(const job *input, FILE *stream) {
     if (mine.complaint) {
         print_error("%s", mine.complaint);
     }
-    png_image png = {.version = PNG_IMAGE_VERSION,
-                     .width = (png_uint_32)page.width,
-                     .height = (png_uint_32)page.height,
-                     .format = PNG_FORMAT_RGB};
-    ok = ok && (png_image_write_to_stdio(&png, stream, 0, page.dots, 0, NULL) ||
-                FAIL("cannot write %s: %s", input->chosen->preview, png.message));
+    ok = ok && write_png(page.dots, page.width, page.height, input->chosen->preview, stream);
     worker_release(&mine);
     free(mine.complaint);
     free(page.dots);

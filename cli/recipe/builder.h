@@ -47,6 +47,7 @@ bool add_make_mask(const recipe_builder *self);
 
 /* masks.c */
 bool add_normalize(const recipe_builder *self);
+void add_further_statistics(const recipe_builder *self); /* in the background's region */
 bool add_mask(const recipe_builder *self);
 
 /* masks.c: in the output's pixels, as given or by default. */

@@ -99,9 +99,13 @@ bool add_normalize(const recipe_builder *self) {
     } else if (!set_round_background(self, &step, &region)) {
         return false;
     }
-    phrase *words = add_step(self, "normalize", step);
-    *words = phrase_of("background outside %s", region.text);
-    describe_normalize(self, &step, words);
+    if (chosen->measure) {
+        *add_step(self, "background", step) = phrase_of("measured outside %s", region.text);
+    } else {
+        phrase *words = add_step(self, "normalize", step);
+        *words = phrase_of("background outside %s", region.text);
+        describe_normalize(self, &step, words);
+    }
 
     crk_coverage zones;
     const crk_status status = expect_coverage(self, self->recipe->output, 1, &zones);
@@ -111,6 +115,29 @@ bool add_normalize(const recipe_builder *self) {
                     self->path, region.text, the_box(self).text, doubt);
     }
     return succeeded(status);
+}
+
+/* Normalising takes a carbon edge's step into the plane and the scale, and then no figure of the
+ * whole background shows it. A low-pass leaves little of noise and most of such a step. */
+static void add_coarse_statistics(const recipe_builder *self) {
+    enum { COARSE_SHELL = 4, COARSE_EDGE = 2 };
+    crk_step step = self->recipe->steps[BACKGROUND_STEP];
+    step.kind = CRK_STEP_NORMALIZE;
+    *add_step(self, "coarse", step) =
+        phrase_of("background measured again, normalised and low-passed at shell %d", COARSE_SHELL);
+    add_step(self, "coarse", crk_step_lowpass(COARSE_SHELL, COARSE_EDGE));
+    step.kind = CRK_STEP_STATISTICS;
+    step.no_ramp = true;
+    add_step(self, "coarse", step);
+}
+
+void add_further_statistics(const recipe_builder *self) {
+    crk_step step = self->recipe->steps[BACKGROUND_STEP];
+    step.kind = CRK_STEP_PARTICLE_STATISTICS;
+    *add_step(self, "particle", step) = phrase_of("measured inside it, with the image's extremes");
+    if (self->chosen->coarse) {
+        add_coarse_statistics(self);
+    }
 }
 
 static bool check_weights(const recipe_builder *self) {
@@ -199,7 +226,7 @@ static bool check_drawn_mask(const recipe_builder *self, const crk_step *step) {
 
 bool add_mask(const recipe_builder *self) {
     const settings *chosen = self->chosen;
-    if (chosen->measure || !asks_for_mask(chosen)) {
+    if (!asks_for_mask(chosen)) {
         return true;
     }
     crk_step step = crk_step_of(CRK_STEP_MASK);

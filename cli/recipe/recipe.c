@@ -92,6 +92,10 @@ static bool add_steps(const recipe_builder *self) {
         !add_resize(self) || !add_window(self) || !add_normalize(self)) {
         return false;
     }
+    if (self->chosen->measure) {
+        add_further_statistics(self);
+        return true;
+    }
     if (self->chosen->invert) {
         *add_step(self, "invert", crk_step_of(CRK_STEP_INVERT)) = phrase_of("contrast reversed");
     }

@@ -10,6 +10,9 @@ enum { MAX_RECIPE_STEPS = 12 };
 /* The background lies outside this share of the box's shortest side, unless a diameter is given. */
 #define DEFAULT_BACKGROUND_SHARE 0.75
 
+/* The steps that give the figures of a job that only measures. Not every such job has the last. */
+enum { BACKGROUND_STEP = 0, PARTICLE_STEP = 1, COARSE_STEP = 4 };
+
 /* A step as the user sees it. All filters together make one. */
 typedef struct entry {
     const char *name;

@@ -43,6 +43,19 @@ static bool as_process(translation *self) {
     return !call->particles != !call->map && !call->micrographs && !call->coordinates;
 }
 
+static bool as_select(translation *self) {
+    const relion_call *call = self->call;
+    const char *rejected = parameter_of(call, "--rejected");
+    self->input = call->particles;
+    add_output(self, PARTICLES_NODE, "particles.star");
+    if (rejected) {
+        add_node(self, PARTICLES_NODE, format_text("%s", rejected));
+    } else {
+        add_flag(self, "--rejected", add_output(self, PARTICLES_NODE, "rejected.star"));
+    }
+    return call->particles && !call->map && !call->mask && !call->micrographs && !call->coordinates;
+}
+
 /* RELION 3.1's node of coordinates is a note named coords_suffix_S.star, in the folder of files
  * that end in _S.star. From RELION 4 on it is a list of those files. */
 static void add_coordinates(const translation *self, const char *node) {
@@ -115,6 +128,7 @@ static const struct {
 } commands[] = {
     {"process", as_process,
      "either particles (--in_parts) or a map (--in_3dref), and perhaps a mask"},
+    {"select", as_select, "only particles (--in_parts)"},
     {"extract", as_extract,
      "micrographs (--in_mics) with coordinates (--in_coords) or particles (--in_parts)"},
     {"make-mask", as_make_mask, "only a map (--in_3dref)"},

@@ -15,6 +15,8 @@ static const double largest_raw_scale = 10;
  * These are the least move that is taken for a crossing, and the mean if one in a hundred does. */
 static const double least_crossing = 0.1, mean_of_crossings = 0.05;
 
+static const char selftest[] = "`cryokern selftest` checks this machine";
+
 struct verifier {
     const recipe *recipe;
     crk_options options;
@@ -126,25 +128,43 @@ static double scale_of(const sample *image) {
     return fmax(input, extremes_of(image->exact.output, image->output_pixels).magnitude);
 }
 
-/* The figures of `cryokern background`, as a share of the background's deviation. */
-static double statistics_error(const sample *image) {
-    const recipe *steps = image->verifier->recipe;
-    if (steps->steps[0].kind != CRK_STEP_STATISTICS) {
-        return 0;
-    }
-    const crk_result *a = image->found_results;
-    const crk_result *b = image->exact_results;
+/* As a share of the deviation of the pixels that were measured. Fields that a step does not set are
+ * 0 in both results. */
+static double result_error(const crk_result *a, const crk_result *b, crk_shape shape) {
     const double differences[] = {a->mean - b->mean,
                                   a->deviation - b->deviation,
                                   a->residual - b->residual,
                                   a->ramp_offset - b->ramp_offset,
-                                  (a->ramp_x - b->ramp_x) * (double)steps->input.nx,
-                                  (a->ramp_y - b->ramp_y) * (double)steps->input.ny};
+                                  (a->ramp_x - b->ramp_x) * (double)shape.nx,
+                                  (a->ramp_y - b->ramp_y) * (double)shape.ny,
+                                  a->minimum - b->minimum,
+                                  a->maximum - b->maximum};
     double largest = 0;
     for (size_t i = 0; i < sizeof differences / sizeof *differences; i++) {
         largest = worse(largest, fabs(differences[i]));
     }
     return largest == 0 ? 0 : largest / fmax(b->deviation, FLT_EPSILON * fabs(b->mean));
+}
+
+static bool only_measures(const recipe *steps) {
+    return find_step(steps, CRK_STEP_PARTICLE_STATISTICS) != NULL;
+}
+
+/* The figures of `cryokern background` that one of its steps gives. */
+static double statistics_error(const sample *image, int step) {
+    const recipe *steps = image->verifier->recipe;
+    return only_measures(steps) ? result_error(&image->found_results[step],
+                                               &image->exact_results[step], steps->input)
+                                : 0;
+}
+
+/* This figure is of the output's pixels, so it is held to the same tolerance as they are. */
+static double coarse_difference(const sample *image) {
+    const recipe *steps = image->verifier->recipe;
+    return only_measures(steps) && steps->step_count > COARSE_STEP
+               ? fabs(image->found_results[COARSE_STEP].deviation -
+                      image->exact_results[COARSE_STEP].deviation)
+               : 0;
 }
 
 /* Amplitudes are compared, beside the largest or that of white noise as strong as the scale. */
@@ -295,21 +315,23 @@ static verdict judge_difference(const sample *image, double difference) {
 }
 
 static comparison compare(const sample *image) {
-    static const char selftest[] = "`cryokern selftest` checks this machine";
     if (!same_coverage(image)) {
         return (comparison){DIFFERS, NAN,
                             phrase_of("its coverage is not the reference's; %s", selftest)};
     }
-    const double of_statistics = statistics_error(image);
+    const double of_background = statistics_error(image, BACKGROUND_STEP);
+    const double of_statistics = worse(of_background, statistics_error(image, PARTICLE_STEP));
     if (!(of_statistics <= VERIFY_TOLERANCE)) {
         return (comparison){
             DIFFERS, of_statistics,
-            phrase_of("its background differs from the reference's by %.3g deviations; %s",
+            phrase_of("its %s differs from the reference's by %.3g deviations; %s",
+                      of_background <= VERIFY_TOLERANCE ? "particle or range" : "background",
                       of_statistics, selftest)};
     }
     const double scale = scale_of(image);
     const float *exact = image->exact.output;
     double difference = largest_excess(image->found, exact, exact, image->output_pixels);
+    difference = worse(difference, coarse_difference(image));
     const crk_step *tied = step_with_ties(image->verifier->recipe);
     if (difference > VERIFY_TOLERANCE * scale && tied &&
         !allow_for_ties(image, tied, &difference)) {
@@ -360,7 +382,11 @@ comparison verify_image(verifier *self, const crk_batch *batch, int64_t index) {
     image.exact.memory = CRK_MEMORY_HOST;
     image.exact.geometry = batch->geometry ? batch->geometry + index : NULL;
     image.exact.results = image.exact_results;
-    return succeeded(crk_run(self->reference, &image.exact))
-               ? compare(&image)
-               : (comparison){.verdict = NOT_COMPARED};
+    const crk_status status = crk_run(self->reference, &image.exact);
+    if (status == CRK_ERROR_NONFINITE && only_measures(steps)) {
+        /* Such an image has no figures, only its flag. */
+        return (comparison){image.found_results->flags & CRK_FLAG_NONFINITE ? AGREES : DIFFERS, 0,
+                            phrase_of("its NaN was not flagged; %s", selftest)};
+    }
+    return succeeded(status) ? compare(&image) : (comparison){.verdict = NOT_COMPARED};
 }

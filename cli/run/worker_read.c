@@ -17,8 +17,8 @@ static bool check_finite(worker *self, float *pixels, int64_t image) {
         return true;
     }
     if (self->job->chosen->measure) {
-        /* Finding such images is what measuring is for. It reads only the background, so the NaN is
-         * spread to have the library flag this one. */
+        /* Finding such images is what measuring is for. The NaN is spread so that both steps flag
+         * this one, and the spot check passes over it. */
         for (int64_t i = 0; i < shape_pixels(shape); i++) {
             pixels[i] = NAN;
         }

@@ -15,17 +15,37 @@ Test(commands, background_gives_the_worked_example_and_flags_bad_images) {
     memset(image_of(input, 1).pixels, 0, sizeof(float) * 33 * 31);
     *pixel_of(input, 2, 16, 15) = NAN;
     save("in.mrcs", input);
-    const ran run = succeeds("background in.mrcs --bg-diameter 40");
+    const ran run = succeeds("background in.mrcs --bg-diameter 40 --verify");
     expect_words(run.out,
                  "row,file,image,mean,deviation,ramp_x,ramp_y,ramp_offset,residual,flags,"
-                 "inside,outside\n1,in.mrcs,1,|,,317,706\n2,in.mrcs,2,0,0,|,blank,317,706\n"
-                 "3,in.mrcs,3,,,,,,,nonfinite,317,706\n4,");
+                 "inside,outside,inside_mean,inside_deviation,min,max\n1,in.mrcs,1,|,,317,706,|"
+                 "\n2,in.mrcs,2,0,0,|,blank,317,706,0,0,0,0\n"
+                 "3,in.mrcs,3,,,,,,,nonfinite,317,706,,,,\n4,");
     expect_words(run.err, "warning|image 3 of in.mrcs");
     static const double expected[] = {10.083924, 5.787195,  0.253493,
                                       -0.125163, 10.083924, 4.913238};
     for (int i = 0; i < 6; i++) {
         expect_near(strtod(cell(run.out, 4, 4 + i), NULL) / 4, expected[i], 1e-6);
     }
+}
+
+Test(commands, background_measures_the_particle_in_each_rows_tube) {
+    const images input = pattern((crk_shape){16, 16, 1}, 1, 2);
+    for (int64_t i = 0; i < pixel_count(input); i++) {
+        const int64_t y = i / 16 - 8;
+        input.pixels[i] = (float)(y * y);
+    }
+    *pixel_of(input, 0, 0, 0) = -3;
+    save("in.mrcs", input);
+    write_text("in.star",
+               "data_\nloop_\n_rlnImageName\n_rlnAnglePsiPrior\n1@in.mrcs 0\n1@in.mrcs 90\n");
+    /* The first tube holds the rows of y = -1, 0 and 1, and the second a part of every row. */
+    const char *table = succeeds("background in.star --bg-tube-diameter 3px").out;
+    const double expected[] = {2.0 / 3, sqrt(2) / 3, -3, 64};
+    for (int i = 0; i < 4; i++) {
+        expect_near(strtod(cell(table, 1, 13 + i), NULL), expected[i], 1e-7);
+    }
+    expect_near(strtod(cell(table, 2, 13), NULL), 21.5, 1e-7);
 }
 
 Test(commands, background_follows_the_rows_of_a_star_file) {

@@ -76,6 +76,23 @@ Test(comparisons, the_spot_check_catches_a_wrong_background) {
     cr_expect_str_empty(spoiled.out);
 }
 
+Test(comparisons, both_checks_catch_a_wrong_figure_of_the_particle) {
+    static const char *const figures[] = {"mean", "deviation", "minimum", "maximum"};
+    save("in.mrcs", counts(32, 6, 32768, 20));
+    expect_words(succeeds("background in.mrcs --verify").err, "verify passed: 6 images");
+    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
+        const char *tool = text_of("HOOK=%s HOOK_STEP=1 hooked background in.mrcs", figures[i]);
+        expect_words(shell("HOOK_IMAGE=5 %s", tool).err, "image 6|fails the spot check|particle");
+        expect_words(shell("HOOK_IMAGE=1 %s --verify", tool).err,
+                     "image 2|fails --verify|particle");
+    }
+    expect_words(succeeds("select in.mrcs good.star").out, "spot check passed");
+    const ran coarse =
+        shell("HOOK=deviation HOOK_STEP=4 HOOK_IMAGE=5 hooked select in.mrcs o.star");
+    expect_words(coarse.err, "image 6 of in.mrcs fails the spot check");
+    cr_expect_not(exists("o.star"));
+}
+
 Test(comparisons, the_spot_check_passes_over_a_blank_image) {
     const images input = pattern(square, 3, 2);
     memset(image_of(input, 2).pixels, 0, (size_t)pixel_count(image_of(input, 0)) * sizeof(float));

@@ -54,6 +54,20 @@ Test(relion_job, nodes_are_typed_as_the_calling_release_types_its_inputs) {
     expect_words(read_text("my job/RELION_OUTPUT_NODES.star"), "\"my job/particles.star\" 3 ");
 }
 
+Test(relion_job, select_lists_its_rejected_rows_only_if_it_has_some) {
+    const images input = pattern((crk_shape){16, 16, 1}, 3, 2);
+    *pixel_of(input, 1, 0, 0) = NAN;
+    save("in.mrcs", input);
+    write_text("in.star", "data_\nloop_\n_rlnImageName\n1@in.mrcs\n2@in.mrcs\n3@in.mrcs\n");
+    succeeds("relion-job select --o job/ --in_parts in.star --reasons why.csv --max_z 4");
+    expect_words(nodes(), "job/particles.star 3|job/rejected.star 3");
+    expect_words(read_text("job/why.csv"), "\n2,in.mrcs,2,1,nonfinite");
+    succeeds("relion-job select --o job/ --in_parts in.star --replace_nonfinite mean");
+    cr_expect_null(strstr(nodes(), "rejected"));
+    succeeds("relion-job select --o job/ --in_parts in.star --rejected bad.star");
+    expect_words(nodes(), "job/particles.star 3|job/bad.star 3");
+}
+
 Test(relion_job, maps_go_through_the_command_that_is_named) {
     succeeds("simulate run_half1.mrc --volume --box 32 --seed 1");
     succeeds("simulate run_half2.mrc --volume --box 32 --seed 2");

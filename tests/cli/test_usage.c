@@ -5,7 +5,7 @@ SCRATCH_SUITE(usage);
 
 static const char *const commands[] = {"process",   "extract",     "background", "spectrum",
                                        "make-mask", "postprocess", "info",       "simulate",
-                                       "selftest",  "relion-job"};
+                                       "selftest",  "relion-job",  "select"};
 enum { COMMANDS = sizeof commands / sizeof *commands };
 
 Test(usage, every_command_has_help_with_examples) {

@@ -79,6 +79,19 @@ def test_particles_become_a_node_that_relion_reads(project):
     assert_agree(project.read("read.mrcs"), project.preprocess("--scale 32 --norm --bg_radius 12"))
 
 
+def test_selected_and_rejected_particles_become_nodes(project):
+    write_particles(project, 20)
+    images = project.read("in.mrcs")
+    images[6, 3, 3] = 100
+    project.write("in.mrcs", images, 2)
+    job = external(project, "select", {"max_z": 6}, in_part="in.star")
+    assert run(project, job) == SUCCEEDED
+    assert nodes_of(project, job) == {"particles.star": PARTICLES, "rejected.star": PARTICLES}
+    for table, expected in ("particles", np.delete(images, 6, 0)), ("rejected", images[6]):
+        project.relion(f"stack_create --i {job}{table}.star --o {table}")
+        assert_agree(project.read(f"{table}.mrcs"), expected)
+
+
 def test_a_wrong_parameter_fails_the_job(project):
     write_particles(project, 2)
     job = external(project, "", {"lowpas": 8}, in_part="in.star")

@@ -4,7 +4,8 @@
  *     nudge   its last pixel is raised by 0.001
  *     nan     its last pixel becomes NaN
  *     zero    all its pixels become 0
- *     mean    its background's mean is raised by 0.01
+ *     mean    the mean that step HOOK_STEP (from 0, the default) measured in it is raised by 0.01,
+ *             and likewise for `deviation`, `minimum` and `maximum`
  *     curve   shell 2 of its first FSC curve is raised by 0.001, and likewise for `spectrum`
  *     miss    the run fails as if coverage had
  *     hold    the file "held" is made, and the run waits until the test removes it
@@ -72,6 +73,23 @@ static void spoil_all(const crk_plan *plan, const crk_batch *batch) {
     }
 }
 
+/* NULL if the hook names none. */
+static double *figure_of(const crk_plan *plan, const crk_batch *batch, int64_t index,
+                         const char *hook) {
+    crk_summary summary = {.size = sizeof summary};
+    int64_t steps = 0;
+    while (crk_plan_summary(plan, (size_t)steps, &summary) == CRK_OK) {
+        steps++;
+    }
+    const char *step = getenv("HOOK_STEP");
+    crk_result *result = &batch->results[index * steps + (step ? strtol(step, NULL, 10) : 0)];
+    return strcmp(hook, "mean") == 0        ? &result->mean
+           : strcmp(hook, "deviation") == 0 ? &result->deviation
+           : strcmp(hook, "minimum") == 0   ? &result->minimum
+           : strcmp(hook, "maximum") == 0   ? &result->maximum
+                                            : NULL;
+}
+
 crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
     const crk_status status = __real_crk_run(plan, batch);
     const char *hook = getenv("HOOK");
@@ -92,8 +110,9 @@ crk_status __wrap_crk_run(crk_plan *plan, const crk_batch *batch) {
         hold();
         return status;
     }
-    if (strcmp(hook, "mean") == 0) {
-        batch->results[index].mean += 0.01;
+    double *figure = batch->results ? figure_of(plan, batch, index, hook) : NULL;
+    if (figure) {
+        *figure += 0.01;
     } else if (strcmp(hook, "curve") == 0 || strcmp(hook, "spectrum") == 0) {
         float *values = strcmp(hook, "curve") == 0 ? batch->curves : batch->spectra;
         if (values) {
