@@ -7,7 +7,8 @@
 ## make python          put the Python package with its library in BUILD/python
 ## make check-python    run its tests with PYTHON (python3), which needs NumPy and pytest
 ## make check-install   install this build, the archive and a clone, and use each
-## make check-pip       install the Python package from the tree, a wheel and git, and use each
+## make check-pip       install the Python package from git, the tree, a wheel, the sdist and the
+##                      archive, and use each
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
@@ -58,9 +59,12 @@ python: $(SHARED_LIBRARY)
 check-python: python
 	PYTHONPATH=$(abspath $(BUILD)/python) $(PYTHON) -m pytest
 
+# Of these two, the one that runs first compiles the latest commit with gcc for both.
+SHARED_OBJECTS = $(abspath $(BUILD)/install-checks)
+
 check-install: all
 	+@$(call quoted_settings,MAKE CUDA NVCC) tests/install/this_build.sh
-	@tests/install/from_source.sh
+	@$(call quoted_settings,SHARED_OBJECTS) tests/install/from_source.sh
 
 check-pip:
-	@$(call quoted_settings,PYTHON) tests/install/pip.sh
+	@$(call quoted_settings,PYTHON SHARED_OBJECTS) tests/install/pip.sh

@@ -42,6 +42,17 @@ conclude() {
 build_like_a_stranger() {
     unset MAKEFLAGS MFLAGS MAKELEVEL BUILD CC CUDA SANITIZE PREFIX DESTDIR
     export NVCC='' CUDA=0 CFLAGS=-O0
+    local folder=${SHARED_OBJECTS:-$work/objects}
+    shared_build=$folder/$(git -C "$checkout" rev-parse HEAD)
+    [[ -d $shared_build ]] || rm -rf "$folder"
+}
+
+# Every way to fetch a commit gives the same sources, so one build's objects can serve the next.
+# They are dated ahead, as a fresh copy of the sources would otherwise look newer. The next build
+# still links its own libraries, so it fails if it lacks a source file or a header.
+keep_only_objects() {
+    find "$shared_build" -mindepth 1 -maxdepth 1 ! -name obj -exec rm -r {} +
+    find "$shared_build" -name '*.o' -exec touch -d tomorrow {} +
 }
 
 use_prefix() {

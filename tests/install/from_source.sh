@@ -1,6 +1,7 @@
 #!/bin/bash
 # Installs the latest commit without nvcc, from its archive with gcc and from a clone with clang,
-# and uses each installation after its sources are gone.
+# and uses each installation after its sources are gone. Clang only links gcc's objects here, which
+# is where its installation differs; CI compiles with it elsewhere.
 # shellcheck source=tests/install/common.sh
 source tests/install/common.sh
 build_like_a_stranger
@@ -18,7 +19,8 @@ clone() {
 # installs FETCH COMPILER PREFIX
 installs() {
     "$1"
-    make -C source -j"$(nproc)" install CC="$2" WERROR=1 PREFIX="$3"
+    make -C source -j"$(nproc)" install CC="$2" WERROR=1 PREFIX="$3" BUILD="$shared_build"
+    keep_only_objects
     mv source/examples sources-of-examples
     rm -rf source
 }
@@ -30,6 +32,10 @@ links_a_static_program() {
     compile cc -static sources-of-examples/mask.c -o mask -Wl,-u,crk_reader_open \
         -- --static cryokern
     mask_example_works ./mask
+}
+
+names_runtime() {
+    [[ " $(pkg-config --static --libs cryokern) " == *" $1 "* ]]
 }
 
 # try NAME FETCH COMPILER
@@ -45,4 +51,5 @@ try() {
 try archive unpack_archive gcc
 check "archive: cc -static" links_a_static_program
 try clone clone clang
+check "clone: pkg-config names clang's OpenMP runtime" names_runtime -lomp
 conclude

@@ -1,9 +1,10 @@
 #!/bin/bash
-# Installs the Python package of the latest commit in each documented way, and masks with it.
+# Installs the Python package of the latest commit in each documented way, and runs the main job.
 # shellcheck source=tests/install/common.sh
 source tests/install/common.sh
 build_like_a_stranger
 unset PYTHONPATH
+export BUILD=$shared_build PIP_DISABLE_PIP_VERSION_CHECK=1
 
 prepare() {
     git clone "$checkout" source
@@ -11,39 +12,48 @@ prepare() {
 }
 
 package_works() {
-    venv/bin/python - <<'PYTHON'
-import importlib.metadata, importlib.resources
-import cryokern, numpy
-
-assert cryokern.__version__ == importlib.metadata.version("cryokern")
-assert importlib.resources.files("cryokern").joinpath("py.typed").is_file()
-image = numpy.zeros((64, 64), numpy.float32)
-image[32, 32] = image[0, 0] = 1
-masked = cryokern.soft_mask(image, radius=20)
-assert masked[32, 32] == 1 and abs(masked[0, 0] - 0.0004) < 1e-5
-PYTHON
+    venv/bin/python "$checkout/tests/install/main_job.py" "$checkout/data"
     venv/bin/pip uninstall --yes cryokern
+    keep_only_objects
 }
 
-from_the_tree() {
-    (cd source && ../venv/bin/pip install .)
+# This one has pip fetch what the build and the package need. The others reuse those.
+from_git() {
+    venv/bin/pip install --no-compile "git+file://$checkout"
+    package_works
+    venv/bin/pip install --no-compile hatchling
+}
+
+# install_offline WHAT
+install_offline() {
+    venv/bin/pip install --no-index --no-build-isolation --no-cache-dir "$1"
     package_works
 }
 
 from_a_wheel() {
-    venv/bin/pip wheel --no-deps --wheel-dir wheels ./source
-    rm -rf source
-    venv/bin/pip install --no-index wheels/cryokern-*-py3-none-linux_*.whl
-    package_works
+    venv/bin/pip wheel --no-deps --no-build-isolation --wheel-dir wheels ./source
+    keep_only_objects
+    mv source elsewhere
+    install_offline wheels/cryokern-*-py3-none-linux_*.whl
+    mv elsewhere source
 }
 
-from_git() {
-    venv/bin/pip install "git+file://$checkout"
-    package_works
+# The tree has been built in by now, and its library must stay out of the sdist.
+from_the_sdist() {
+    (cd source && ../venv/bin/python -m hatchling build --target sdist --directory ../sdist)
+    [[ $(tar -tf sdist/cryokern-*.tar.gz) != *libcryokern.so* ]]
+    install_offline sdist/cryokern-*.tar.gz
+}
+
+from_the_archive() {
+    make -C "$checkout" dist BUILD="$work/dist"
+    install_offline dist/cryokern-*.tar.gz
 }
 
 check "a clone and a virtual environment" prepare
-check "pip install ." from_the_tree
-check "a wheel" from_a_wheel
 check "pip install git+file://" from_git
+check "pip install ." install_offline ./source
+check "a wheel" from_a_wheel
+check "the sdist" from_the_sdist
+check "the archive of make dist" from_the_archive
 conclude
