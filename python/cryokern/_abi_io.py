@@ -23,7 +23,6 @@ MAX_GATHER_THREADS = 1024
 class Format(enum.IntEnum):
     MRC = 1
     TIFF = 2
-    STAR = 3
 
 
 class Layout(enum.IntEnum):
@@ -100,12 +99,19 @@ class WriteOptions(ctypes.Structure):
     )
 
 
+class StarOptions(ctypes.Structure):
+    _fields_ = _fields(("size", c_size_t), ("stack_dir passthrough", c_char_p))
+
+
 class StarInfo(ctypes.Structure):
     _fields_ = _fields(
         ("size", c_size_t),
         ("block", c_char_p),
         ("rows columns stacks optics_groups", c_int64),
         ("missing_micrographs empty_micrographs stray_rows dropped_segments", c_int64),
+        ("passthrough", c_char_p),
+        ("format", c_int),
+        ("reserved", c_int32),
     )
 
 
@@ -115,7 +121,7 @@ _FILE = POINTER(FileInfo)
 
 # The return type, then the arguments.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
-    "crk_format_of_name": (c_int, c_char_p),
+    "crk_names_table": (c_int, c_char_p),
     "crk_reader_open": (c_int, _HANDLE, c_char_p, _READING),
     "crk_reader_reopen": (c_int, _HANDLE, _FILE, _READING),
     "crk_reader_close": (None, c_void_p),
@@ -129,7 +135,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "crk_writer_commit": (c_int, c_void_p),
     "crk_writer_close": (None, c_void_p),
     "crk_writer_warning": (c_char_p, c_void_p, c_size_t),
-    "crk_star_open": (c_int, _HANDLE, c_char_p, c_char_p),
+    "crk_star_open_with": (c_int, _HANDLE, c_char_p, POINTER(StarOptions)),
     "crk_star_close": (None, c_void_p),
     "crk_star_warning": (c_char_p, c_void_p, c_size_t),
     "crk_star_get_info": (c_int, c_void_p, POINTER(StarInfo)),

@@ -81,6 +81,7 @@ _OWN_CAUSES = {": cannot find ": errno.ENOENT, ": it is write-protected": errno.
 _KEYWORDS = {
     "--angpix": "pixel_size=",
     "--no-flip": "flip=False",
+    "--passthrough": "passthrough=",
     "--signed-bytes": "signed_bytes=True",
     "--stack": "volume=False",
     "--stack-dir": "stack_dir=",

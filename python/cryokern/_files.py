@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _abi
 from ._abi import lib
-from ._abi_io import FileInfo, ReadOptions, StarInfo
+from ._abi_io import FileInfo, ReadOptions, StarInfo, StarOptions
 from ._ctf import CTF
 from ._errors import FileWarning, check, error_of, file_error, in_python_words, warn
 
@@ -72,26 +72,34 @@ class Reader:
 class Table:
     """A table of particles. It is parsed for each use, so it holds no handle and can be pickled."""
 
-    def __init__(self, path: bytes, stack_dir: bytes | None) -> None:
-        self._path, self._stack_dir = absolute(path), stack_dir
-        self._stamp: list[tuple[int, int]] | None = None
+    def __init__(
+        self, path: bytes, stack_dir: PathLike | None, passthrough: PathLike | None
+    ) -> None:
+        self._path = absolute(path)
+        self._stack_dir = None if stack_dir is None else encoded(stack_dir)
+        self._passthrough = None if passthrough is None else absolute(encoded(passthrough))
+        self._stamps: dict[bytes, tuple[int, int]] = {}
 
     @contextmanager
     def parsed(self) -> Iterator["ParsedTable"]:
         handle = c_void_p()
-        check(lib.crk_star_open(handle, self._path, self._stack_dir))
+        options = StarOptions(sizeof(StarOptions), self._stack_dir, self._passthrough)
+        check(lib.crk_star_open_with(handle, self._path, options))
         try:
+            parsed = ParsedTable(handle)
+            self._passthrough = parsed.passthrough  # which the library may have found for itself
             self._refuse_changes()
-            yield ParsedTable(handle)
+            yield parsed
         finally:
             lib.crk_star_close(handle)
 
     def _refuse_changes(self) -> None:
-        stamp = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, [self._path])]
-        if self._stamp not in (None, stamp):
-            name = in_python_words(self._path)
-            raise file_error(f"{name} has changed since it was first opened; open it again")
-        self._stamp = stamp
+        for path in filter(None, (self._path, self._passthrough)):
+            status = os.stat(path)
+            stamp = status.st_size, status.st_mtime_ns
+            if self._stamps.setdefault(path, stamp) != stamp:
+                name = in_python_words(path)
+                raise file_error(f"{name} has changed since it was first opened; open it again")
 
 
 class ParsedTable:
@@ -101,6 +109,7 @@ class ParsedTable:
         self._handle = handle
         self._info = StarInfo(sizeof(StarInfo))
         check(lib.crk_star_get_info(handle, self._info))
+        self.passthrough: bytes | None = self._info.passthrough
 
     def warnings(self) -> list[str]:
         return warnings_of(lib.crk_star_warning, self._handle)

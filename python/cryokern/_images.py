@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._abi import lib
-from ._abi_io import MAX_GATHER_THREADS, Bytes, Format, Layout, ReadOptions
+from ._abi_io import MAX_GATHER_THREADS, Bytes, Layout, ReadOptions
 from ._ctf import CTF
 from ._errors import FileWarning, in_python_words, warn
 from ._files import PathLike, Reader, Table, encoded
@@ -30,17 +30,19 @@ def open(
     pixel_size: float | None = None,
     volume: bool | None = None,
     stack_dir: PathLike | None = None,
+    passthrough: PathLike | None = None,
     flip: bool = True,
     signed_bytes: bool | None = None,
     unpack_4bit: bool = False,
 ) -> "Images":
-    """The images of an MRC or TIFF file, or those that a table's rows name, as a sequence.
+    """The images of an MRC or TIFF file, or those that a STAR or .cs table names, as a sequence.
 
     This reads the table and the header of every stack, and no pixels. `pixel_size`, in Angstrom,
     overrides the files'. `volume` says whether a file's sections are one map or separate images,
     and `signed_bytes` whether those of MRC mode 0 have a sign. A table's stacks are sought in
-    `stack_dir`, the working directory and the table's folder. A TIFF's rows are reversed into MRC's
-    order unless `flip` is False. `unpack_4bit` takes each byte for two pixels.
+    `stack_dir`, the working directory and the table's folder. `passthrough` is the other .cs file
+    of a cryoSPARC job. A TIFF's rows are reversed into MRC's order unless `flip` is False.
+    `unpack_4bit` takes each byte for two pixels.
     """
     name = encoded(path)
     options = ReadOptions(
@@ -51,14 +53,16 @@ def open(
         no_flip=not flip,
         unpack_4bit=bool(unpack_4bit),
     )
-    if lib.crk_format_of_name(name) in (Format.MRC, Format.TIFF):
-        images = _open_file(name, options)
-    else:
-        table = Table(name, None if stack_dir is None else encoded(stack_dir))
+    if lib.crk_names_table(name):
+        table = Table(name, stack_dir, passthrough)
         with table.parsed() as parsed:
             stacks = Stacks(parsed.stacks(options), options)
             stacks.warnings[:0] = parsed.warnings()
             images = Images(name, stacks, table, *parsed.rows())
+    elif passthrough is None:
+        images = _open_file(name, options)
+    else:
+        raise ValueError(f"{in_python_words(name)} is not a .cs table; leave out passthrough=")
     images._warn(images._stacks.warnings)
     return images
 

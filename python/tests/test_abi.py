@@ -32,7 +32,7 @@ def is_real(ctype):
 
 
 def test_structs(assert_in_c):
-    assert len(STRUCTS) == 17
+    assert len(STRUCTS) == 18
     conditions = []
     for name, struct in STRUCTS.items():
         conditions.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")

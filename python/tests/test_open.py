@@ -3,6 +3,7 @@
 import errno
 import os
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -246,6 +247,53 @@ def test_a_sample_table():
     assert images.ctf.voltage.shape == (5,)
     with pytest.warns(FileWarning, match="placeholder; give the true one with pixel_size="):
         assert stack.pixel_size == 1
+
+
+def test_a_sample_cryosparc_table():
+    images, star = (cryokern.open(sample(f"empiar_10076_7.{end}")) for end in ("cs", "star"))
+    rows = np.load(sample("empiar_10076_7.cs"))
+    assert np.array_equal(images, star[rows["blob/idx"]])
+    assert images.pixel_size == rows["blob/psize_A"][0]
+    assert images.ctf.defocus_u == pytest.approx(rows["ctf/df1_A"])
+    assert images.ctf.defocus_angle == pytest.approx(np.degrees(rows["ctf/df_angle_rad"]))
+
+
+def write_cs(path, columns):
+    with path.open("wb") as file:
+        np.save(file, np.rec.fromarrays(list(columns.values()), names=list(columns)))
+
+
+def test_a_cryosparc_table_and_its_passthrough_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pixels, uids = noise(3, 8, 8), np.array([11, 22, 33], np.uint64)
+    (tmp_path / "a.mrc").write_bytes(mrc_bytes(pixels))
+    blobs = {"blob/path": [b"a.mrc"] * 3, "blob/idx": np.array([2, 0, 1], np.uint32)}
+    write_cs(tmp_path / "t.cs", {"uid": uids, **blobs, "blob/psize_A": np.full(3, 1.5, "f4")})
+    optics = {"accel_kv": 300, "cs_mm": 2.7, "amp_contrast": 0.1, "df2_A": 9000, "df_angle_rad": 0}
+    ctfs = {f"ctf/{name}": np.full(3, value, "f4") for name, value in optics.items()}
+    ctfs["ctf/df1_A"] = np.array([3000, 2000, 1000], "f4")
+    ctfs["ctf/exp_group_id"] = np.array([5, 0, 5], np.uint32)
+    write_cs(tmp_path / "other.cs", {"uid": uids[::-1], **ctfs})
+
+    with pytest.raises(cryokern.FormatError, match="passthrough="):
+        _ = cryokern.open("t.cs").ctf
+    with pytest.raises(ValueError, match="passthrough="):
+        cryokern.open("a.mrc", passthrough="other.cs")
+    images = pickle.loads(pickle.dumps(cryokern.open("t.cs", passthrough="other.cs")))
+    monkeypatch.chdir("/")
+    assert np.array_equal(images, pixels[[2, 0, 1]])
+    assert (images.pixel_size, images.group.tolist()) == (1.5, [1, 0, 1])
+    assert images.ctf.defocus_u.tolist() == [1000, 2000, 3000]
+
+
+def test_the_manuals_first_example(tmp_path, monkeypatch, pytestconfig):
+    manual = (pytestconfig.rootpath / "docs/python.md").read_text()
+    (tmp_path / "data").symlink_to(pytestconfig.rootpath / "data")
+    monkeypatch.chdir(tmp_path)
+    exec(re.search("```python(.*?)```", manual, re.S)[1], {})
+    before, after = cryokern.open("data/particles.mrcs"), cryokern.open("masked.mrcs")
+    assert (after.shape, after.pixel_size) == (before.shape, before.pixel_size)
+    assert np.ptp(after[0][0, :9]) == 0 < np.ptp(before[0][0, :9])
 
 
 def test_samples_in_doubt():
