@@ -6,7 +6,7 @@
 FUZZ_PYTHON ?= /usr/bin/python3
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
-FUZZERS := mrc star picks description tiff
+FUZZERS := mrc star cs picks description tiff
 FUZZ := $(abspath $(BUILD))/fuzz
 FUZZ_FLAGS := -std=c11 -O1 -g -pthread -fopenmp-simd -fno-sanitize-recover=all \
     -fsanitize=fuzzer,address,undefined $(WARNINGS) -Wno-pass-failed
@@ -24,6 +24,7 @@ $(BUILD)/obj/fuzz/%.c.o: %.c
 
 $(FUZZ)/bin/mrc $(FUZZ)/bin/tiff: $(BUILD)/obj/fuzz/tests/fuzz/images.c.o
 $(FUZZ)/bin/star: $(BUILD)/obj/fuzz/tests/fuzz/star.c.o
+$(FUZZ)/bin/cs: $(BUILD)/obj/fuzz/tests/fuzz/cs.c.o
 $(FUZZ)/bin/picks: $(BUILD)/obj/fuzz/tests/fuzz/picks.c.o
 $(FUZZ)/bin/description: $(BUILD)/obj/fuzz/tests/fuzz/description.c.o
 $(FUZZERS:%=$(FUZZ)/bin/%): $(FUZZ_OBJECTS)

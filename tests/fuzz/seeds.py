@@ -82,6 +82,45 @@ def star_seeds():
     yield gzip.compress(old.encode(), mtime=0)
 
 
+def npy(table, version=(1, 0)):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, table, version)
+    return file.getvalue()
+
+
+def cs_table(fields, uids):
+    table = np.ones(len(uids), [("uid", "u8"), *fields])
+    table["uid"] = uids
+    for name in table.dtype.names:
+        if name.endswith("path"):
+            table[name] = [">a.mrc", "J1/b.mrc", "/c"][: len(uids)]
+    return table
+
+
+def cs_seeds():
+    """A second file after the first is its passthrough file."""
+    least = [("blob/path", "S9"), ("blob/idx", "u4")]
+    blob = [*least, ("blob/shape", "u4", 2), ("blob/psize_A", "f4"), ("blob/sign", "f4")]
+    names = "df1_A df2_A df_angle_rad accel_kv cs_mm amp_contrast scale anisomag"
+    ctf = [("ctf/exp_group_id", "u4")] + [(f"ctf/{name}", "f4") for name in names.split()]
+    rest = [
+        ("alignments2D/shift", "f4", 2),
+        ("alignments3D/shift", "f8", (3, 2)),
+        ("alignments3D/psize_A", "f4", 3),
+        ("location/micrograph_path", "S8"),
+        ("filament/filament_pose", "f4"),
+        ("on/text", "U2"),
+    ]
+    for major, fields in itertools.product((1, 2, 3), (least, blob + ctf, blob + rest)):
+        table = cs_table(fields, (7, 8, 9))
+        yield npy(table, (major, 0))
+        swapped = np.dtype(table.dtype.newbyteorder(">").descr, align=True)
+        yield npy(table.astype(swapped), (major, 0))
+    for first, second in ((blob, ctf + rest), (rest, blob), (least, least)):
+        yield npy(cs_table(first, (9, 7))) + npy(cs_table(second, (7, 8, 9)))
+    yield npy(cs_table(least, (1,))).replace(b"(1,), } ", b"(1L,), }").replace(b", ('", b",(u'")
+
+
 def picks_seeds():
     """The first byte has the bits that picks.c takes for options."""
     optics = (
@@ -113,7 +152,7 @@ def picks_seeds():
 
 
 if __name__ == "__main__":
-    for seeds in (mrc_seeds, tiff_seeds, description_seeds, star_seeds, picks_seeds):
+    for seeds in (mrc_seeds, tiff_seeds, description_seeds, star_seeds, cs_seeds, picks_seeds):
         folder = Path(sys.argv[1], seeds.__name__.removesuffix("_seeds"))
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds()):
