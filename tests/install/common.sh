@@ -43,6 +43,9 @@ build_like_a_stranger() {
     unset MAKEFLAGS MFLAGS MAKELEVEL BUILD CC CUDA SANITIZE PREFIX DESTDIR
     export NVCC='' CUDA=0 CFLAGS=-O0
     local folder=${SHARED_OBJECTS:-$work/objects}
+    # Checks that make runs at the same time take turns with that folder.
+    mkdir -p "$(dirname "$folder")"
+    exec 9>"$folder.lock" && flock 9
     shared_build=$folder/$(git -C "$checkout" rev-parse HEAD)
     [[ -d $shared_build ]] || rm -rf "$folder"
 }
