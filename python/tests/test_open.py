@@ -306,3 +306,20 @@ def test_samples_in_doubt():
 
 def test_a_star_import_keeps_pythons_open():
     assert "open" not in cryokern.__all__
+
+
+@pytest.mark.parametrize(
+    ("stacks", "numbers", "threads", "message"),
+    [
+        ([0, 2], [0, 0], 1, "none has index 2"),
+        ([0, -1], [0, 0], 1, "none has index -1"),
+        ([0, 1], [0, 3], 2, "has 3 images"),
+        ([0, 1], [0, -2], 2, "has 3 images"),
+        ([0, 1], [0, -1], 1, "different sizes"),
+        ([0, 1], [0, 0], 0, "on 0 threads"),
+    ],
+)
+def test_the_library_checks_a_batch_for_callers_in_c(tmp_path, stacks, numbers, threads, message):
+    files = cryokern.open(write_project(tmp_path, 2, 3)[0])._stacks
+    with pytest.raises(cryokern.ArgumentError, match=message):
+        files.read(np.array(stacks), np.array(numbers), np.empty((2, 6, 8), np.float32), threads)
