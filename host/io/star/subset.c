@@ -26,7 +26,7 @@ static crk_status rename_stack(const crk_star *star, const crk_stack *stack, con
         status = status == CRK_OK
                      ? crk_note(star->warnings,
                                 "the stacks of %s were found from its own folder, so the image "
-                                "names in %s now start from that file's folder; to keep them as "
+                                "names in %s now start from the output's folder; to keep them as "
                                 "they were, write it beside the input",
                                 star->path, path)
                      : status;
