@@ -126,7 +126,7 @@ crk_status crk_read_steps(crk_plan *plan, crk_shape shape, const crk_step *steps
     CRK_TRY(program->options.float16_input ? crk_add_from_float16(plan) : CRK_OK);
     /* The caller's array has the stride of the caller's crk_step. */
     const char *next = (const char *)steps;
-    for (int index = 0; index < program->step_count; index++) {
+    for (int index = 0; index < (int)step_count; index++) {
         const size_t size = *(const size_t *)next;
         CRK_TRY(crk_sized_read(&plan->steps[index], sizeof(crk_step), next, size,
                                CRK_SIZE_THROUGH(crk_step, reserved), "crk_step"));
