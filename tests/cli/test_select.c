@@ -85,9 +85,7 @@ Test(selection, rounding_makes_no_outlier_of_a_normalised_particle) {
     const images input = particles(300, 2);
     *pixel_of(input, 99, 16, 16) = 20;
     save("in.mrcs", input);
-    static const char *const steps[] = {"", "--float16",
-                                        "--no-ramp --invert --mask-diameter 24px "
-                                        "--mask-fill noise"};
+    static const char *const steps[] = {"", "--float16", "--no-ramp --invert"};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         succeeds("process in.mrcs n.mrcs --normalize %s", steps[i]);
         cr_expect_str_eq(dropped_by("n.mrcs"), i < 2 ? "100,max" : "100,min", "%s", steps[i]);
@@ -182,6 +180,19 @@ Test(selection, a_row_that_names_a_whole_file_is_judged_by_all_its_images) {
     shell("for i in $(seq 0 23) 3; do echo $i.mrcs; done >>in.star");
     cr_expect_str_eq(dropped_by("in.star"), "4,max 6,nonfinite 8,blank 25,max");
     expect_words(read_text("r.csv"), "\n4,3.mrcs,,1,max,");
+}
+
+Test(selection, a_row_whose_tube_leaves_no_background_is_kept) {
+    succeeds("simulate in.mrcs --box 48x24 --noise 1 --count 30");
+    const images input = load("in.mrcs");
+    *pixel_of(input, 4, 24, 12) = 20;
+    save("in.mrcs", input);
+    shell("{ printf 'data_\\nloop_\\n_rlnImageName\\n_rlnAnglePsiPrior\\n1@in.mrcs 0\\n';"
+          "for i in $(seq 2 30); do echo $i@in.mrcs 90; done; } >in.star");
+    const ran run = succeeds("select in.star good.star --bg-tube-diameter 30px --reasons r.csv "
+                             "--preview p.png --verify");
+    expect_words(run.err, "no background in 1 image");
+    cr_expect_str_eq(reasons(), "5,max");
 }
 
 Test(selection, a_stack_gets_a_table_of_its_good_images) {
