@@ -137,7 +137,7 @@ class Options(ctypes.Structure):
         ("expected_images max_pending", c_int64),
         ("seed", c_uint64),
         ("scan_all audit grid_blocks block_threads cufft_only reserved", c_int32),
-        ("plain_kernels reserved_2", c_int32),
+        ("plain_kernels reserved_2 float16_input float16_output", c_int32),
     )
 
 
@@ -182,7 +182,7 @@ class Batch(ctypes.Structure):
         ("stream fill_values fill_images background_values", c_void_p),
         ("geometry results device_results", c_void_p),
         ("memory reserved", c_int32),
-        ("keys spectra partners curves", c_void_p),
+        ("keys spectra partners curves float16_input float16_output seed", c_void_p),
     )
 
 

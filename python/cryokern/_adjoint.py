@@ -75,9 +75,9 @@ def _copy_of(setting: Any) -> Any:
 def snapshot(chain: Chain) -> Chain:
     """The chain with copies of its settings, which the caller may change before the backward pass.
 
-    The arrays that lie with the images are left out, since the derivative depends on none of them.
+    The fills, the keys and the seed are left out, since the derivative depends on none of them.
     """
-    settings = chain.arrays.keys() - {"fill_values", "fill_images", "keys"}
+    settings = chain.arrays.keys() - {"fill_values", "fill_images", "keys", "seed"}
     return chain._replace(arrays={name: _copy_of(chain.arrays[name]) for name in settings})
 
 
@@ -98,18 +98,31 @@ def _negated(vector: Any) -> Any:
     return vector if vector is PER_IMAGE else tuple(-length for length in vector)
 
 
-def _adjoint_step(step: Step, shape: Sides) -> Step | None:
-    """The step that is the adjoint of this one on images of `shape`, if the library has it."""
+def _true_sides(shape: Sides) -> Sides:
+    """To the library, a map of one slice is a 2D image."""
+    return shape[1:] if len(shape) == 3 and shape[0] == 1 else shape
+
+
+def _is_square_or_cube(shape: Sides) -> bool:
+    return len(set(_true_sides(shape))) == 1
+
+
+def _adjoint_steps(step: Step, shape: Sides) -> list[Step] | None:
+    """The steps that make the adjoint of this one on images of `shape`, if the library has them."""
     if isinstance(step, Window):
-        return Window(shape, center=_negated(step.center))
+        center = _negated(step.center)
+        if any(center[2:]) and len(_true_sides(step._output_shape(shape))) == 2:
+            # One slice has no centre in z, so it goes to the middle and is then moved.
+            return [Window(shape, center=center[:2]), Shift((0, 0, step.center[2]))]
+        return [Window(shape, center=center)]
     if isinstance(step, Shift):
-        return Shift(_negated(step.shift), step.scale)
+        return [Shift(_negated(step.shift), step.scale)]
     if isinstance(step, (Resize, Background)):
         return None
     if isinstance(step, Mask) and step.tube_radius and step.fill == "background":
         return None
     # Any other mask to the background is diag(1 - w) + w w' / sum(w), which is symmetric.
-    return _without_constant(step)
+    return [_without_constant(step)]
 
 
 class _Runner:
@@ -158,7 +171,8 @@ def _background_weights(run: _Runner, step: Any, shape: Sides, stack: Sides, lik
         offset = np.linalg.norm(np.asarray(center, float), axis=-1).max()
         # Rounding up lets batches with other centres share the plan.
         side = 16 * math.ceil((math.hypot(*shape) + 2 * offset + 2) / 16)
-        drawing = [Window(side), _changed(mask, radius=side // 2 - 1), Window(shape)]
+        box = (1, side, side) if _true_sides(shape) != shape else (side,) * len(shape)
+        drawing = [Window(box), _changed(mask, radius=side // 2 - 1), Window(shape)]
     shared = not any(each._needs() for each in drawing)
     return run(like.new_zeros(shape if shared else stack + shape), *drawing)
 
@@ -187,8 +201,8 @@ def _scale_nyquist(images: Any, factor: float) -> Any:
 
 def _resizes_back(sides: Sides, shape: Sides) -> bool:
     """Whether the library's resize goes from `sides` to `shape` with every frequency of both."""
-    if len(set(sides)) == 1:
-        return len(set(shape)) == 1 and shape[0] < sides[0] and shape[0] % 2 == 0
+    if _is_square_or_cube(sides):
+        return _is_square_or_cube(shape) and shape[-1] < sides[-1] and shape[-1] % 2 == 0
     box, wanted = _abi.Shape(), _abi.shape_of(shape)
     refused = _abi.lib.crk_resized_box(_abi.shape_of(sides), max(shape), box)
     return not refused and bytes(box) == bytes(wanted)
@@ -227,7 +241,8 @@ def _adjoint_of_resize(run: _Runner, shape: Sides, gradient: Any) -> Any:
     if sides == shape:
         return gradient
     steps: list[Step] = []
-    if len(set(shape)) == 1 and sides[-1] > shape[-1]:
+    if _is_square_or_cube(shape) and sides[-1] > shape[-1]:
+        # Those are enlarged without their corners.
         steps.append(Lowpass(shell=shape[-1] // 2, edge=0))
     if sides[-1] < shape[-1] and sides[-1] % 2 == 0:
         gradient = _scale_nyquist(gradient, 0.5)
@@ -268,9 +283,9 @@ def adjoint(chain: Chain, gradient: Any) -> Any:
 
     waiting: list[Step] = []
     for step, shape in zip(reversed(chain.steps), reversed(shapes[:-1]), strict=True):
-        plain = _adjoint_step(step, shape)
+        plain = _adjoint_steps(step, shape)
         if plain is not None:
-            waiting.append(plain)
+            waiting += plain
             continue
         gradient, waiting = run(gradient, *waiting), []
         if isinstance(step, Mask):

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _steps as steps
-from ._arrays import View, view_of
+from ._arrays import View, dtype_name, float32_view, fresh_view, view_of
 from ._cache import PlanCache
 from ._cache import clear_cache as clear_cache
 from ._ctf import CTF
 from ._errors import NonFiniteError
+from ._fsc import FSC
 from ._gradients import Chain, no_gradient, refuse_gradient, refuse_out
 from ._per_image import box_axes
 from ._plan import MAX_PENDING, PLACE_OPTIONS, Backend, Plan
@@ -29,8 +30,9 @@ class Options(TypedDict, total=False):
     backend: Backend | None  # by default "cuda" for arrays on a GPU and "cpu" for the others
     device: int | None  # the GPU for host arrays with backend="cuda"
     threads: int
-    seed: int
-    first_image: int
+    out_dtype: Any  # float32 or float16; by default that of `out`, or else of the images
+    seed: int | None
+    first_image: int | None
     keys: Any  # an integer for each image, which keys its noise in place of its number
 
 
@@ -62,6 +64,8 @@ class RunOptions(Options, total=False):
 
 
 _RUN_ARRAYS = RunOptions.__optional_keys__ - Options.__optional_keys__
+# Those that lie with the images and are only read, so that a copy will do.
+_READ_ARRAYS = ("fill_values", "fill_images", "partners")
 _plans = PlanCache(8)
 
 
@@ -69,19 +73,25 @@ class Call:
     """The arguments of one call, on their way to a plan."""
 
     def __init__(self, images: object, options: Options) -> None:
-        self.images = view_of(images, "images")
+        self.images = view_of(images, "images", copy=True)
+        self._dtype = self.images.dtype
         self.options: dict[str, Any] = dict(options)
         self.extras: dict[str, Any] = {}
         self.report: Report | None = self.options.pop("report", None)
-        self.first_image: int = self.options.pop("first_image", 0)
-        if "keys" in self.options:
-            self.bring(keys=self.options.pop("keys"))
+        self.first_image: int | None = self.options.pop("first_image", None)
+        out_dtype = self.options.pop("out_dtype", None)
+        self.out_dtype = None if out_dtype is None else dtype_name(out_dtype)
+        for name in "keys", "seed":
+            if name in options and (value := self.options.pop(name)) is not None:
+                self.extras[name] = value
         axes = _image_axes(self.images.shape, self.options.pop("volume", None))
         self.stack, self.shape = self.images.shape[:-axes], self.images.shape[-axes:]
 
     def bring(self, **arrays: Any) -> None:
         """Passes those that are not None on to the run."""
-        self.extras.update({name: array for name, array in arrays.items() if array is not None})
+        for name, array in arrays.items():
+            if array is not None:
+                self.extras[name] = float32_view(array, name) if name in _READ_ARRAYS else array
 
     def bring_options(self) -> None:
         """Passes on the keywords that are arrays of a run."""
@@ -95,9 +105,9 @@ class Call:
     def region(self, radius: ArrayLike) -> dict[str, Any]:
         """A step's settings, with PER_IMAGE for those that are arrays."""
         region = {"radius": self.setting("radius", radius, 0)}
-        for name, value in self.options.items():
-            refuse_gradient(value, name)
         if "tube_radius" in self.options:
+            for name in "tube_radius", "psi", "tilt":
+                refuse_gradient(self.options.get(name), name)
             region["tube_radius"] = float(self.options.pop("tube_radius"))
         if "center" in self.options:
             region["center"] = self.setting("center", self.options.pop("center"), 1)
@@ -123,10 +133,9 @@ class Call:
             return cast(steps.Fill, fill)
         if isinstance(fill, numbers.Real):
             return float(fill)
-        kind: steps.Fill = (
-            "values" if len(view_of(fill, "fill").shape) <= len(self.stack) else "images"
-        )
-        self.extras[f"fill_{kind}"] = fill
+        view = float32_view(fill, "fill")
+        kind: steps.Fill = "values" if len(view.shape) <= len(self.stack) else "images"
+        self.extras[f"fill_{kind}"] = view
         return kind
 
     def without_gradient(self, function: str, remedy: str = "") -> None:
@@ -147,10 +156,14 @@ class Call:
     def collect(self, name: str, shape: Sides, step: Step) -> Any:
         """Runs a step that measures, and returns the array `name`, of `shape` for each image."""
 
+        if self.out_dtype not in (None, "float32"):
+            raise TypeError(f"out_dtype is {self.out_dtype}, but measurements are float32")
+
         def measure(images: View) -> Any:
             values = images.empty(self.stack + shape)
+            written = fresh_view(values, name)
             try:
-                self._run(images, None, (step,), True, {**self.extras, name: values})
+                self._run(images, None, (step,), True, {**self.extras, name: written})
             except NonFiniteError as error:
                 error.output = values
                 raise
@@ -161,6 +174,16 @@ class Call:
         chain = self._describe((step,))._replace(gives_background=name == "background_values")
         return self.images.record(self.images, chain, measure)
 
+    def prepare(self, step: Step) -> None:
+        """Replaces the images by what a step makes of them in float32, on the way to the result."""
+        out = fresh_view(self.images.empty(self.images.shape), "out")
+        asked, self.out_dtype = self.out_dtype, None
+        try:
+            self.images, self.out_dtype = view_of(self.run(out, step), "images"), asked
+        except NonFiniteError as error:
+            error.output = None
+            raise
+
     def _describe(self, chain: tuple[Step, ...]) -> Chain:
         settings = _plan_settings(self.images, math.prod(self.stack), **self.options)
         place = {name: settings[name] for name in PLACE_OPTIONS if name in settings}
@@ -169,16 +192,33 @@ class Call:
     def _run(
         self, images: View, out: Any, chain: tuple[Step, ...], keep: bool, extras: dict[str, Any]
     ) -> Any:
+        out_dtype = self.out_dtype
+        if out is not None:
+            out = images if out is images.array else view_of(out, "out")
+            out_dtype = out_dtype or out.dtype
+        if self._dtype == "float16" and chain:
+            if isinstance(chain[0], (steps.Extract, FSC)):
+                # The library takes neither a micrograph nor half maps as float16.
+                images = float32_view(images, "images")
+            if images.dtype == "float32" and not isinstance(chain[0], FSC):
+                out_dtype = out_dtype or "float16"
         settings = _plan_settings(images, math.prod(self.stack), **self.options)
-        key = (self.shape, chain, *settings.values())
-        plan = _plans.idle.pop(key, None) or Plan(
-            self.shape, chain, volume=len(self.shape) == 3, **settings
-        )
+        key = (self.shape, chain, images.dtype, out_dtype, *settings.values())
+        plan = _plans.idle.pop(key, None) or self._plan(chain, images.dtype, out_dtype, settings)
         out = plan._run(images, out, True, self.report, self.first_image, extras)
-        # A plan warns only once, and every call should.
+        # A plan warns only once of a flag, and every call should.
         if keep and not any(plan._warned):
             _plans.put(key, plan)
         return out
+
+    def _plan(
+        self, chain: tuple[Step, ...], dtype: str, out_dtype: str | None, settings: dict[str, Any]
+    ) -> Plan:
+        volume = len(self.shape) == 3
+        plan = Plan(self.shape, chain, volume=volume, dtype=dtype, out_dtype=out_dtype, **settings)
+        if plan._doubts is not None:
+            plan._doubts.of_function = True
+        return plan
 
     def measure(self, plan: Plan) -> None:
         """Runs a plan from `own_plan`."""
@@ -189,7 +229,7 @@ class Call:
         count = math.prod(self.stack)
         settings = _plan_settings(self.images, count, **self.options)
         settings["max_pending"] = min(settings["max_pending"], max(count, 1))
-        return Plan(self.shape, chain, volume=len(self.shape) == 3, **settings)
+        return self._plan(chain, self.images.dtype, None, settings)
 
 
 def _image_axes(shape: Sides, volume: bool | None) -> int:
@@ -210,7 +250,6 @@ def _plan_settings(
     backend: Backend | None = None,
     device: int | None = None,
     threads: int = 0,
-    seed: int = 0,
     **unknown: object,
 ) -> dict[str, Any]:
     if unknown:
@@ -221,7 +260,6 @@ def _plan_settings(
         "backend": backend or ("cpu" if images.device is None else "cuda"),
         "device": (images.device or 0) if device is None else device,
         "threads": threads,
-        "seed": seed,
         "expected_images": room if backend == "auto" else 0,
         "max_pending": MAX_PENDING if images.device is None else max(MAX_PENDING, room),
     }

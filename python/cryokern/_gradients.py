@@ -3,6 +3,8 @@
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 if TYPE_CHECKING:
     from ._steps import Sides, Step
 
@@ -18,24 +20,29 @@ class Chain(NamedTuple):
     gives_background: bool = False  # the result is the background values, and not the images
 
 
-def is_differentiated(value: Any) -> bool:
-    """Whether this is a tensor whose derivative PyTorch is following, backwards or forwards."""
-    if not hasattr(value, "requires_grad"):
-        return False
+def follows_gradient(tensor: Any) -> bool:
+    """Whether PyTorch is following this tensor's derivative, backwards or forwards."""
     torch = sys.modules["torch"]
-    if value.requires_grad and torch.is_grad_enabled():
+    if tensor.requires_grad and torch.is_grad_enabled():
         return True
     forward = torch.autograd.forward_ad
-    return bool(forward._current_level >= 0 and forward.unpack_dual(value).tangent is not None)
+    # Outside forward-mode differentiation the level is -1, which saves the slower question.
+    return forward._current_level >= 0 and forward.unpack_dual(tensor).tangent is not None
 
 
 def refuse_gradient(value: object, name: str) -> None:
     """For every argument but the images."""
-    if is_differentiated(value):
-        raise ValueError(
-            f"{name} requires a gradient, but cryokern gives one only for the images; "
-            f"pass {name}.detach(), or write this step in PyTorch to learn it"
-        )
+    if isinstance(value, (np.ndarray, float, int)) or "torch" not in sys.modules:
+        return
+    if isinstance(value, sys.modules["torch"].Tensor) and follows_gradient(value):
+        raise not_learned(name)
+
+
+def not_learned(name: str) -> ValueError:
+    return ValueError(
+        f"{name} requires a gradient, but cryokern gives one only for the images; "
+        f"pass {name}.detach(), or write this step in PyTorch to learn it"
+    )
 
 
 def refuse_out(out: object) -> None:

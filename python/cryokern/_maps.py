@@ -13,7 +13,7 @@ from ._call import Call, Options, RegionOptions
 from ._errors import NonFiniteError, check, warn
 from ._fsc import FSC, Verdict
 from ._plan import ArrayT, Plan
-from ._steps import Lowpass, MakeMask, Profile, Step
+from ._steps import Lowpass, MakeMask, Profile
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -34,15 +34,6 @@ def _usual_lengths(pixel_size: float | None) -> _abi.AutoMask:
     usual = _abi.AutoMask(sizeof(_abi.AutoMask))
     check(lib.crk_auto_mask_lengths(pixel_size, usual))
     return usual
-
-
-def _prepare_images(call: Call, step: Step) -> None:
-    """Replaces the call's images by what a step makes of them, on the way to its result."""
-    try:
-        call.images = view_of(call.run(None, step), "images")
-    except NonFiniteError as error:
-        error.output = None
-        raise
 
 
 def _threshold_of(image: NDArray[np.float32]) -> float:
@@ -89,7 +80,7 @@ def choose_mask(
             f"image has shape {call.images.shape}; give one, or a map with volume=True"
         )
     resolution = usual.resolution if resolution is None else resolution
-    _prepare_images(call, Lowpass(resolution, pixel_size))
+    call.prepare(Lowpass(resolution, pixel_size))
     threshold = _threshold_of(on_host(call.images.array))
     return MaskSettings(resolution, threshold, usual.extend, usual.edge)
 
@@ -124,10 +115,10 @@ def make_mask(
         extend = usual.extend if extend is None else extend
         edge = usual.edge if edge is None else edge
     if resolution is not None:
-        _prepare_images(call, Lowpass(resolution, pixel_size))
+        call.prepare(Lowpass(resolution, pixel_size))
     elif number is not None and min_piece:
         # Unlike the count of the pieces, a step refuses a NaN.
-        _prepare_images(call, MakeMask(number))
+        call.prepare(MakeMask(number))
         number = 0.5
     if number is None or min_piece:
         _draw_solids(call, number, min_piece)

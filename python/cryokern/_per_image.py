@@ -1,13 +1,14 @@
 """Turns the settings and keys that a run brings for each image into the arrays that C reads."""
 
 import operator
+from ctypes import c_uint64
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._arrays import View, companion, is_on_gpu
+from ._arrays import View, companion, is_on_gpu, view_of
 from ._ctf import CTF
 from ._gradients import refuse_gradient
 from ._steps import Sides
@@ -69,7 +70,7 @@ def geometry_of(settings: dict[str, Any], stack: Sides) -> NDArray[Any]:
 
 
 def _host_keys(given: Any, stack: Sides) -> NDArray[np.int64]:
-    """The keys' 64 bits, in the type that every package has."""
+    """The keys' 64 bits."""
     keys = _host_array("keys", given, [stack], None)
     if keys.dtype.kind in "iu":
         return np.asarray(keys.astype(np.int64, order="C"))
@@ -81,10 +82,19 @@ def _host_keys(given: Any, stack: Sides) -> NDArray[np.int64]:
     return bits.view(np.int64).reshape(stack)
 
 
+def seed_of(seed: Any) -> c_uint64:
+    bits = c_uint64(operator.index(seed))
+    if bits.value != operator.index(seed):
+        raise ValueError(f"seed is {seed}, which is out of range")
+    return bits
+
+
 def keys_of(images: View, keys: Any, stack: Sides) -> View:
     """The keys as 64-bit integers where the images are."""
     if not is_on_gpu(keys):
-        keys = images.put(_host_keys(keys, stack))
-    elif str(keys.dtype).removeprefix("torch.") not in ("int64", "uint64"):
+        # They travel as pairs of 32 bits, since JAX would cut wider integers short.
+        halves = _host_keys(keys, stack).reshape(-1).view(np.int32)
+        return view_of(images.put(halves), "keys", None)
+    if str(keys.dtype).removeprefix("torch.") not in ("int64", "uint64"):
         raise TypeError(f"keys has dtype {keys.dtype}; on a GPU, give int64 or uint64")
-    return companion(images, keys, "keys", stack, real=False)
+    return companion(images, keys, "keys", stack, ("int64", "uint64"))

@@ -4,7 +4,7 @@ import functools
 import math
 import threading
 from collections.abc import Callable, Iterable
-from ctypes import c_double, c_int32, c_int64, c_void_p, sizeof
+from ctypes import addressof, byref, c_double, c_int32, c_int64, c_void_p, sizeof
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
@@ -12,15 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _abi, _fork
 from ._abi import Flag, Kind, Status, lib
-from ._arrays import Stream, View, companion, on_host, view_of
+from ._arrays import IMAGE_DTYPES, View, companion, dtype_name, on_host, prepare_to_write, view_of
 from ._ctf import CTF
+from ._doubts import Doubts
 from ._errors import NonFiniteError, check, warn
 from ._fsc import FSC, Verdict, verdict_of
 from ._gradients import Chain, refuse_out
-from ._per_image import box_axes, geometry_of, keys_of
+from ._per_image import box_axes, geometry_of, keys_of, seed_of
 from ._report import Coverage, Report
 from ._spectra import Spectrum, shell_count
 from ._steps import Sides, Step, lay_out
+from ._views import Stream
 
 ArrayT = TypeVar("ArrayT")
 Backend = Literal["auto", "cuda", "cpu", "reference"]
@@ -43,11 +45,21 @@ _WARNINGS = {
 }
 
 
+def _image_dtype(dtype: Any, keyword: str) -> str:
+    name = dtype_name(dtype)
+    if name not in IMAGE_DTYPES:
+        raise TypeError(f"{keyword} is {name} and must be float32 or float16")
+    return name
+
+
 class Plan:
     """A list of steps for images of one shape, prepared once.
 
     That shape is (ny, nx), or with `volume=True` (nz, ny, nx). If the first step is `Extract`, it
     is that of the micrograph.
+
+    The images have `dtype`, which is float32 or float16. So has the output, unless `out_dtype` is
+    the other. The library converts them, and works in float32.
 
     Arrays on a GPU need `backend="cuda"` and its number as `device`. The other options are those
     of crk_options. Threads that share a plan take turns; give each its own to run at once.
@@ -59,6 +71,8 @@ class Plan:
         steps: Iterable[Step],
         *,
         volume: bool = False,
+        dtype: Any = "float32",
+        out_dtype: Any = None,
         backend: Backend = "auto",
         device: int = 0,
         threads: int = 0,
@@ -75,6 +89,8 @@ class Plan:
         self._current_stream: Callable[[int], Stream] | None = None  # of the latest run's package
         self._stream: Stream | None = None  # kept alive for crk_finish to wait on
         self._results: list[NDArray[Any]] = []  # kept alive for crk_finish to fill
+        self._latest_summary = _abi.Summary(sizeof(_abi.Summary))
+        self._summary_pointer = byref(self._latest_summary)
         if backend not in _abi.BACKENDS:
             raise ValueError(f"backend is {backend!r}; give one of {', '.join(_abi.BACKENDS)}")
         self._backend = backend
@@ -90,13 +106,28 @@ class Plan:
             "plain_kernels": bool(plain_kernels),
         }
         self._steps = tuple(steps)
+        self._choose_dtypes(dtype, out_dtype)
         self._create(tuple(shape), volume)
         self._needs = {name for step in self._steps for name in step._needs()}
         self._gives = {name for step in self._steps for name in step._gives()}
-        kinds = {step._kind for step in self._steps}
-        self._writes = not kinds or not kinds <= _MEASURING
-        self._output_field = "curves" if Kind.FSC in kinds else "output"
+        doubts = Doubts(self._steps, self.shape)
+        self._doubts = doubts if doubts.are_possible() else None
         self._warned = [0] * len(self._steps)  # the flags that each step has had a warning for
+
+    def _choose_dtypes(self, dtype: Any, out_dtype: Any) -> None:
+        """Sets them, and the fields of a crk_batch that take such images."""
+        kinds = {getattr(step, "_kind", None) for step in self._steps}
+        self._writes = not kinds or not kinds <= _MEASURING
+        self._dtype = _image_dtype(dtype, "dtype")
+        if out_dtype is None:
+            out_dtype = self._dtype if self._writes else "float32"
+        self._out_dtype = _image_dtype(out_dtype, "out_dtype")
+        self._input_field = "input" if self._dtype == "float32" else "float16_input"
+        self._output_field = "curves" if Kind.FSC in kinds else "output"
+        if self._out_dtype == "float16":
+            if Kind.FSC in kinds and self._dtype == "float32":
+                raise TypeError("the curves of an FSC are float32, and cannot be float16")
+            self._output_field, self._writes = "float16_output", True
 
     def _create(self, shape: Sides, volume: bool) -> None:
         if len(shape) != (3 if volume else 2):
@@ -106,6 +137,8 @@ class Plan:
             )
         options = _abi.Options(sizeof(_abi.Options), _abi.BACKENDS[self._backend])
         _abi.set_integers(options, **self._options)
+        options.float16_input = self._dtype == "float16"
+        options.float16_output = self._out_dtype == "float16"
         if _fork.threads_lost:
             options.threads = 1
         self._threaded = options.threads != 1
@@ -145,7 +178,7 @@ class Plan:
         with self._lock:
             self._settle()
             total = self._summary(range(len(self._steps))[step]).total
-        return Coverage(total.inside, total.edge, total.outside)
+            return Coverage(total.inside, total.edge, total.outside)
 
     def spectrum(self, group: int = 0) -> Spectrum:
         """The mean spectrum of a group's images over all runs so far, and how many they were."""
@@ -175,7 +208,8 @@ class Plan:
         *,
         wait: bool = True,
         report: Report | None = None,
-        first_image: int = 0,
+        seed: int | None = None,
+        first_image: int | None = None,
         keys: ArrayT | ArrayLike | None = None,
         background_values: ArrayT | None = None,
         spectra: ArrayT | None = None,
@@ -202,27 +236,28 @@ class Plan:
         `background_values` receives what a `Background` step measures, and `spectra` each image's
         spectrum. They, the fills and an FSC's `partners` lie where the images do. `keys` are
         integers that key each image's noise in place of its number; for images on a GPU, host keys
-        are uploaded. The arguments from `radius` on are host arrays, for the steps that take them
-        image by image.
+        are uploaded. A `seed` replaces the plan's for this run. The arguments from `radius` on are
+        host arrays, for the steps that take them image by image.
         """
-        given = {
-            "fill_values": fill_values,
-            "fill_images": fill_images,
-            "partners": partners,
-            "radius": radius,
-            "center": center,
-            "psi": psi,
-            "tilt": tilt,
-            "shift": shift,
-            "scale": scale,
-            "coordinates": coordinates,
-            "group": group,
-            "ctf": ctf,
-            "keys": keys,
-            "background_values": background_values,
-            "spectra": spectra,
-        }
-        extras = {name: value for name, value in given.items() if value is not None}
+        given = (
+            ("fill_values", fill_values),
+            ("fill_images", fill_images),
+            ("partners", partners),
+            ("radius", radius),
+            ("center", center),
+            ("psi", psi),
+            ("tilt", tilt),
+            ("shift", shift),
+            ("scale", scale),
+            ("coordinates", coordinates),
+            ("group", group),
+            ("ctf", ctf),
+            ("keys", keys),
+            ("seed", seed),
+            ("background_values", background_values),
+            ("spectra", spectra),
+        )
+        extras = {name: value for name, value in given if value is not None}
         view = view_of(images, "images")
         if view.record is None:
             return cast(ArrayT, self._run(view, out, wait, report, first_image, extras))
@@ -240,40 +275,57 @@ class Plan:
         out: Any,
         wait: bool,
         report: Report | None,
-        first_image: int,
+        first_image: int | None,
         extras: dict[str, Any],
     ) -> Any:
         stack = self._stack_of(images, extras)
-        batch = _abi.Batch(*_HEAD, images.pointer, None, math.prod(stack))
+        batch = _abi.Batch(*_HEAD, None, None, math.prod(stack))
+        setattr(batch, self._input_field, images.pointer)
+        output = images
         if out is not None:
-            output = companion(images, out, "out", stack + self._shapes[-1])
-            output.will_write("out")
+            output = companion(images, out, "out", stack + self._shapes[-1], IMAGE_DTYPES)
+            if output.dtype != self._out_dtype:
+                raise TypeError(
+                    f"out has dtype {output.dtype} but the output is {self._out_dtype}; "
+                    f"give out_dtype={output.dtype!r}"
+                )
+            prepare_to_write(output, "out")
             setattr(batch, self._output_field, output.pointer)
         elif self._writes:
-            out = images.empty(stack + self._shapes[-1])
-            setattr(batch, self._output_field, view_of(out, "out").pointer)
+            output = view_of(images.empty(stack + self._shapes[-1], self._out_dtype), "out")
+            setattr(batch, self._output_field, output.pointer)
         if first_image:
             _abi.set_integers(batch, first_image=first_image)
         if extras or self._needs:
             self._attach(batch, images, stack, extras)
-        results = None
+        results, doubts = None, self._doubts
+        wait = wait or not images.SHARES_STREAM
+        if report is None and doubts is not None and doubts.made_masks:
+            report = Report()
         if report is not None:
             results = report._expect((*stack, len(self._steps)), None if wait else self._settle)
             batch.results = results.ctypes.data
-        out = images.array if out is None else out
         if batch.count > 0:
             with self._lock:
                 if _fork.threads_lost and self._threaded and self.backend != "cuda":
                     lib.crk_plan_destroy(self._handle)
                     self._create(self.shape, len(self.shape) == 3)
-                self._submit(batch, images, results, wait, out)
-        return out
+                self._submit(batch, images, results, wait, output.given)
+                if doubts is not None:
+                    varied = first_image is not None or "keys" in extras or "seed" in extras
+                    doubts.check_run(batch, not varied)
+        return output.given
 
     def _stack_of(self, images: View, extras: dict[str, Any]) -> Sides:
         """The axes that count the images: those of `images`, or of the boxes' coordinates."""
         shape = self._shapes[0]
         if images.shape[-len(shape) :] != shape:
             raise ValueError(f"images has shape {images.shape}, which must end in {shape}")
+        if images.dtype != self._dtype:
+            raise TypeError(
+                f"images has dtype {images.dtype} but the plan is for {self._dtype}; "
+                f"make it with dtype={images.dtype!r}"
+            )
         if images.device is not None and (self._backend, self._device) != ("cuda", images.device):
             raise ValueError(
                 f"the images are {images.place}, which takes backend='cuda' and "
@@ -287,19 +339,23 @@ class Plan:
 
     def _attach(self, batch: Any, images: View, stack: Sides, extras: dict[str, Any]) -> None:
         """Adds the optional arrays to a batch, which keeps alive those that are made for it."""
-        for name in sorted(self._needs - extras.keys()):
+        if not self._needs <= extras.keys():
+            name = min(self._needs - extras.keys())
             raise ValueError(f"a step of this plan needs {name}= with every run")
         geometry = {}
         for name, array in extras.items():
             if name == "keys":
                 batch.own_keys = keys_of(images, array, stack)
                 batch.keys = batch.own_keys.pointer
+            elif name == "seed":
+                batch.own_seed = seed_of(array)
+                batch.seed = addressof(batch.own_seed)
             elif name not in self._needs and name not in self._gives:
                 raise ValueError(f"no step of this plan takes {name}= from a run")
             elif name in ("background_values", "spectra", "fill_values", "fill_images", "partners"):
                 view = companion(images, array, name, stack + self._shape_of_each(name))
                 if name in self._gives:
-                    view.will_write(name)
+                    prepare_to_write(view, name)
                 setattr(batch, name, view.pointer)
             else:
                 geometry[name] = array
@@ -323,8 +379,8 @@ class Plan:
             batch.memory, batch.stream = _abi.MEMORIES["device"], stream[0]
         if results is not None:
             self._results.append(results)
-        status = lib.crk_run(self._open(), batch)
-        if status == Status.UNFINISHED:
+        status = lib.crk_run(self._open(), byref(batch))
+        if status and status == Status.UNFINISHED:
             self.finish()
             status = lib.crk_run(self._handle, batch)
         if not status and not self._unchecked:
@@ -365,11 +421,14 @@ class Plan:
                 self.finish()
 
     def _summary(self, step: int) -> _abi.Summary:
-        summary = _abi.Summary(sizeof(_abi.Summary))
-        check(lib.crk_plan_summary(self._open(), step, summary))
-        return summary
+        """Valid until the next call. Every run asks, so it is not allocated each time."""
+        check(lib.crk_plan_summary(self._open(), step, self._summary_pointer))
+        return self._latest_summary
 
     def _warn_of_flags(self) -> None:
+        if self._doubts is not None:
+            for results in self._results:
+                self._doubts.check_results(results)
         for index, warned in enumerate(self._warned):
             new = self._summary(index).flags & ~warned
             if not new:
@@ -381,7 +440,7 @@ class Plan:
                     warn(f"{name}: an image {text}. A report's flags tell which")
 
     def _silence(self) -> None:
-        self._warned = [sum(Flag)] * len(self._steps)
+        self._warned, self._doubts = [sum(Flag)] * len(self._steps), None
 
     def _open(self) -> c_void_p:
         if not self._handle:
@@ -410,5 +469,6 @@ class Plan:
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, or a plan sent to another process, is planned afresh."""
         volume = len(self.shape) == 3
-        create = functools.partial(Plan, volume=volume, backend=self._backend, **self._options)
+        options = {"dtype": self._dtype, "out_dtype": self._out_dtype, **self._options}
+        create = functools.partial(Plan, volume=volume, backend=self._backend, **options)
         return create, (self.shape, self._steps)

@@ -25,6 +25,8 @@ class PerImage(enum.Enum):
     def __repr__(self) -> str:
         return self.name
 
+    __hash__ = object.__hash__  # Enum's own is slow, and every call hashes its steps.
+
 
 PER_IMAGE: Final = PerImage.PER_IMAGE
 """Stands for a setting that each run supplies, with a value for every image."""
@@ -34,7 +36,7 @@ Profile = Literal["cosine", "linear"]
 Fill = float | Literal["background", "noise", "values", "images"] | TabledNoise
 
 
-_PLAIN = frozenset({bool, int, float, str, tuple, type(None)})
+_PLAIN = (int, float, tuple, str, type(None), PerImage)
 
 
 def _has_axes(value: object) -> bool:
@@ -45,11 +47,16 @@ class Step(ABC):
     """The base of all steps."""
 
     _kind: ClassVar[Kind]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __post_init__(self) -> None:
         """Makes lists and arrays, such as mrcfile's voxel size, fit to be keys of a cache."""
-        for name, value in vars(self).items():
-            if type(value) in _PLAIN or not (isinstance(value, list) or hasattr(value, "tolist")):
+        # torch.compile traces this, and not every version of it can follow vars().
+        for name in self.__dataclass_fields__:
+            value = getattr(self, name)
+            if isinstance(value, _PLAIN) or not (
+                isinstance(value, list) or hasattr(value, "tolist")
+            ):
                 continue
             refuse_gradient(value, name)
             plain = value if isinstance(value, list) else value.tolist()
@@ -60,7 +67,7 @@ class Step(ABC):
                     f"a step has one {name} for all images; a Plan's step may have PER_IMAGE "
                     "for a radius, center, psi, tilt, shift or scale, which each run then brings"
                 )
-            vars(self)[name] = tuple(plain) if isinstance(plain, list) else plain
+            object.__setattr__(self, name, tuple(plain) if isinstance(plain, list) else plain)
 
     @abstractmethod
     def _write(self, step: _abi.Step, shape: Sides) -> None:

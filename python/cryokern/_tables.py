@@ -13,8 +13,7 @@ from ._gradients import refuse_gradient
 def copy_of(array: Any, name: str) -> NDArray[np.float32]:
     """A step's own contiguous copy of a host array."""
     refuse_gradient(array, name)
-    values = np.asarray(array, np.float32)
-    return values.flatten().reshape(values.shape)
+    return np.asarray(array, np.float32).copy()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -134,6 +134,12 @@ def cupy():
     return require_gpu("cupy")
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_noise():
+    """Whether a function's noise repeats must not depend on the tests that came before."""
+    cryokern._doubts._drawn_by_functions.clear()
+
+
 @pytest.fixture
 def stack():
     return np.random.default_rng(1).normal(3, 1, (5, 32, 32)).astype(np.float32)

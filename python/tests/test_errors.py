@@ -8,13 +8,13 @@ import cryokern as crk
 
 
 def test_a_wrong_dtype(place, stack):
-    with pytest.raises(TypeError, match=r"float64 and must be float32; pass images\."):
+    with pytest.raises(TypeError, match=r"float64 and must be float32 or float16; pass images\."):
         crk.soft_mask(place.put(stack.astype(np.float64)), 10)
 
 
 def test_a_wrong_layout(place, stack):
     with pytest.raises(ValueError, match=r"not C-contiguous.*pass .*contiguous"):
-        crk.soft_mask(place.put(stack)[::2], 10)
+        crk.Plan((32, 32), [], backend=place.backend).run(place.put(stack)[::2])
 
 
 def run(images, step, **arguments):

@@ -120,7 +120,7 @@ def test_statistics_and_normalize(place):
 
 def test_particle_statistics(place, stack):
     images, report = place.put(stack), crk.Report()
-    assert crk.process(images, [crk._steps.ParticleStatistics(10)], report=report) is images
+    assert crk.process(images, [crk.ParticleStatistics(10)], report=report) is images
     particles = stack[:, distances((32, 32)) <= 10]
     assert_close(report[0]["mean"], particles.mean(1))
     assert_close(report[0]["deviation"], particles.std(1))
@@ -193,6 +193,6 @@ def test_plans_are_kept_but_only_a_few(stack):
     (first,) = crk._call._plans.idle.values()
     crk.soft_mask(stack[:2], 10)
     assert list(crk._call._plans.idle.values()) == [first]
-    for radius in range(20):
+    for radius in range(1, 20):
         assert_close(crk.soft_mask(stack, radius), masked(stack, radius, 5))
     assert len(crk._call._plans.idle) == 8

@@ -30,6 +30,12 @@ CHAIN = [
 ]
 CHAIN_ARRAYS = {"ctf": CTF, "shift": SHIFTS, "psi": PSIS}
 
+SLICE = [
+    crk.Window((1, 12, 12), center=(1, 0, 2)),
+    crk.Mask(5, 2, tube_radius=2, psi=20, tilt=40),
+    crk.Resize(16),
+]
+
 
 def chained(image, i):
     image = plain.with_ctf(image, False, 3, DEFOCI[i], 8000, 30)
@@ -173,8 +179,8 @@ CASES = {
             ((15, 9), (20, 12)),
             ((8, 12, 16), (6, 9, 12)),
             ((8, 12, 16), (12, 18, 24)),
-            # The library would take this one back to 2400 x 1200.
-            ((2400, 1199), (8, 4)),
+            # The library would take this one back to 1500 x 1125.
+            ((1500, 1124), (8, 6)),
         ]
     },
     "window": (
@@ -196,6 +202,17 @@ CASES = {
         OBLONG,
         lambda x: crk.shift(x, SHIFTS, SCALES),
         lambda v, i: plain.shifted(v, SHIFTS[i], SCALES[i]),
+    ),
+    "one slice of a map": (
+        BRICK,
+        lambda x: crk.process(x, SLICE, volume=True),
+        lambda v, i: plain.resized(
+            plain.masked(
+                plain.windowed(v, (1, 12, 12), (1, 0, 2))[0],
+                *plain.weights((12, 12), 5, 2, tube=2, psi=20),
+            ),
+            (16, 16),
+        )[None],
     ),
     "no step": (ODD, lambda x: crk.process(x, []), lambda v, i: v),
     "chain": (SQUARE, lambda x: crk.process(x, CHAIN, **CHAIN_ARRAYS), chained),
@@ -255,6 +272,17 @@ def test_second_and_forward_derivatives(device, case):
     expected = derivatives(exact, images.cpu().double(), change.cpu().double())
     for ours, theirs in zip(derivatives(call, images, change), expected, strict=True):
         assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize("out_dtype", [torch.float16, torch.float32])
+def test_strided_float16_images(device, out_dtype):
+    images = noise((3, *SQUARE), device).half().requires_grad_()
+    weights = noise((3, *SQUARE), device, 1).to(out_dtype)
+    output = crk.soft_mask(images.transpose(1, 2), 8, center=(2, 0), out_dtype=out_dtype)
+    assert output.dtype == out_dtype
+    output.backward(weights)
+    expected = crk.soft_mask(weights.float(), 8, center=(2, 0)).transpose(1, 2)
+    assert torch.equal(images.grad, expected.half())
 
 
 def test_the_functional_interface(device):

@@ -58,7 +58,8 @@ def test_a_pickled_plan_gives_the_same_pixels(stack):
     steps = [crk.Mask(crk.PER_IMAGE, fill="noise"), crk.WeightMask(np.eye(32), 1.5)]
     plan = crk.Plan((32, 32), steps, backend="cpu", seed=5)
     twin = pickle.loads(pickle.dumps(plan))
-    assert np.array_equal(twin.run(stack, radius=range(5)), plan.run(stack, radius=range(5)))
+    radii = range(1, 6)
+    assert np.array_equal(twin.run(stack, radius=radii), plan.run(stack, radius=radii))
 
 
 def test_threads_may_share_a_plan_and_the_functions(place, stack):
@@ -107,6 +108,6 @@ assert os.wait()[1] == 0
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_neither_gpu_package_is_imported():
-    program = "import sys, cryokern; assert not {'torch', 'cupy'} & set(sys.modules)"
+def test_no_gpu_package_is_imported():
+    program = "import sys, cryokern; assert not {'torch', 'cupy', 'jax'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)

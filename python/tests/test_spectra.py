@@ -131,7 +131,8 @@ def test_a_colored_fill_has_its_tables_shape_and_the_backgrounds_level(place):
     """The weakest of these shells has 10 coefficients in each of 1000 images: 1% of error."""
     images = np.random.default_rng(6).normal(3, 2, (1000, 32, 32)).astype(np.float32)
     fill = crk.ColoredNoise(TABLES[0])
-    output = place.get(crk.apply_mask(place.put(images), np.zeros((32, 32)), fill=fill))
+    with pytest.warns(crk.ImageWarning, match="empty"):
+        output = place.get(crk.apply_mask(place.put(images), np.zeros((32, 32)), fill=fill))
     assert [output.mean(), output.std()] == pytest.approx([3, 2], rel=0.01)
     ratios = (power_spectra(output).mean(0) / TABLES[0])[3:21]
     assert ratios == pytest.approx(ratios.mean(), rel=0.06)
