@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _steps as steps
 from ._call import Call, Options, RegionOptions, RunOptions
+from ._compilable import compilable
 from ._errors import NonFiniteError
 from ._plan import ArrayT
 from ._report import Report
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+@compilable
 def process(
     images: ArrayT,
     chain: Iterable[Step],
@@ -33,6 +35,7 @@ def process(
     return cast(ArrayT, call.run(out, *chain))
 
 
+@compilable
 def soft_mask(
     images: ArrayT,
     radius: ArrayLike,
@@ -56,6 +59,7 @@ def soft_mask(
     return cast(ArrayT, call.run(out, step))
 
 
+@compilable
 def apply_mask(
     images: ArrayT,
     weights: ArrayLike,
@@ -72,6 +76,7 @@ def apply_mask(
     return cast(ArrayT, call.run(out, step, keep=False))
 
 
+@compilable
 def background(
     images: ArrayT,
     radius: ArrayLike,
@@ -86,6 +91,7 @@ def background(
     return cast(ArrayT, call.collect("background_values", (), step))
 
 
+@compilable
 def statistics(
     images: object, radius: ArrayLike, *, ramp: bool = True, **options: "Unpack[RegionOptions]"
 ) -> NDArray[Any]:
@@ -100,6 +106,7 @@ def statistics(
     return report[0]
 
 
+@compilable
 def normalize(
     images: ArrayT,
     radius: ArrayLike,
@@ -117,6 +124,7 @@ def normalize(
     return cast(ArrayT, call.run(out, step))
 
 
+@compilable
 def lowpass(
     images: ArrayT,
     resolution: float | None = None,
@@ -132,6 +140,7 @@ def lowpass(
     return cast(ArrayT, Call(images, options).run(out, step))
 
 
+@compilable
 def highpass(
     images: ArrayT,
     resolution: float | None = None,
@@ -147,6 +156,7 @@ def highpass(
     return cast(ArrayT, Call(images, options).run(out, step))
 
 
+@compilable
 def bfactor(
     images: ArrayT,
     b: float,
@@ -159,6 +169,7 @@ def bfactor(
     return cast(ArrayT, Call(images, options).run(out, steps.BFactor(b, pixel_size)))
 
 
+@compilable
 def resize(
     images: ArrayT, size: int, *, out: ArrayT | None = None, **options: "Unpack[Options]"
 ) -> ArrayT:
@@ -166,6 +177,7 @@ def resize(
     return cast(ArrayT, Call(images, options).run(out, steps.Resize(size)))
 
 
+@compilable
 def window(
     images: ArrayT, size: int | Sides, *, out: ArrayT | None = None, **options: "Unpack[Options]"
 ) -> ArrayT:

@@ -10,6 +10,7 @@ from . import _abi
 from ._abi import Curve, lib
 from ._arrays import on_host, view_of
 from ._call import Call, Options, RegionOptions
+from ._compilable import compilable
 from ._errors import NonFiniteError, check, warn
 from ._fsc import FSC, Verdict
 from ._plan import ArrayT, Plan
@@ -65,6 +66,7 @@ def _draw_solids(call: Call, threshold: float | None, min_piece: float) -> None:
     call.images = view_of(call.images.put(solids), "images")
 
 
+@compilable
 def choose_mask(
     image: object,
     pixel_size: float,
@@ -85,6 +87,7 @@ def choose_mask(
     return MaskSettings(resolution, threshold, usual.extend, usual.edge)
 
 
+@compilable
 def make_mask(
     images: ArrayT,
     threshold: float | Literal["auto"],
@@ -161,6 +164,7 @@ class Correlation(Generic[ArrayT]):
             return plan.judge(cast(Any, self.curves)[index])
 
 
+@compilable
 def fsc(
     images: ArrayT,
     partners: ArrayT,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._call import Call, Options, RegionOptions, RunOptions
+from ._compilable import compilable
 from ._ctf import CTF, PhaseFlip, PremultiplyCTF
 from ._errors import NonFiniteError, warn
 from ._per_image import groups_of
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+@compilable
 def extract(
     micrograph: ArrayT,
     coordinates: ArrayLike,
@@ -64,6 +66,7 @@ def extract(
     return cast(ArrayT, call.run(out, *chain))
 
 
+@compilable
 def shift(
     images: ArrayT,
     shift: ArrayLike,
@@ -81,6 +84,7 @@ def shift(
     return cast(ArrayT, call.run(out, step))
 
 
+@compilable
 def phase_flip(
     images: ArrayT,
     ctf: CTF,
@@ -96,6 +100,7 @@ def phase_flip(
     return cast(ArrayT, call.run(out, PhaseFlip(pixel_size, intact_first_peak=intact_first_peak)))
 
 
+@compilable
 def premultiply_ctf(
     images: ArrayT,
     ctf: CTF,
@@ -112,6 +117,7 @@ def premultiply_ctf(
     return cast(ArrayT, call.run(out, step))
 
 
+@compilable
 def apply_gain(
     images: ArrayT,
     table: ArrayLike,
@@ -130,6 +136,7 @@ def _spectra_of(call: Call, step: Step) -> Any:
     return call.collect("spectra", (shell_count(call.shape),), step)
 
 
+@compilable
 def power_spectrum(
     images: ArrayT, *, shell_sums: bool = False, **options: "Unpack[Options]"
 ) -> ArrayT:
@@ -137,6 +144,7 @@ def power_spectrum(
     return cast(ArrayT, _spectra_of(Call(images, options), PowerSpectrum(shell_sums=shell_sums)))
 
 
+@compilable
 def amplitude_spectrum(images: ArrayT, **options: "Unpack[Options]") -> ArrayT:
     """The same for |F|, as in a Guinier plot."""
     return cast(ArrayT, _spectra_of(Call(images, options), AmplitudeSpectrum()))
@@ -162,6 +170,7 @@ def _powers(spectra: list[Spectrum], group: ArrayLike | None) -> NDArray[np.floa
     return spectra[0].power if group is None else np.stack([each.power for each in spectra])
 
 
+@compilable
 def noise_spectrum(
     images: object,
     radius: float,
@@ -183,6 +192,7 @@ def noise_spectrum(
     return _powers(spectra, group)
 
 
+@compilable
 def whiten(
     images: ArrayT,
     radius: float,

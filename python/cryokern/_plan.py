@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _abi, _fork
 from ._abi import Flag, Kind, Status, lib
 from ._arrays import IMAGE_DTYPES, View, companion, dtype_name, on_host, prepare_to_write, view_of
+from ._compilable import compilable, number_of
 from ._ctf import CTF
 from ._doubts import Doubts
 from ._errors import NonFiniteError, check, warn
@@ -113,6 +114,9 @@ class Plan:
         doubts = Doubts(self._steps, self.shape)
         self._doubts = doubts if doubts.are_possible() else None
         self._warned = [0] * len(self._steps)  # the flags that each step has had a warning for
+        # What a graph of torch.compile knows of this plan.
+        self._number = number_of(self)
+        self._form = repr((len(self.shape), tuple(map(int, self.output_shape)), self._out_dtype))
 
     def _choose_dtypes(self, dtype: Any, out_dtype: Any) -> None:
         """Sets them, and the fields of a crk_batch that take such images."""
@@ -201,6 +205,7 @@ class Plan:
             self._settle()
             return verdict_of(self._open(), on_host(curves), self.shape[-1])
 
+    @compilable
     def run(
         self,
         images: ArrayT,
