@@ -3,9 +3,6 @@
 import re
 import runpy
 import sys
-from contextlib import nullcontext
-from importlib.util import find_spec
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,30 +11,14 @@ from projects import mrc_bytes, noise, write_table
 
 import cryokern
 
-
-class HostTensor(np.ndarray):
-    def to(self, device, non_blocking):
-        return self
-
-
-# On the CPU the loader asks little of PyTorch, so it can be tested where that is not installed.
-WITHOUT_TORCH = SimpleNamespace(
-    Tensor=HostTensor,
-    device=str,
-    empty=lambda shape, pin_memory: np.empty(shape, np.float32).view(HostTensor),
-    cuda=SimpleNamespace(is_available=lambda: False, stream=nullcontext),
-)
+torch = pytest.importorskip("torch")
 
 
 @pytest.fixture
-def example(pytestconfig, monkeypatch):
-    with monkeypatch.context() as patch:
-        if find_spec("torch") is None:
-            patch.setitem(sys.modules, "torch", WITHOUT_TORCH)
-        example = runpy.run_path(str(pytestconfig.rootpath / "examples/loader.py"))
-    if example["torch"].cuda.is_available():
+def example(pytestconfig):
+    if torch.cuda.is_available():
         require_gpu("torch")
-    return example
+    return runpy.run_path(str(pytestconfig.rootpath / "examples/loader.py"))
 
 
 @pytest.fixture
@@ -65,14 +46,13 @@ def test_each_pass_gives_every_particle_prepared(example, table, diameter, side)
         assert [len(batch) for batch in batches] == [16] * 6 + [4]
         orders.append(np.concatenate(rows).tolist())
         assert sorted(orders[-1]) == list(range(100))
-        pixels = np.concatenate([batch.tolist() for batch in batches])
-        assert np.abs(pixels - expected[orders[-1]]).max() <= 1e-4
+        assert np.abs(torch.cat(batches).cpu().numpy() - expected[orders[-1]]).max() <= 1e-4
     assert orders[0] != orders[1]
 
 
 def test_the_network_learns(example, table, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["loader.py", table, "--size", "48", "--diameter", "72"])
-    pytest.importorskip("torch").manual_seed(0)
+    torch.manual_seed(0)
     example["main"]()
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", capsys.readouterr().out)]
     assert len(losses) == 3

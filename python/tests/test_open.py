@@ -11,6 +11,8 @@ from projects import loop, mrc_bytes, noise, sample, write_project, write_table
 
 import cryokern
 from cryokern import FileWarning
+from cryokern._abi import lib
+from cryokern._errors import check
 
 
 @pytest.fixture(params=["table", "stack"])
@@ -320,6 +322,8 @@ def test_a_star_import_keeps_pythons_open():
     ],
 )
 def test_the_library_checks_a_batch_for_callers_in_c(tmp_path, stacks, numbers, threads, message):
-    files = cryokern.open(write_project(tmp_path, 2, 3)[0])._stacks
+    files = cryokern.open(write_project(tmp_path, 2, 3)[0])._stacks.files
+    rows, out = np.array([stacks, numbers], np.int64), np.empty((2, 6, 8), np.float32)
+    pointers = [row.ctypes.data for row in rows]
     with pytest.raises(cryokern.ArgumentError, match=message):
-        files.read(np.array(stacks), np.array(numbers), np.empty((2, 6, 8), np.float32), threads)
+        check(lib.crk_gather(files, 2, None, *pointers, 2, threads, out.ctypes.data))

@@ -55,6 +55,12 @@ def test_a_networks_output(tmp_path, stack):
     assert np.array_equal(read_mrc(tmp_path / "a.mrcs")[0], output[:, 0].detach().float().numpy())
 
 
+def test_a_jax_array(tmp_path, stack):
+    halves = pytest.importorskip("jax.numpy").asarray(stack, "float16")
+    cryokern.save(tmp_path / "a.mrcs", halves, dtype=halves.dtype)
+    assert np.array_equal(read_mrc(tmp_path / "a.mrcs")[0], stack.astype(np.float16))
+
+
 def test_shapes_in_several_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(_save, "_BLOCK_PIXELS", 300)
     pixels, path = noise(5, 3, 8, 6).astype(np.float64).swapaxes(2, 3), tmp_path / "a.mrc"
