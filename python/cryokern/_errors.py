@@ -62,7 +62,7 @@ class FileWarning(UserWarning):
 
 
 class ImageWarning(UserWarning):
-    """A step left an image as it was, or only partly done or in doubt, for lack of background."""
+    """A step left an image as it was or in doubt, or its settings are probably not those meant."""
 
 
 _CLASSES: dict[int, type[Error]] = {
