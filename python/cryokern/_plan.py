@@ -31,7 +31,8 @@ Backend = Literal["auto", "cuda", "cpu", "reference"]
 MAX_PENDING = 65536
 # The options that the plans of a gradient take from that of its forward pass, with its back end.
 PLACE_OPTIONS = ("device", "threads", "expected_images", "audit", "plain_kernels")
-_HEAD = (sizeof(_abi.Batch), sizeof(_abi.Geometry), sizeof(_abi.Result))
+# Copying these bytes is quicker than setting the fields for each run.
+_EMPTY_BATCH = bytes(_abi.Batch(sizeof(_abi.Batch), sizeof(_abi.Geometry), sizeof(_abi.Result)))
 _MEASURING = {
     Kind.BACKGROUND,
     Kind.STATISTICS,
@@ -284,7 +285,8 @@ class Plan:
         extras: dict[str, Any],
     ) -> Any:
         stack = self._stack_of(images, extras)
-        batch = _abi.Batch(*_HEAD, None, None, math.prod(stack))
+        batch = _abi.Batch.from_buffer_copy(_EMPTY_BATCH)
+        batch.count = count = math.prod(stack)
         setattr(batch, self._input_field, images.pointer)
         output = images
         if out is not None:
@@ -310,7 +312,7 @@ class Plan:
         if report is not None:
             results = report._expect((*stack, len(self._steps)), None if wait else self._settle)
             batch.results = results.ctypes.data
-        if batch.count > 0:
+        if count > 0:
             with self._lock:
                 if _fork.threads_lost and self._threaded and self.backend != "cuda":
                     lib.crk_plan_destroy(self._handle)
