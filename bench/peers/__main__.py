@@ -9,6 +9,7 @@ timed. The parts are
   auto                           --backend auto against cpu and cuda, from 17 images up
   mpi                            cryokern-mpi on 1 to 8 ranks of Open MPI
   loader                         examples/loader.py against loaders in mrcfile and PyTorch
+  float16                        low-pass, normalise and mask in float16, against float32
 
 A part whose library or program is missing is skipped, and fails if it was named.
 """
@@ -46,7 +47,8 @@ LIBRARIES = {
     "torch": ("with_torch", "Eager"),
     "torch-compiled": ("with_torch", "Compiled"),
 }
-PARTS = [*PROGRAMS, *LIBRARIES, "loader"]
+FROM_PYTHON = {"loader": ("loaders", "against_peers"), "float16": ("float16", "against_float32")}
+PARTS = [*PROGRAMS, *LIBRARIES, *FROM_PYTHON]
 
 
 def box_list(text: str) -> list[Box]:
@@ -108,7 +110,7 @@ def imported(module: str, name: str) -> Any:
 
 def results_of(part: str, bench: Bench, boxes: list[Box]) -> Iterator[Row | PeerError]:
     if part not in LIBRARIES:
-        measure = PROGRAMS.get(part) or imported("loaders", "against_peers")
+        measure = PROGRAMS.get(part) or imported(*FROM_PYTHON[part])
         # Files are slow, so a sweep of many boxes leaves them the two that have targets.
         for box in box_list(USUAL_BOXES) if boxes == box_list("all") else boxes:
             if part == "relion" or not box.is_map:

@@ -22,6 +22,7 @@ TITLES = {
     "filter": "Full-band filter",
     "lowpass": "Low-pass at half Nyquist",
     "chain": "Low-pass + normalise + mask",
+    "chain-pinned": "The same from and to pinned memory",
     "crop": "Fourier crop",
     "crop-quarter": "Fourier crop to a quarter",
     "mask-centers": "Mask with a centre for each image",
@@ -64,6 +65,7 @@ PROGRAM_TITLES = {
     "auto": "The automatic back end against the better one",
     "mpi": "MPI ranks on one machine",
     "loader": "The example's loader against mrcfile and PyTorch",
+    "float16": "Float16 against float32",
 }
 
 # Rows whose time says more than their ratio to a copy.

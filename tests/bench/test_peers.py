@@ -77,6 +77,13 @@ def test_the_loaders_agree(tmp_path):
     assert "mrcfile, workers" in python(PEERS / "report.py", tmp_path / "peers.json").stdout
 
 
+def test_pytorch_rounds_to_float16_as_we_do(tmp_path):
+    pytest.importorskip("torch")
+    result, report = peers(tmp_path, "float16")
+    assert result.returncode == 0, result.stderr
+    assert "float16" in [row["backend"] for row in report["peer_rows"]]
+
+
 def test_the_comparison_fails_on_nan(monkeypatch):
     monkeypatch.syspath_prepend(PEERS)
     from rows import PeerError
