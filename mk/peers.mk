@@ -8,8 +8,9 @@ test-relion: PYTHON = /usr/bin/python3
 test-relion: $(BUILD)/cryokern
 	$(PYTHON) -B -m pytest -c tests/peers/pytest.ini tests/peers $(PYTEST_FLAGS)
 
-## make check-frameworks  the Python package with PyTorch and JAX, and .cs files with cryosparc-tools;
-##                      installs those from PyPI into BUILD/frameworks, which takes 6 GB
+## make check-frameworks  the Python package with PyTorch and JAX, .cs files with cryosparc-tools,
+##                      and the manual's recipes and links; installs those packages from PyPI into
+##                      BUILD/frameworks, which takes 6 GB
 .PHONY: check-frameworks
 FRAMEWORKS := $(BUILD)/frameworks
 
@@ -27,3 +28,4 @@ check-frameworks: $(FRAMEWORKS)/installed python $(BUILD)/cryokern $(BUILD)/cryo
 	$(FRAMEWORKS)/bin/python -m pytest $(PYTEST_FLAGS)
 	$(FRAMEWORKS)/bin/python -m pytest -c tests/peers/pytest.ini tests/peers/test_cryosparc.py
 	$(FRAMEWORKS)/bin/python -m pytest -q -o filterwarnings= tests/bench -k 'pytorch or loaders'
+	$(FRAMEWORKS)/bin/python -m pytest -q tests/manual
