@@ -15,6 +15,8 @@ import numpy as np
 import pytest
 from pages import FENCED, ROOT, anchor_of, prose_of
 
+import cryokern
+
 PAGE = (ROOT / "docs/recipes.md").read_text()
 TOOL = Path(os.environ["CRYOKERN_TOOL"])
 
@@ -173,6 +175,8 @@ def test_a_batch_is_flipped_and_masked_with_each_particles_own_noise(reader):
     fills = np.concatenate([images[:, distance >= 30], flipped[:, distance >= 30]])
     assert np.abs(fills.std(axis=1) - 1).max() <= 0.2
     assert np.abs(np.corrcoef(fills) - np.eye(len(fills))).max() <= 0.25
+    alone = cryokern.soft_mask(np.float32(flipped[-1:]), 25, fill="noise", keys=rows[-1:], seed=1)
+    assert np.abs(images[-1:] - alone).max() <= 1e-4
 
 
 def test_the_loaders_network_learns(reader):
