@@ -93,7 +93,7 @@ crk_status crk_chain::complete() {
     for (int buffer = 0; buffer < CRK_SCRATCH_ARRAYS; buffer++) {
         bytes = crk_max(bytes, 4 * pixels[buffer]);
     }
-    const bool roomy = pixels[CRK_NOISE_SCRATCH] > 0;
+    const bool roomy = pixels[CRK_NOISE_SCRATCH] > 0 || program->options.float16_output;
     most_images = bytes > 0 ? crk_images_between_launches(context, bytes, roomy) : INT64_MAX;
     crk_status status = allocate_scratch(this);
     if (status == CRK_ERROR_DEVICE_MEMORY && roomy && !context->frugal) {
