@@ -86,7 +86,9 @@ static int run_tool(int argc, char **argv) {
         print_error("cannot write to standard output: %s", strerror(errno));
         status = EXIT_FAILED;
     }
-    return finish_ranks(status);
+    status = finish_ranks(status);
+    remove_temporaries();
+    return status;
 }
 
 /* relion-job forks, so it must come before any thread or MPI has started. */

@@ -1,6 +1,5 @@
 /* Whatever would stop an output from being written should show before the work, not after it. */
 #include <dirent.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -72,19 +71,6 @@ void remove_earlier_files(const targets *self) {
 
 /* ---- Room and permission --------------------------------------------------------------------- */
 
-bool make_folders(const char *path) {
-    bool ok = true;
-    for (int end = 1; ok && path[end]; end++) {
-        if (path[end] == '/') {
-            char *folder = format_text("%.*s", end, path);
-            ok = access(folder, F_OK) == 0 || mkdir(folder, ACCESSPERMS) == 0 || errno == EEXIST ||
-                 FAIL("cannot make the folder %s: %s", folder, strerror(errno));
-            free(folder);
-        }
-    }
-    return ok;
-}
-
 static int64_t size_of(const char *path) {
     struct stat status;
     return path && stat(path, &status) == 0 ? status.st_size : 0;
@@ -139,8 +125,9 @@ bool prepare_outputs(const targets *self) {
         remove_leftovers(self, ".????????????.partial", chosen->shard.count == 0);
     }
     warn_of_path(self);
+    const folder_use use = chosen->shard.count > 0 ? SHARED_FOLDERS : OWN_FOLDERS;
     return check_room(self) &&
-           (!self->to_star || (make_folders(chosen->output) && can_create(chosen->output) &&
+           (!self->to_star || (make_folders(chosen->output, use) && can_create(chosen->output) &&
                                (!(chosen->report || chosen->preview) || check_collisions(self)))) &&
            (!self->group_path || can_create(self->group_path)) &&
            (!chosen->report || can_create(chosen->report)) &&

@@ -78,9 +78,6 @@ bool check_still_ours(const targets *self, const target *file);
 bool follow_other_runs(targets *self, crk_backend *backend);
 void remove_backend_note(const targets *self);
 
-/* prepare.c: makes the folders that lead to a file. */
-bool make_folders(const char *path);
-
 /* prepare.c: once the targets are labelled, refuses outputs that could not be written. With
  * --resume it first removes the temporary files that a killed run left of them. */
 bool prepare_outputs(const targets *self);

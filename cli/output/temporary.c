@@ -1,8 +1,11 @@
 #include "cli/output/temporary.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -43,10 +46,11 @@ static void forget(const void *owner) {
     pthread_mutex_unlock(&list_lock);
 }
 
+/* The newest come first, so a folder follows the files in it. One that is not empty stays. */
 void remove_temporaries(void) {
     pthread_mutex_lock(&list_lock);
     for (const temporary *entry = temporaries; entry; entry = entry->next) {
-        unlink(entry->path);
+        (void)remove(entry->path);
     }
     pthread_mutex_unlock(&list_lock);
 }
@@ -119,6 +123,30 @@ void allow_signals(void) {
     pthread_rwlock_unlock(&gate);
 }
 
+static bool make_folder(const char *path, folder_use use) {
+    delay_signals();
+    const bool made = mkdir(path, ACCESSPERMS) == 0;
+    const bool ok =
+        made || errno == EEXIST || FAIL("cannot make the folder %s: %s", path, strerror(errno));
+    if (made && use == OWN_FOLDERS) {
+        remember(&temporaries, path); /* an owner that nobody closes */
+    }
+    allow_signals();
+    return ok;
+}
+
+bool make_folders(const char *path, folder_use use) {
+    bool ok = true;
+    for (int end = 1; ok && path[end]; end++) {
+        if (path[end] == '/') {
+            char *folder = format_text("%.*s", end, path);
+            ok = access(folder, F_OK) == 0 || make_folder(folder, use);
+            free(folder);
+        }
+    }
+    return ok;
+}
+
 bool create_writer(crk_writer **writer, const char *path, const crk_write_options *options) {
     delay_signals();
     const bool ok = succeeded(crk_writer_create(writer, path, options));
@@ -171,6 +199,20 @@ void close_output(crk_output *output) {
     forget(output);
     crk_output_close(output);
     allow_signals();
+}
+
+bool commit_outputs(crk_output *const *outputs, size_t count) {
+    crk_output **present = allocate(count, sizeof(crk_output *));
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        present[found] = outputs[i];
+        found += outputs[i] != NULL;
+    }
+    delay_signals();
+    const bool ok = succeeded(crk_output_commit_all(present, found));
+    allow_signals();
+    free(present);
+    return ok;
 }
 
 bool can_create(const char *path) {

@@ -96,11 +96,12 @@ bool create_products(postprocessing *self) {
     name_products(self);
     warn_of_later_jobs(self);
     const char *const *names = (const char *const *)self->paths;
-    bool ok =
-        fits_in_star(self, self->chosen->input) && fits_in_star(self, self->chosen->second_input) &&
-        fits_in_star(self, mask_name(self)) && has_room(self) &&
-        make_folders(self->chosen->output) && check_names(&self->halves[0], names, PRODUCTS) &&
-        check_names(&self->halves[1], names, PRODUCTS);
+    bool ok = fits_in_star(self, self->chosen->input) &&
+              fits_in_star(self, self->chosen->second_input) &&
+              fits_in_star(self, mask_name(self)) && has_room(self) &&
+              make_folders(self->chosen->output, OWN_FOLDERS) &&
+              check_names(&self->halves[0], names, PRODUCTS) &&
+              check_names(&self->halves[1], names, PRODUCTS);
     for (product which = 0; ok && which < PRODUCTS; which++) {
         ok = !self->paths[which] || create_product(self, which);
     }
@@ -161,17 +162,10 @@ bool write_products(postprocessing *self) {
     if (!write_maps(self) || !check_inputs(&self->halves[0]) || !check_inputs(&self->halves[1])) {
         return false;
     }
-    crk_output *finished[PRODUCTS];
-    size_t count = 0;
     for (int i = 0; i < PRODUCTS; i++) {
         if (self->outputs[i] && writes[i]) {
             writes[i](self, crk_output_stream(self->outputs[i]));
         }
-        finished[count] = self->outputs[i];
-        count += self->outputs[i] != NULL;
     }
-    delay_signals();
-    const bool ok = succeeded(crk_output_commit_all(finished, count));
-    allow_signals();
-    return ok;
+    return commit_outputs(self->outputs, PRODUCTS);
 }

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/output/targets.h"
 #include "cli/output/temporary.h"
 #include "cli/relion/relion.h"
 
@@ -19,8 +18,9 @@ static const char node_table[] = "RELION_OUTPUT_NODES.star";
 /* Makes the folder too, for a job that is started by hand. */
 static bool remove_from(const char *folder, const char *name) {
     char *path = path_in(folder, name);
-    const bool ok = make_folders(path) && (unlink(path) == 0 || errno == ENOENT ||
-                                           FAIL("cannot remove %s: %s", path, strerror(errno)));
+    const bool ok =
+        make_folders(path, SHARED_FOLDERS) && (unlink(path) == 0 || errno == ENOENT ||
+                                               FAIL("cannot remove %s: %s", path, strerror(errno)));
     free(path);
     return ok;
 }

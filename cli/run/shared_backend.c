@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/output/targets.h"
+#include "cli/output/temporary.h"
 
 static char *path_of_note(const char *star) {
     const char *name = file_name(star);
@@ -60,7 +61,8 @@ bool follow_other_runs(targets *self, crk_backend *backend) {
         *backend = CRK_BACKEND_CUDA;
         return can_follow(*backend, chosen->output, "redo all of it with --backend cpu");
     }
-    return !sharded || (make_folders(chosen->output) && settle_by_note(chosen->output, backend));
+    return !sharded || (make_folders(chosen->output, SHARED_FOLDERS) &&
+                        settle_by_note(chosen->output, backend));
 }
 
 void remove_backend_note(const targets *self) {

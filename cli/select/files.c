@@ -55,7 +55,9 @@ bool create_selection_files(selection *self) {
     paths[JSON_REPORT] = chosen->report;
     paths[KEPT_TABLE] = chosen->output;
     bool ok = check_table(self->job, chosen->output) && check_table(self->job, chosen->rejected) &&
-              make_folders(chosen->output) && check_all_names(self);
+              make_folders(chosen->output, OWN_FOLDERS) &&
+              (!chosen->rejected || make_folders(chosen->rejected, OWN_FOLDERS)) &&
+              check_all_names(self);
     for (int i = 0; ok && i < SELECTION_FILES; i++) {
         ok = !paths[i] || create_output(&self->outputs[i], paths[i]);
     }
@@ -102,19 +104,6 @@ static FILE *stream_of(const selection *self, int which) {
     return self->outputs[which] ? crk_output_stream(self->outputs[which]) : NULL;
 }
 
-static bool commit_files(const selection *self) {
-    crk_output *finished[SELECTION_FILES];
-    size_t count = 0;
-    for (int i = 0; i < SELECTION_FILES; i++) {
-        finished[count] = self->outputs[i];
-        count += self->outputs[i] != NULL;
-    }
-    delay_signals();
-    const bool ok = succeeded(crk_output_commit_all(finished, count));
-    allow_signals();
-    return ok;
-}
-
 static bool remove_earlier(const char *path) {
     return !path || unlink(path) == 0 || errno == ENOENT ||
            FAIL("no row was dropped, but the earlier %s cannot be removed: %s", path,
@@ -148,6 +137,12 @@ bool write_selection_files(selection *self) {
     if (self->outputs[JSON_REPORT]) {
         report_selection(self, stream_of(self, JSON_REPORT));
     }
-    return check_inputs(self->job) && commit_files(self) &&
-           (!none_rejected || remove_earlier_table(self->paths[REJECTED_TABLE]));
+    if (!check_inputs(self->job)) {
+        return false;
+    }
+    delay_signals();
+    const bool ok = commit_outputs(self->outputs, SELECTION_FILES) &&
+                    (!none_rejected || remove_earlier_table(self->paths[REJECTED_TABLE]));
+    allow_signals();
+    return ok;
 }

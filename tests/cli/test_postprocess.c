@@ -372,6 +372,7 @@ Test(postprocess, no_output_replaces_an_input_or_another) {
     fails("b.mrc|same file as the input", "postprocess a.mrc b.mrc b.mrc");
     fails("q_masked.mrc|the input", "postprocess a.mrc q_masked.mrc q.mrc");
     fails("r_masked.mrc|the input", "postprocess a.mrc b.mrc r.mrc --mask r_masked.mrc");
+    fails("b.mrc|same file", "postprocess a.mrc b.mrc new/p.mrc --report b.mrc");
     fails("s_fsc.xml|the input a.mrc", "postprocess a.mrc b.mrc s.mrc");
     fails("p.star|the input", JOB "--mtf p.star");
     fails("p.star|same file", JOB "--report p.star");

@@ -1,5 +1,6 @@
 /* select. tests/peers/test_select.py plants flaws in particles that RELION then normalises. */
 #include <png.h>
+#include <signal.h>
 
 #include "tests/cli/images.h"
 
@@ -223,6 +224,9 @@ Test(selection, refusals_leave_every_file_as_it_was) {
     fails("in.star", "select in.star good.star --rejected ./in.star");
     fails("in.mrcs|same file", "select in.star good.star --preview in.mrcs");
     fails("same file", "select in.star good.star --rejected good.star");
+    fails("no row would be left",
+          "select in.star a/b/good.star --rejected c/bad.star --max-z 1e-9");
+    fails("in.mrcs|NaN", "process in.star a/b/p.star --normalize --threads 1");
     fails("absent/r.csv", "select in.star good.star --reasons absent/r.csv");
     fails("2@in.mrcs|single image", "select 2@in.mrcs good.star");
     fails("no row would be left|1 blank|58 beyond|raise",
@@ -232,6 +236,18 @@ Test(selection, refusals_leave_every_file_as_it_was) {
     cr_expect_eq(cut.status, 1);
     cr_expect_str_eq(listing(), "good.star\nin.mrcs\nin.star\n");
     cr_expect_str_eq(read_text("good.star"), "earlier");
+}
+
+Test(selection, the_folders_of_both_tables_are_made_if_they_are_needed) {
+    make_flawed_project();
+    succeeds("select in.star a/good.star --rejected b/bad.star");
+    succeeds("select a/good.star c/good.star --rejected d/bad.star --max-z 99");
+    cr_expect_str_eq(shell("echo */ */*").out, "a/ b/ c/ a/good.star b/bad.star c/good.star\n");
+
+    const pid_t process = start_held(3, "select in.star e/f/good.star");
+    kill(process, SIGTERM);
+    cr_expect_eq(await(process).status, 128 + SIGTERM);
+    cr_expect_not(exists("e"));
 }
 
 Test(selection, the_preview_shows_dropped_rows_above_kept_ones) {

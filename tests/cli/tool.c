@@ -111,12 +111,13 @@ ran succeeds(const char *format, ...) {
 }
 
 static void expect_refusal(int status, const char *words, const char *arguments) {
-    const char *before = listing();
+    static const char files_and_folders[] = "find . | LC_ALL=C sort";
+    const char *before = shell(files_and_folders).out;
     const ran result = shell("cryokern %s", arguments);
     cr_expect_eq(result.status, status, "`%s` gave %d: %s", arguments, result.status, result.err);
     expect_words(result.err, text_of("cryokern: error: |%s", words));
     cr_expect_str_empty(result.out, "`%s` printed %s", arguments, result.out);
-    cr_expect_str_eq(listing(), before, "`%s` changed the files", arguments);
+    cr_expect_str_eq(shell(files_and_folders).out, before, "`%s` changed the files", arguments);
 }
 
 void fails(const char *words, const char *format, ...) {

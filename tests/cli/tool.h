@@ -28,7 +28,7 @@ typedef struct ran {
 ran shell(const char *format, ...) FORMATTED(1);
 
 /* Each runs the tool with these arguments. The first expects success; the others expect that exit
- * status, an error holding each of the `|`-separated words, and no change to the list of files. */
+ * status, an error holding each of the `|`-separated words, and no file or folder more or less. */
 ran succeeds(const char *format, ...) FORMATTED(1);
 void fails(const char *words, const char *format, ...) FORMATTED(2);
 void is_misuse(const char *words, const char *format, ...) FORMATTED(2);
