@@ -163,6 +163,9 @@ static bool check_ending(const char *output) {
                                          ".spi", ".hed", ".img",  ".em",  ".dm3",  ".dm4",
                                          ".eer", ".npy", ".gz",   ".bz2"};
     const char *ending = strrchr(output, '.');
+    if (ending && strcasecmp(ending, ".csg") == 0) {
+        return FAIL("%s: name the output .cs, and its .csg file is written beside it", output);
+    }
     for (size_t i = 0; ending && i < sizeof others / sizeof *others; i++) {
         if (strcasecmp(ending, others[i]) == 0) {
             return FAIL("%s: cryokern writes no %s files, only uncompressed MRC (.mrcs, .mrc), "

@@ -3,6 +3,7 @@
 #define CRK_CLI_OPTIONS_SETTINGS_H
 
 #include "cli/options/units.h"
+#include "cryokern_images.h"
 
 typedef struct optional_real {
     double value;
@@ -104,6 +105,11 @@ typedef struct settings {
     optional_real max_z;
     const char *rejected, *reasons; /* the rows that select drops, as a table and as CSV */
 } settings;
+
+/* Whether the next program is cryoSPARC, so that advice about RELION would be of no use. */
+static inline bool is_for_cryosparc(const settings *chosen) {
+    return crk_format_of_name(chosen->output) == CRK_FORMAT_CS;
+}
 
 static inline bool asks_for_mask(const settings *chosen) {
     return given(chosen->mask_diameter) || given(chosen->tube_diameter) || chosen->mask_file;

@@ -22,6 +22,25 @@ bool add_extraction(const recipe_builder *self) {
     return check_new_box(self, side > chosen->box_side ? "--ctf-box" : "--box", made->source);
 }
 
+static void warn_of_unrecorded_ctf(const settings *chosen) {
+    if (chosen->phase_flip && is_for_cryosparc(chosen)) {
+        print_warning("no field of %s records a phase flip, so cryoSPARC would correct its images "
+                      "for the CTF again; for cryoSPARC, leave out --phase-flip",
+                      chosen->output);
+    } else if (chosen->phase_flip) {
+        print_warning("no file records a phase flip, so give relion_refine --ctf_phase_flipped for "
+                      "%s, and do not flip it again",
+                      chosen->output);
+    } else if (crk_format_of_name(chosen->output) != CRK_FORMAT_STAR) {
+        print_warning("only a table can record that %s is premultiplied; for RELION, %sname a STAR "
+                      "file as the output",
+                      chosen->output,
+                      crk_format_of_name(chosen->input) == CRK_FORMAT_CS
+                          ? "convert the input with pyem's csparc2star.py and "
+                          : "");
+    }
+}
+
 bool add_ctf(const recipe_builder *self) {
     const settings *chosen = self->chosen;
     const recipe *made = self->recipe;
@@ -48,15 +67,7 @@ bool add_ctf(const recipe_builder *self) {
     if (expect_coverage(self, made->source, made->step_count, &zones) != CRK_OK) {
         return FAIL("%s: %s: %s", self->path, ctf_option(chosen), crk_last_error());
     }
-    if (chosen->phase_flip) {
-        print_warning("no file records a phase flip, so give relion_refine --ctf_phase_flipped for "
-                      "%s, and do not flip it again",
-                      chosen->output);
-    } else if (crk_format_of_name(chosen->output) != CRK_FORMAT_STAR) {
-        print_warning("only a table can record that %s is premultiplied; for RELION, name a STAR "
-                      "file as the output",
-                      chosen->output);
-    }
+    warn_of_unrecorded_ctf(chosen);
     return true;
 }
 

@@ -132,7 +132,7 @@ bool add_resize(const recipe_builder *self) {
                               : (double)side / (double)longest_side(from);
     made->output_pixel_size = made->pixel_size / made->scale;
     warn_of_odd_sides(self);
-    if (made->pixel_size == 0 && crk_format_of_name(self->chosen->output) == CRK_FORMAT_STAR) {
+    if (made->pixel_size == 0 && crk_names_table(self->chosen->output)) {
         print_warning("%s has no pixel size, so %s cannot give the new one; give --angpix",
                       self->path, self->chosen->output);
     }

@@ -247,10 +247,11 @@ bool add_mask(const recipe_builder *self) {
     }
     *add_step(self, "mask", step) = words;
     if (chosen->normalize && !fills_with_noise(chosen) && self->recipe->of_particles) {
-        print_warning(
-            "%s: a flat mask takes away the unit deviation of the background, which "
-            "relion_refine checks; for RELION add --mask-fill noise, or leave masking to it",
-            chosen->input);
+        print_warning("%s: a flat mask takes away the unit deviation of the background%s",
+                      chosen->input,
+                      is_for_cryosparc(chosen) ? "; to keep it, add --mask-fill noise"
+                                               : ", which relion_refine checks; for RELION add "
+                                                 "--mask-fill noise, or leave masking to it");
     }
     return chosen->mask_file || check_drawn_mask(self, &step);
 }

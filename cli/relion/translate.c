@@ -141,8 +141,7 @@ static bool translate_inputs(translation *self, const char *name) {
         if (strcmp(name, commands[i].name) == 0) {
             return (commands[i].translate(self) && !self->call->movies) ||
                    FAIL("the inputs of this job do not suit %s, which takes %s; change them, or "
-                        "name "
-                        "another command after relion-job",
+                        "name another command after relion-job",
                         name, commands[i].takes);
         }
         phrase_append(&known, "%s%s", i > 0 ? ", " : "", commands[i].name);
@@ -150,12 +149,19 @@ static bool translate_inputs(translation *self, const char *name) {
     return FAIL("relion-job cannot run '%s'; give one of %s", name, known.text);
 }
 
+static bool check_particles(const relion_call *call) {
+    return crk_format_of_name(call->particles) != CRK_FORMAT_CS ||
+           FAIL("%s is a cryoSPARC table, and a job of RELION must write a STAR file; convert it "
+                "with pyem's csparc2star.py, and import that",
+                call->particles);
+}
+
 bool translate_call(relion_job *self, const relion_call *call, const char *program) {
     const char *name = call->command ? call->command : call->micrographs ? "extract" : "process";
     translation made = {.job = self, .call = call};
     add_word(&self->line, program);
     add_word(&self->line, name);
-    const bool ok = translate_inputs(&made, name);
+    const bool ok = check_particles(call) && translate_inputs(&made, name);
     if (ok) {
         add_flag(&made, "--mask", call->mask);
         add_flag(&made, "--threads", parameter_of(call, "--threads") ? NULL : call->threads);

@@ -47,12 +47,13 @@ bool is_resized_normalised(const job *whole, const stack *input, const float *im
 
 /* relion_refine complains beyond a factor of two. This speaks up halfway there, as its sample is
  * small. */
-void warn_of_deviation(const stack *input, const float *images, int64_t count) {
+void warn_of_deviation(const job *whole, const stack *input, const float *images, int64_t count) {
     const double deviation = typical_background(input->recipe->output, images, count).deviation;
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (fabs(log2(deviation)) > 0.5 && !atomic_flag_test_and_set(&warned)) {
         print_warning("%s was normalised, but after the resize its background has a deviation of "
-                      "%.2g, where relion_refine expects 1; add --normalize",
-                      input->source.path, deviation);
+                      "%.2g%s; add --normalize",
+                      input->source.path, deviation,
+                      is_for_cryosparc(whole->chosen) ? "" : ", where relion_refine expects 1");
     }
 }

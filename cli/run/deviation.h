@@ -10,6 +10,6 @@ bool is_resized_normalised(const job *whole, const stack *input, const float *im
                            int64_t count);
 
 /* Warns, once, if the same images, after the steps, are far from unit deviation. */
-void warn_of_deviation(const stack *input, const float *images, int64_t count);
+void warn_of_deviation(const job *whole, const stack *input, const float *images, int64_t count);
 
 #endif

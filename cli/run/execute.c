@@ -18,7 +18,7 @@ bool check_operands(const settings *chosen) {
     if (to_star && !crk_names_table(chosen->input)) {
         return FAIL("the output %s is a %s file, which needs one as the input; name a stack "
                     "(.mrcs), a map (.mrc) or a TIFF file instead",
-                    chosen->output, crk_format_name(crk_format_of_name(chosen->output)));
+                    chosen->output, is_for_cryosparc(chosen) ? ".cs" : "STAR");
     }
     return to_star || chosen->shard.count == 0 ||
            FAIL("--shard shares out the stacks of a STAR file, so both IN and OUT must be STAR "

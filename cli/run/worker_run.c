@@ -193,7 +193,7 @@ bool worker_run(worker *self, range chunk) {
         return false;
     }
     if (watched) {
-        warn_of_deviation(input, self->output, chunk.count);
+        warn_of_deviation(self->job, input, self->output, chunk.count);
     }
     const int64_t pixels = shape_pixels(self->recipe->output);
     for (int64_t i = 0; i < chunk.count; i++) {

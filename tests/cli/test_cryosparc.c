@@ -132,6 +132,29 @@ Test(cryosparc, refusals_name_the_way_out) {
     fails("p.csg|same file", "process J2/in.cs p.cs --report p.csg");
     write_text("J2/job.csg", "results:\n  blob:\n    metafile: '>in.cs'\n");
     fails("J2/job.csg|does not describe", "process J2/in.cs J2/job.cs");
+    fails("J2/job.csg|the .cs file", "select J2/job.csg good.cs");
+    is_misuse("p.csg|name the output .cs", "process J2/in.cs p.csg");
+}
+
+Test(cryosparc, warnings_suit_a_user_of_cryosparc) {
+    static const char *const jobs[][2] = {
+        {"J2/in.cs a/p.cs --normalize --mask-diameter 40", "flat mask|--mask-fill noise"},
+        {"J2/in.cs a/p.cs --phase-flip", "cryoSPARC would correct|leave out --phase-flip"},
+        {"J2/in.cs p.mrcs --premultiply-ctf", "csparc2star.py"},
+        {"J2/noise.cs b/p.cs --resize 8", "no pixel size|b/p.cs|deviation of|add --normalize"}};
+    succeeds("simulate made.mrcs --box 32 --count 1 --noise 9");
+    succeeds("process made.mrcs made_1.mrcs --normalize");
+    images noise = load("made_1.mrcs");
+    noise.pixel_size = 0;
+    save("noise.mrcs", noise);
+    cs_row row = cs_particle(1, "noise.mrcs", 0);
+    row.pixel_size = 0;
+    put_cs("J2/noise.cs", CS_ALL, &row, 1);
+    for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
+        const char *warnings = succeeds("process %s", jobs[i][0]).err;
+        expect_words(warnings, jobs[i][1]);
+        cr_expect_null(strstr(warnings, "relion_refine"), "%s", warnings);
+    }
 }
 
 Test(cryosparc, the_stacks_of_a_renamed_output_are_not_replaced) {

@@ -109,6 +109,7 @@ Test(relion_job, every_failure_leaves_its_marker_alone) {
         {2, "--o job/", "process|--in_parts"},
         {2, "--o job/ --in_parts in.star --in_3dref a.mrc", "either"},
         {2, "--o job/ --in_parts in.star --in_movies a.star", "do not suit"},
+        {2, "select --o job/ --in_parts in.cs", "in.cs|csparc2star.py|import"},
         {2, "make-mask --o job/ --in_parts in.star", "--in_3dref"},
         {2, "postprocess --o job/ --in_3dref half1/a.mrc", "half1/a.mrc|half2"},
         {2, "info --o job/ --in_parts in.star", "'info'|make-mask"},

@@ -27,10 +27,10 @@ static const signature signatures[] = {
     SIGNATURE(0, "\x89HDF", "looks like HDF5, as EMAN2 and Velox write" CONVERT),
     SIGNATURE(0, "\x89PNG", "looks like PNG" CONVERT),
     SIGNATURE(0, "\xff\xd8\xff", "looks like JPEG" CONVERT),
-    SIGNATURE(
-        0, "\x93NUMPY",
-        "looks like a cryoSPARC .cs table or another NumPy array; name a table of particles .cs, "
-        "or where only STAR will do convert it with csparc2star.py, and save images as MRC"),
+    SIGNATURE(0, "\x93NUMPY",
+              "looks like a cryoSPARC .cs table or another NumPy array; give a table a name that "
+              "ends in .cs, "
+              "or where only STAR will do convert it with csparc2star.py, and save images as MRC"),
     SIGNATURE(0, "\x95\x43SDAT",
               "looks like a compressed cryoSPARC .cs table; convert it with cryosparc-tools, by a "
               "load and a save: Dataset.load('in.cs').save('plain.cs')"),
@@ -55,6 +55,8 @@ static const struct {
                   {".em", "looks like an EM file of TOM or Dynamo" CONVERT},
                   {".par", "looks like a Frealign or cisTEM parameter file" TO_STAR},
                   {".tbl", "looks like a Dynamo table" TO_STAR},
+                  {".csg", "looks like cryoSPARC's list of results; name the .cs file that it "
+                           "gives as the metafile of blob"},
                   {".pdb", "looks like an atomic model; name a map"},
                   {".cif", "looks like an atomic model; name a map"}};
 
