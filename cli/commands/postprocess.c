@@ -85,6 +85,7 @@ static bool check(const settings *chosen) {
     const rule rules[] = {
         {given(chosen->randomize_from), masks, "--randomize-from needs --mask"},
         {chosen->force_mask, masks, "--force-mask needs --mask"},
+        {chosen->seed.given, masks, "--seed needs --mask, as only its test has random phases"},
         {chosen->mtf_angpix.given, chosen->mtf != NULL, "--mtf-angpix needs --mtf"},
         {given(chosen->fit_from), fits, "--fit-from needs --bfactor auto"},
         {given(chosen->fit_to.amount) || chosen->fit_to.automatic, fits,

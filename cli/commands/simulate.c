@@ -31,7 +31,7 @@ static phantom phantom_of(const settings *chosen) {
     const double usual = makes_map(chosen) ? default_map_noise : default_particle_noise;
     /* B = 8 pi^2 width^2 */
     const double atom_width = sqrt(chosen->bfactor.value / 8) / M_PI / pixel_size_of(chosen);
-    return (phantom){box, chosen->seed, chosen->noise.given ? chosen->noise.value : usual,
+    return (phantom){box, chosen->seed.value, chosen->noise.given ? chosen->noise.value : usual,
                      atom_width};
 }
 
@@ -72,7 +72,7 @@ static bool has_room(const settings *chosen, crk_shape shape, int64_t count) {
 static bool simulate(const settings *chosen) {
     const phantom model = phantom_of(chosen);
     const int64_t count = chosen->count ? chosen->count : makes_map(chosen) ? 1 : DEFAULT_COUNT;
-    const phrase label = phrase_of("cryokern simulate, seed %" PRIu64, chosen->seed);
+    const phrase label = phrase_of("cryokern simulate, seed %" PRIu64, chosen->seed.value);
     crk_write_options options = crk_write_options_of(model.shape, count);
     options.type = chosen->float16 ? CRK_PIXEL_FLOAT16 : CRK_PIXEL_FLOAT32;
     options.pixel_size = pixel_size_of(chosen);

@@ -10,6 +10,11 @@ typedef struct optional_real {
     bool given;
 } optional_real;
 
+typedef struct seed_choice {
+    uint64_t value;
+    bool given;
+} seed_choice;
+
 typedef struct fill_choice {
     crk_fill kind;
     double value;
@@ -87,7 +92,7 @@ typedef struct settings {
     bool plain;
     int64_t device; /* -1 if not given */
     int64_t threads;
-    uint64_t seed;
+    seed_choice seed;
     bool verify, resume;
     shard shard;
 

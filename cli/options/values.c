@@ -120,7 +120,9 @@ static bool read_device(const char *text, void *field) {
 }
 
 static bool read_seed(const char *text, void *field) {
-    return is(read_whole(text, 0, UINT64_MAX, field), "");
+    seed_choice *seed = field;
+    seed->given = true;
+    return is(read_whole(text, 0, UINT64_MAX, &seed->value), "");
 }
 
 /* Sides that are not given stay 0. */

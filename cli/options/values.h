@@ -21,7 +21,7 @@ extern const value_kind threshold_value;                         /* threshold_ch
 extern const value_kind profile_value;                           /* crk_profile */
 extern const value_kind side_value, count_value;                 /* int64_t */
 extern const value_kind threads_value, device_value;             /* int64_t */
-extern const value_kind seed_value;                              /* uint64_t */
+extern const value_kind seed_value;                              /* seed_choice */
 extern const value_kind box_value;                               /* crk_shape */
 extern const value_kind point_value;                             /* place_in_map */
 extern const value_kind fill_value;                              /* fill_choice */

@@ -117,7 +117,7 @@ static void mix_stack(uint64_t *hash, const targets *self, const stack *input) {
         mix(hash, input->visible_frames, strlen(input->visible_frames));
     }
     if (draws_random_numbers(whole->chosen)) {
-        const uint64_t key[] = {whole->chosen->seed, (uint64_t)input->first_image};
+        const uint64_t key[] = {whole->chosen->seed.value, (uint64_t)input->first_image};
         mix(hash, key, sizeof key);
     }
     for (int64_t position = 0; position < smaller(input->row_count, input->images); position++) {

@@ -96,7 +96,7 @@ static crk_options options_of(const settings *chosen) {
     options.plain_kernels = chosen->plain;
     options.device = (int32_t)larger(0, chosen->device);
     options.threads = chosen->threads > 0 ? (int32_t)chosen->threads : default_threads();
-    options.seed = chosen->seed;
+    options.seed = chosen->seed.value;
     options.max_pending = 1; /* no run is on device memory */
     return options;
 }

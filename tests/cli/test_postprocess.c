@@ -343,6 +343,7 @@ Test(postprocess, settings_that_cannot_be_met) {
     is_misuse("p.star|OUT.mrc", "postprocess a.mrc b.mrc p.star");
     is_misuse("--bfactor|auto or a number", JOB "--bfactor sharp");
     is_misuse("--force-mask needs --mask", JOB "--force-mask");
+    is_misuse("--seed needs --mask", JOB "--seed 0");
     is_misuse("--fit-to needs --bfactor auto", JOB "--fit-to auto");
 }
 
