@@ -197,7 +197,7 @@ Test(extract, memory_is_a_few_micrographs) {
     shell("for i in $(seq %d); do ln 0.mrc $i.mrc; ln 0.txt $i.txt; echo $i.mrc; done >>m.star",
           COUNT);
     const long many = succeeds(JOB "--backend cpu --threads 12", "b.star").peak_kilobytes;
-#ifndef __SANITIZE_ADDRESS__
+#ifndef WITH_ADDRESS_SANITIZER
     cr_expect_lt(many, one + 8 * KILOBYTES);
 #endif
     cr_expect(one > 0 && many > 0 && exists("b_24.mrcs"));

@@ -55,7 +55,7 @@ Test(limits, an_image_beyond_memory) {
 }
 
 /* A sanitizer's own mappings do not fit under a limit. */
-#ifndef __SANITIZE_ADDRESS__
+#ifndef WITH_ADDRESS_SANITIZER
 Test(limits, work_beyond_a_limit_on_memory) {
     write_hollow("in.map", 640, 640, 640, (int64_t)4 * 640 * 640 * 640);
     const ran ended =
