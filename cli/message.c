@@ -182,7 +182,7 @@ void mute_warnings(bool muted) {
 }
 
 void hold_errors(void) {
-    held = open_memstream(&held_text, &held_bytes);
+    held = held ? held : open_memstream(&held_text, &held_bytes);
 }
 
 bool has_failed(void) {

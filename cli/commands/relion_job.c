@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/relion/relion.h"
+#include "cli/run/ranks.h"
 
 static const usage form = {
     .operands = "[COMMAND] --o DIR --in_parts IN",
@@ -39,6 +40,38 @@ static child_result run_job(const relion_call *call, const char *program,
     return result;
 }
 
+static child_result lead(relion_call *call, char **argv, int (*tool)(int argc, char **argv)) {
+    const bool understood = read_relion_call(call, argv + 2);
+    child_result result = {.status = understood ? EXIT_FAILED : EXIT_USAGE};
+    if (call->folder && clear_markers(call) && understood) {
+        result = run_job(call, argv[0], tool);
+    }
+    if (!understood) {
+        print_note("`cryokern relion-job --help` lists the options");
+    }
+    if (call->control_folder && !mark_ending(call, ending_of(result))) {
+        result.status = EXIT_FAILED;
+    }
+    return result;
+}
+
+/* A further rank leaves wrong arguments and success to the first. It marks a failed run itself, as
+ * the launcher may kill the first rank as soon as this one has ended. */
+static child_result follow(relion_call *call, char **argv, int (*tool)(int argc, char **argv)) {
+    relion_job job = {0};
+    child_result result = {.status = EXIT_DONE};
+    hold_errors();
+    if (read_relion_call(call, argv + 2) && translate_call(&job, call, argv[0])) {
+        result = run_child(call, job.line, tool);
+    }
+    if (result.status != EXIT_DONE) {
+        (void)mark_ending(call, ending_of(result));
+        release_errors();
+    }
+    free_relion_job(&job);
+    return result;
+}
+
 static bool asks_for_help(int argc, char **argv) {
     return argc <= 4 &&
            (strcmp(argv[argc - 1], "--help") == 0 || strcmp(argv[argc - 1], "-h") == 0);
@@ -49,15 +82,8 @@ int command_relion_job(int argc, char **argv, int (*tool)(int argc, char **argv)
         return run_command(&form, argc - 1, argv + 1, NULL);
     }
     hold_signals();
-    relion_call call = {0};
-    const bool understood = read_relion_call(&call, argv + 2);
-    child_result result = {.status = understood ? EXIT_FAILED : EXIT_USAGE};
-    if (call.folder && clear_markers(&call) && understood) {
-        result = run_job(&call, argv[0], tool);
-    }
-    if (call.control_folder && !mark_ending(&call, ending_of(result))) {
-        result.status = EXIT_FAILED;
-    }
+    relion_call call = {.leads = will_be_first_rank()};
+    const child_result result = (call.leads ? lead : follow)(&call, argv, tool);
     free_words(&call.parameters);
     if (result.signal) {
         end_by_signal(result.signal);

@@ -47,7 +47,7 @@ static int await_child(const relion_call *call, pid_t child, child_result *resul
         if (number > 0 && number != SIGCHLD && number != SIGPIPE) {
             result->signal = number;
             kill(child, number);
-        } else if (!result->aborted && abort_is_requested(call)) {
+        } else if (call->leads && !result->aborted && abort_is_requested(call)) {
             result->aborted = true;
             kill(child, SIGTERM);
         }
@@ -57,7 +57,8 @@ static int await_child(const relion_call *call, pid_t child, child_result *resul
 
 child_result run_child(const relion_call *call, word_list line,
                        int (*tool)(int argc, char **argv)) {
-    child_result result = {.status = EXIT_FAILED, .aborted = abort_is_requested(call)};
+    child_result result = {.status = EXIT_FAILED,
+                           .aborted = call->leads && abort_is_requested(call)};
     if (result.aborted) {
         return result;
     }
@@ -71,6 +72,7 @@ child_result run_child(const relion_call *call, word_list line,
         return result;
     }
     const int status = await_child(call, child, &result);
+    result.aborted |= abort_is_requested(call);
     if (WIFEXITED(status)) {
         result.status = WEXITSTATUS(status);
         result.signal = 0;

@@ -34,16 +34,26 @@ bool clear_markers(const relion_call *call) {
     return remove_from(call->folder, node_table) && ok;
 }
 
-bool abort_is_requested(const relion_call *call) {
-    char *path = path_in(call->control_folder, abort_request);
-    const bool requested = access(path, F_OK) == 0;
+static bool is_there(const relion_call *call, const char *name) {
+    char *path = path_in(call->control_folder, name);
+    const bool found = access(path, F_OK) == 0;
     free(path);
-    return requested;
+    return found;
+}
+
+bool abort_is_requested(const relion_call *call) {
+    return is_there(call, abort_request) || is_there(call, markers[JOB_ABORTED]);
 }
 
 bool mark_ending(const relion_call *call, ending how) {
-    const bool removed = remove_from(call->control_folder, abort_request);
     char *path = path_in(call->control_folder, markers[how]);
+    if (how == JOB_ABORTED) {
+        /* The request becomes the marker, so that other ranks always find one of the two. */
+        char *request = path_in(call->control_folder, abort_request);
+        (void)rename(request, path);
+        free(request);
+    }
+    const bool removed = remove_from(call->control_folder, abort_request);
     const int marker = creat(path, DEFFILEMODE);
     const bool made =
         (marker >= 0 && close(marker) == 0) || FAIL("cannot write %s: %s", path, strerror(errno));

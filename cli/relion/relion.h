@@ -18,6 +18,7 @@ typedef struct relion_call {
     const char *particles, *map, *mask, *micrographs, *coordinates, *movies;
     const char *threads;
     word_list parameters; /* as our flags */
+    bool leads;           /* this process is the only one, or the first rank of cryokern-mpi */
 } relion_call;
 
 /* A node is a file that RELION offers to later jobs. */
@@ -57,7 +58,7 @@ void free_relion_job(relion_job *self);
 /* markers.c: the files through which RELION and a job talk. */
 typedef enum ending { JOB_SUCCEEDED, JOB_FAILED, JOB_ABORTED, ENDINGS } ending;
 bool clear_markers(const relion_call *call);
-bool abort_is_requested(const relion_call *call);
+bool abort_is_requested(const relion_call *call); /* or another rank has obeyed that */
 bool write_nodes(const relion_call *call, const relion_job *done);
 bool mark_ending(const relion_call *call, ending how);
 

@@ -14,6 +14,9 @@ typedef struct rank_info {
     bool launched;            /* by a launcher, which may have bound each rank to a few cores */
 } rank_info;
 
+/* What the launcher says, for a process that must know before start_ranks(). */
+bool will_be_first_rank(void);
+
 void start_ranks(int *argc, char ***argv);
 
 /* Returns the exit status of the whole job. */

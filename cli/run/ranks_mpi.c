@@ -3,11 +3,23 @@
 
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "cli/text.h"
 
 static rank_info world = {.launched = true};
+
+/* Open MPI's mpirun sets the first of these, and MPICH's and Slurm's launchers one of the others.
+ */
+bool will_be_first_rank(void) {
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    const char *rank = NULL;
+    for (size_t i = 0; !rank && i < sizeof names / sizeof *names; i++) {
+        rank = getenv(names[i]);
+    }
+    return !rank || strcmp(rank, "0") == 0;
+}
 
 void start_ranks(int *argc, char ***argv) {
     int provided = 0;

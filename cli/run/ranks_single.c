@@ -2,6 +2,10 @@
 
 #include "cli/run/ranks.h"
 
+bool will_be_first_rank(void) {
+    return true;
+}
+
 void start_ranks(int *argc, char ***argv) {
     (void)argc;
     (void)argv;

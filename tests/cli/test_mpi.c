@@ -134,3 +134,27 @@ Test(mpi, a_failed_rank_fails_the_job_with_one_message) {
                  1);
     cr_expect_str_eq(listing(), "in.mrcs\n");
 }
+
+static const char *markers(void) {
+    return shell("cd job && echo RELION_*").out;
+}
+
+Test(mpi, the_ranks_of_a_relion_job_leave_one_marker) {
+    make_project();
+    succeeds("process in.star p.star " RANDOM_STEPS);
+    on_ranks(3, 0, "relion-job --o job --in_parts in.star --report r.json " RANDOM_STEPS);
+    expect_same_particles("job/particles.star", "p.star");
+    cr_expect_eq(number_at(read_text("job/r.json"), "ranks"), 3);
+    cr_expect_str_eq(markers(), "RELION_JOB_EXIT_SUCCESS RELION_OUTPUT_NODES.star\n");
+
+    const ran wrong = on_ranks(3, 2, "relion-job --o job --in_parts in.star --in_3dref a.mrc");
+    cr_expect_eq(occurrences(wrong.err, "do not suit"), 1, "%s", wrong.err);
+    cr_expect_str_eq(markers(), "RELION_JOB_EXIT_FAILURE\n");
+
+    write_text("job/RELION_JOB_ABORT_NOW", "");
+    on_ranks(3, 1, "relion-job --o job --in_parts in.star");
+    cr_expect_str_eq(markers(), "RELION_JOB_EXIT_ABORTED\n");
+
+    on_ranks(3, 1, "relion-job --o job --in_parts absent.star");
+    cr_expect_str_eq(markers(), "RELION_JOB_EXIT_FAILURE\n");
+}
