@@ -125,10 +125,6 @@ static bool print_nodes(const relion_job *done, release reader, FILE *stream) {
 }
 
 bool write_nodes(const relion_call *call, const relion_job *done) {
-    if (access(done->nodes[0].path, F_OK) != 0) {
-        return FAIL("the job ended without writing %s; leave out --shard and --help",
-                    done->nodes[0].path);
-    }
     char *path = path_in(call->folder, node_table);
     crk_output *table = NULL;
     const bool ok = create_output(&table, path) &&

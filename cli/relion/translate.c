@@ -156,12 +156,22 @@ static bool check_particles(const relion_call *call) {
                 call->particles);
 }
 
+/* With these a command succeeds without writing OUT, so an earlier run's would pass for it. */
+static bool check_parameters(const relion_call *call) {
+    bool ok = !parameter_of(call, "--shard");
+    for (int i = 0; i < call->parameters.count; i++) {
+        ok = ok && strcmp(call->parameters.words[i], "--help") != 0;
+    }
+    return ok || FAIL("a job must write its whole output, so leave out --shard and --help");
+}
+
 bool translate_call(relion_job *self, const relion_call *call, const char *program) {
     const char *name = call->command ? call->command : call->micrographs ? "extract" : "process";
     translation made = {.job = self, .call = call};
     add_word(&self->line, program);
     add_word(&self->line, name);
-    const bool ok = check_particles(call) && translate_inputs(&made, name);
+    const bool ok =
+        check_particles(call) && check_parameters(call) && translate_inputs(&made, name);
     if (ok) {
         add_flag(&made, "--mask", call->mask);
         add_flag(&made, "--threads", parameter_of(call, "--threads") ? NULL : call->threads);

@@ -119,11 +119,13 @@ Test(relion_job, every_failure_leaves_its_marker_alone) {
         {2, "--o job/ --in_parts in.star --lowpass --j 1", "--lowpass needs a value"},
         {2, "--o job/ --in_parts in.star --normalize maybe", "takes no value"},
         {1, "--o job/ --in_parts absent.star", "absent.star"},
-        {1, "--o job/ --in_parts in.star --shard 1/2", "without writing job/particles.star"},
+        {2, "--o job/ --in_parts in.star --shard 1/2", "leave out --shard"},
+        {2, "--o job/ --in_parts in.star --help", "and --help"},
     };
     make_project();
+    succeeds("relion-job --o job/ --in_parts in.star");
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const ran job = shell("mkdir -p job; cd job; touch RELION_JOB_EXIT_SUCCESS "
+        const ran job = shell("cd job; touch RELION_JOB_EXIT_SUCCESS "
                               "RELION_JOB_EXIT_ABORTED RELION_OUTPUT_NODES.star; cd ..;"
                               "cryokern relion-job %s --backend cpu",
                               cases[i].arguments);
