@@ -154,10 +154,10 @@ void summarise_selection(const selection *self) {
     print_heading("kept");
     print_result("%s, in %s", count_phrase(self->counts[KEPT], "row").text, chosen->output);
     print_heading("dropped");
-    const bool listed = self->outputs[REJECTED_TABLE] != NULL;
+    const char *whereabouts = self->outputs[REJECTED_TABLE] ? ", in " : ", so there is no ";
     print_result("%s (%.2f%%) at --max-z %g%s%s", count_phrase(dropped_rows(self), "row").text,
                  100 * (double)dropped_rows(self) / (double)self->row_count, max_z_of(chosen),
-                 listed ? ", in " : "", listed ? chosen->rejected : "");
+                 chosen->rejected ? whereabouts : "", chosen->rejected ? chosen->rejected : "");
     for (int reason = KEPT + 1; reason < REASONS; reason++) {
         if (self->counts[reason] > 0) {
             print_reason(self, reason);

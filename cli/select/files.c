@@ -7,9 +7,23 @@
 #include "cli/output/temporary.h"
 #include "cli/select/select.h"
 
+/* RELION takes any MRC file for a map unless its name, as it was given, says otherwise. */
+static void warn_of_stack_name(const job *input) {
+    const char *name = input->chosen->input;
+    const char *ending = name + strlen(name) - smaller((int64_t)strlen(name), 5);
+    const crk_file_info *file = &input->stacks->file;
+    if (file->format == CRK_FORMAT_MRC && !(file->flags & CRK_FILE_COMPRESSED) &&
+        strcmp(ending, ".mrcs") != 0 && strcmp(ending, ":mrcs") != 0) {
+        print_warning(
+            "RELION cannot read the images that %s lists, as %s does not end in .mrcs; for "
+            "RELION, give the input as %s:mrcs",
+            input->chosen->output, name, input->stacks->source.path);
+    }
+}
+
 /* A stack has no table to copy, so one is made of it. */
 static bool check_lone_stack(const job *input, const char *table) {
-    const char *path = input->stacks->source.path;
+    const char *path = input->chosen->input;
     if (crk_format_of_name(table) != CRK_FORMAT_STAR) {
         return FAIL("%s: the images of a stack can only be listed in a STAR file; give a name that "
                     "ends in .star",
@@ -18,8 +32,9 @@ static bool check_lone_stack(const job *input, const char *table) {
     if (input->images == 1) {
         return FAIL("%s is a single %s, which has no others to be compared with; give a table of "
                     "particles, or a stack (with --stack if it is taken for a map)",
-                    input->chosen->input, image_noun(input));
+                    path, image_noun(input));
     }
+    warn_of_stack_name(input);
     return crk_star_quote(path) ||
            FAIL("%s cannot hold the name %s, for its line break or its quotes; rename that file",
                 table, path);
@@ -71,7 +86,7 @@ void close_selection_files(selection *self) {
 }
 
 static void list_images(const selection *self, const uint8_t *wanted, FILE *stream) {
-    const char *path = self->job->stacks->source.path;
+    const char *path = self->job->chosen->input;
     char *name = format_text("1@%s", path);
     const char *quote = crk_star_quote(name);
     fputs("data_\n\nloop_\n_rlnImageName #1\n", stream);

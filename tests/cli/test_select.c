@@ -210,8 +210,15 @@ Test(selection, a_stack_gets_a_table_of_its_good_images) {
     expect_same(load("bad.mrcs"), image_of(input, 0));
 
     /* The earlier table of rejected rows would be taken for this run's. */
-    succeeds("select good.mrcs good.star --rejected bad.star");
+    const ran clean = succeeds("select good.mrcs good.star --rejected bad.star");
+    expect_words(clean.out, "so there is no bad.star");
+    cr_expect_str_empty(clean.err);
     cr_expect_not(exists("bad.star"));
+
+    shell("mv good.mrcs good.mrc");
+    expect_words(succeeds("select good.mrc good.star --stack").err, "RELION|as good.mrc:mrcs");
+    cr_expect_str_empty(succeeds("select good.mrc:mrcs good.star").err);
+    expect_words(read_text("good.star"), "\n000007@good.mrc:mrcs\n");
 }
 
 Test(selection, refusals_leave_every_file_as_it_was) {
