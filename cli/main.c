@@ -11,7 +11,8 @@ static const struct {
     int (*run)(int argc, char **argv);
     const char *purpose;
 } commands[] = {
-    {"process", command_process, "filter, resize, normalise and mask a stack, map or STAR file"},
+    {"process", command_process,
+     "filter, resize, normalise and mask a stack, map or particle table"},
     {"extract", command_extract, "cut particles from micrographs, and process them"},
     {"background", command_background, "print each image's statistics as CSV"},
     {"select", command_select, "write a table less its blank, non-finite and outlying particles"},
@@ -93,6 +94,11 @@ static int run_tool(int argc, char **argv) {
 
 /* relion-job forks, so it must come before any thread or MPI has started. */
 int main(int argc, char **argv) {
+    static char help_flag[] = "--help";
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = help_flag;
+    }
     const bool for_relion = argc > 1 && strcmp(argv[1], "relion-job") == 0;
     return for_relion ? command_relion_job(argc, argv, run_tool) : run_tool(argc, argv);
 }

@@ -100,16 +100,18 @@ static const usage form = {
     .operands = "IN",
     .takes_input = true,
     .about =
-        "Prints a CSV row for each image of a stack or STAR file: its background's mean and\n"
-        "deviation, the plane fitted to it and the deviation left, flags (blank, nonfinite), and\n"
-        "the pixels counted inside and outside. These are the figures that --normalize uses.\n"
-        "Then come the mean and deviation inside, and the image's least and greatest pixel.\n"
-        "`cryokern select` drops the rows that stand out in any of them.\n",
+        "Prints a CSV row for each image of a stack, or of a STAR or .cs table: its background's\n"
+        "mean and deviation, the plane fitted to it and the deviation left, flags (blank,\n"
+        "nonfinite), and the pixels counted inside and outside. These are the figures that\n"
+        "--normalize uses. Then come the mean and deviation inside, and the image's least and\n"
+        "greatest pixel. `cryokern select` drops the rows that stand out in any of "
+        "them.\n\n" DIAMETER_HELP,
     .examples = "  cryokern background particles.star --bg-diameter 200A > background.csv\n"
                 "  cryokern background in.mrcs --bg-diameter 150px | sort -t, -g -k14 | tail\n",
     .groups = {{"Background", region_flags},
                {NULL, angle_flags},
                {"Input", input_flags},
+               {NULL, cryosparc_flags},
                {NULL, nonfinite_flags},
                {"Running", running_flags},
                {NULL, verify_flags},

@@ -28,6 +28,8 @@ static const flag coordinate_flags[] = {
     {"--bimodal-priors", NULL, NULL, FIELD(bimodal_priors), "segments may point either way"},
     {0}};
 
+static const flag no_flags[] = {{0}};
+
 static bool names_cs_file(const settings *chosen) {
     const char *const names[] = {chosen->input, chosen->output, chosen->coords, chosen->reextract,
                                  chosen->coord_suffix};
@@ -88,7 +90,9 @@ static const usage form = {
         "      --box 360 --normalize --invert\n"
         "  cryokern extract micrographs_ctf.star Tubes/p.star --coord-suffix _ends.star \\\n"
         "      --helical-step 14.25 --box 256 --normalize --bg-tube-diameter 200A\n",
-    .groups = {{"Boxes", box_flags}, {"Coordinates", coordinate_flags}, PROCESS_FLAG_GROUPS},
+    .groups = {{"Boxes", box_flags},
+               {"Coordinates", coordinate_flags},
+               PROCESS_FLAG_GROUPS(no_flags)},
     .check = check};
 
 int command_extract(int argc, char **argv) {

@@ -245,7 +245,7 @@ static const usage form = {
         "Every stack of a table is found and checked.\n",
     .examples = "  cryokern info particles.mrcs\n"
                 "  cryokern info particles.star --json\n",
-    .groups = {{"Output", info_flags}, {"Input", input_flags}}};
+    .groups = {{"Output", info_flags}, {"Input", input_flags}, {NULL, cryosparc_flags}}};
 
 int command_info(int argc, char **argv) {
     return run_command(&form, argc, argv, info);

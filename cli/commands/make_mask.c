@@ -34,6 +34,7 @@ static const usage form = {
         "6\n",
     .groups = {{"Mask", mask_flags},
                {"Input", input_flags},
+               {NULL, cryosparc_flags},
                {NULL, nonfinite_flags},
                {"Output", output_flags},
                {"Running", running_flags}},

@@ -17,7 +17,7 @@ static const usage form = {
         "  cryokern process J42/extracted_particles.cs small/particles.cs --resize 128\n"
         "  cryokern process map.mrc sharp.mrc --bfactor -80 --lowpass 3.5A --mask mask.mrc\n"
         "  cryokern process in.tif out.mrcs\n",
-    .groups = {PROCESS_FLAG_GROUPS},
+    .groups = {PROCESS_FLAG_GROUPS(cryosparc_flags)},
     .check = check_steps};
 
 int command_process(int argc, char **argv) {

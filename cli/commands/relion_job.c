@@ -3,14 +3,15 @@
 #include "cli/run/ranks.h"
 
 static const usage form = {
-    .operands = "[COMMAND] --o DIR --in_parts IN",
+    .operands = "[COMMAND] --o DIR INPUTS",
     .about =
         "Runs a command as an External job of RELION, and writes the output nodes and the exit\n"
         "marker that RELION waits for. Give `cryokern relion-job COMMAND` as the executable.\n"
         "COMMAND is process, select, extract, make-mask or postprocess; by default extract if\n"
         "there are micrographs, and otherwise process.\n\n"
         "The job's parameters are that command's flags, with - or _ in their labels. Yes or\n"
-        "true, or no value, turns a switch on. No or false leaves a flag out.\n",
+        "true, or no value, turns a switch on. No or false leaves a flag out.\n"
+        "`cryokern COMMAND --help` lists the flags.\n",
     .examples =
         "  cryokern relion-job --o External/job010/ --in_parts Extract/job007/particles.star \\\n"
         "      --resize 128 --normalize Yes --j 8\n"

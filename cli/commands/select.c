@@ -69,10 +69,11 @@ static const usage form = {
     .takes_input = true,
     .takes_output = true,
     .about =
-        "Writes a table of particles less the rows that are blank, are not finite, or lie over Z\n"
-        "robust deviations from their optics group's median in any statistic of `background`, or\n"
-        "in the deviation of the smoothed background, which shows carbon edges. No stack is\n"
-        "written. If IN is a stack, OUT is a STAR file that lists its good images.\n",
+        "Writes a STAR or .cs table of particles less the rows that are blank, are not finite, or\n"
+        "lie over Z robust deviations from their optics group's median in any statistic of\n"
+        "`background`, or in the deviation of the smoothed background, which shows carbon edges.\n"
+        "No stack is written. If IN is a stack, OUT is a STAR file that lists its good "
+        "images.\n\n" DIAMETER_HELP,
     .examples =
         "  cryokern select particles.star good.star --bg-diameter 200A --preview dropped.png\n"
         "  cryokern select particles.star good.star --max-z 4 --rejected bad.star --reasons "
@@ -81,6 +82,7 @@ static const usage form = {
                {"Background", region_flags},
                {NULL, angle_flags},
                {"Input", input_flags},
+               {NULL, cryosparc_flags},
                {NULL, nonfinite_flags},
                {"Output", result_flags},
                {"Running", running_flags},

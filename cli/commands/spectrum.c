@@ -80,11 +80,12 @@ static const usage form = {
     .about =
         "Prints the power spectrum of the background of a stack, or of each optics group of a\n"
         "table, as CSV: group, shell, resolution in A, power. It is measured on an evenly\n"
-        "spread sample, and is what --whiten and --mask-fill colored use.\n",
+        "spread sample, and is what --whiten and --mask-fill colored use.\n\n" DIAMETER_HELP,
     .examples = "  cryokern spectrum particles.star --bg-diameter 200A > spectrum.csv\n"
                 "  cryokern spectrum particles.star --plot spectrum.svg > spectrum.csv\n",
     .groups = {{"Background", region_flags},
                {"Input", input_flags},
+               {NULL, cryosparc_flags},
                {NULL, nonfinite_flags},
                {"Output", plot_flags},
                {"Running", running_flags},

@@ -10,13 +10,15 @@ const flag input_flags[] = {
     {"--stack", NULL, NULL, FIELD(stack), "the file's sections are 2D images"},
     {"--volume", NULL, NULL, FIELD(volume), "the file's sections are one 3D map"},
     {"--stack-dir", "DIR", &path_value, FIELD(stack_dir), "look here first for a table's stacks"},
-    {"--passthrough", "FILE", &path_value, FIELD(passthrough),
-     "the other .cs file of a cryoSPARC job"},
     {"--signed-bytes", NULL, NULL, FIELD(signed_bytes), "read MRC mode 0 as -128..127"},
     {"--unsigned-bytes", NULL, NULL, FIELD(unsigned_bytes), "read MRC mode 0 as 0..255"},
     {"--unpack-4bit", NULL, NULL, FIELD(unpack_4bit), "each byte of an 8-bit file is two pixels"},
     {"--no-flip", NULL, NULL, FIELD(no_flip), "keep TIFF rows in their stored order"},
     {0}};
+
+const flag cryosparc_flags[] = {{"--passthrough", "FILE", &path_value, FIELD(passthrough),
+                                 "the other .cs file of a cryoSPARC job"},
+                                {0}};
 
 const flag nonfinite_flags[] = {{"--replace-nonfinite", "V", &replacement_value, FIELD(replacement),
                                  "replace NaN and infinity by a number or by `mean`"},
@@ -39,9 +41,9 @@ const flag running_flags[] = {
     {0}};
 
 const flag angle_flags[] = {{"--tube-psi", "DEGREES", &real_value, FIELD(tube_psi),
-                             "the tube's angle from x (the STAR prior, else 0)"},
+                             "the tube's angle from x (each row's own; 0 in a stack)"},
                             {"--tube-tilt", "DEGREES", &real_value, FIELD(tube_tilt),
-                             "in 3D, its angle from z (the STAR prior, else 0)"},
+                             "in 3D, its angle from z (each row's own; 0 in a stack)"},
                             {0}};
 
 const flag quiet_flags[] = {
@@ -79,7 +81,8 @@ typedef struct parser {
 } parser;
 
 static void print_help(const usage *form, const char *command) {
-    printf("Usage: cryokern %s %s [options]\n\n%s", command, form->operands, form->about);
+    printf("Usage: cryokern %s %s%s[options]\n\n%s", command, form->operands,
+           *form->operands ? " " : "", form->about);
     for (const flag_group *group = form->groups; group->flags; group++) {
         if (group->title) {
             printf("\n%s:\n", group->title);

@@ -32,8 +32,11 @@ typedef struct usage {
 } usage;
 
 /* Groups that several commands take. */
-extern const flag input_flags[], nonfinite_flags[], output_flags[], running_flags[], angle_flags[],
-    quiet_flags[], plot_flags[];
+extern const flag input_flags[], cryosparc_flags[], nonfinite_flags[], output_flags[],
+    running_flags[], angle_flags[], quiet_flags[], plot_flags[];
+
+/* Ends the `about` of a command that takes a diameter, and writes no images. */
+#define DIAMETER_HELP "A diameter is like 200A, 150px or 85% of the box. A bare one is in A.\n"
 
 /* What is `used` is refused with this message unless it is `allowed`. */
 typedef struct rule {

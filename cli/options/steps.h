@@ -7,9 +7,9 @@
 extern const flag fourier_flags[], resize_flags[], normalize_flags[], mask_flags[], job_flags[];
 
 /* Those and the flags of a job, as the groups of a command's help. */
-#define PROCESS_FLAG_GROUPS                                                                        \
+#define PROCESS_FLAG_GROUPS(table_flags)                                                           \
     {"1. Filter", fourier_flags}, {"2. Resize", resize_flags}, {"3. Normalise", normalize_flags},  \
-        {"4. Mask", mask_flags}, {NULL, angle_flags}, {"Input", input_flags},                      \
+        {"4. Mask", mask_flags}, {NULL, angle_flags}, {"Input", input_flags}, {NULL, table_flags}, \
         {NULL, nonfinite_flags}, {"Output", output_flags}, {"Running", running_flags},             \
         {NULL, job_flags},
 

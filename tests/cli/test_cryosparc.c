@@ -129,6 +129,7 @@ Test(cryosparc, refusals_name_the_way_out) {
     is_misuse("--premultiply-ctf|csparc2star.py", "process J2/in.cs p.cs --premultiply-ctf");
     is_misuse("csparc2star.py", "extract m.star p.star --box 32 --reextract J2/in.cs");
     is_misuse("csparc2star.py", "extract m.star p.cs --box 32 --coord-suffix .txt");
+    is_misuse("extract has no option --passthrough", "extract m.star p.star --passthrough a.cs");
     fails("p.csg|same file", "process J2/in.cs p.cs --report p.csg");
     write_text("J2/job.csg", "results:\n  blob:\n    metafile: '>in.cs'\n");
     fails("J2/job.csg|does not describe", "process J2/in.cs J2/job.cs");

@@ -15,6 +15,7 @@ Test(usage, every_command_has_help_with_examples) {
         expect_words(
             succeeds("%s --help", commands[i]).out,
             text_of("Usage: cryokern %s|Examples:\n  cryokern %s", commands[i], commands[i]));
+        cr_expect_str_eq(succeeds("help %s", commands[i]).out, succeeds("%s -h", commands[i]).out);
     }
     expect_words(succeeds("--version").out, crk_version());
 }
