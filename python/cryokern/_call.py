@@ -133,6 +133,9 @@ class Call:
             return cast(steps.Fill, fill)
         if isinstance(fill, numbers.Real):
             return float(fill)
+        if self.stack and getattr(fill, "ndim", None) == 0:
+            refuse_gradient(fill, "fill")
+            return float(fill)
         view = float32_view(fill, "fill")
         kind: steps.Fill = "values" if len(view.shape) <= len(self.stack) else "images"
         self.extras[f"fill_{kind}"] = view
@@ -155,9 +158,9 @@ class Call:
 
     def collect(self, name: str, shape: Sides, step: Step) -> Any:
         """Runs a step that measures, and returns the array `name`, of `shape` for each image."""
-
         if self.out_dtype not in (None, "float32"):
             raise TypeError(f"out_dtype is {self.out_dtype}, but measurements are float32")
+        self.out_dtype = None
 
         def measure(images: View) -> Any:
             values = images.empty(self.stack + shape)

@@ -1,6 +1,6 @@
 """The contrast transfer function, and the steps that apply it."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _abi
 from ._abi import Kind
+from ._gradients import refuse_gradient
 from ._steps import Sides, Step, _check_angstrom
 
 
@@ -31,8 +32,13 @@ class CTF:
     scale: ArrayLike = 1
 
     def __getitem__(self, indices: Any) -> "CTF":
-        arrays = {name: np.asarray(value) for name, value in vars(self).items() if np.ndim(value)}
-        return replace(self, **{name: array[indices] for name, array in arrays.items()})
+        # torch.compile traces this, and cannot follow numpy.ndim.
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        for name, value in fields.items():
+            refuse_gradient(value, name)
+            if value is not None and np.asarray(value).ndim > 0:
+                fields[name] = np.asarray(value)[indices]
+        return CTF(**fields)
 
     # Otherwise Python would iterate by __getitem__, without end if every field is one number.
     __iter__ = None

@@ -28,7 +28,7 @@ def _is_worker() -> bool:
 
 def _keeps_nothing(step: Step) -> bool:
     if isinstance(step, WeightMask):
-        return bool((step.weights == bool(step.invert)).all())
+        return bool((step._weights == bool(step.invert)).all())
     return isinstance(step, FSC) and step.weights is not None and not step.weights.values.any()
 
 

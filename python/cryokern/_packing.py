@@ -58,8 +58,9 @@ class Packer:
             return f"('plan', {self._pack_integer(value._number)}, {value._form})"
         module = type(value).__module__
         if isinstance(value, (Step, Table, CTF)) and module.startswith("cryokern."):
+            # A private field has the name of its constructor's argument, after an underscore.
             fields = self.pack_fields(
-                {key: getattr(value, key) for key in value.__dataclass_fields__}
+                {key.lstrip("_"): getattr(value, key) for key in value.__dataclass_fields__}
             )
             return f"('object', '{module}', '{type(value).__name__}', {fields})"
         self.complete = False
@@ -70,7 +71,7 @@ class Packer:
             ("operand", self.operands) if name in _OPERANDS else ("setting", self.settings)
         )
         is_tensor = isinstance(array, torch.Tensor)
-        arrays.append(array.detach() if is_tensor else torch.as_tensor(array))
+        arrays.append(array.detach() if is_tensor else torch.as_tensor(array, device="cpu"))
         # The error waits until the graph runs, as PyTorch would wrap it in one of its own now.
         refused = name if is_tensor and follows_gradient(array) else ""
         return f"('{kind}', {len(arrays) - 1}, {is_tensor}, '{refused}')"

@@ -125,14 +125,17 @@ class Plan:
         self._writes = not kinds or not kinds <= _MEASURING
         self._dtype = _image_dtype(dtype, "dtype")
         if out_dtype is None:
-            out_dtype = self._dtype if self._writes else "float32"
-        self._out_dtype = _image_dtype(out_dtype, "out_dtype")
+            self._out_dtype = self._dtype if self._writes else "float32"
+        else:
+            self._out_dtype = _image_dtype(out_dtype, "out_dtype")
+            # A plan that only measures can return its images only if they have the dtype asked for.
+            self._writes |= "float16" in (self._dtype, self._out_dtype)
         self._input_field = "input" if self._dtype == "float32" else "float16_input"
         self._output_field = "curves" if Kind.FSC in kinds else "output"
         if self._out_dtype == "float16":
             if Kind.FSC in kinds and self._dtype == "float32":
                 raise TypeError("the curves of an FSC are float32, and cannot be float16")
-            self._output_field, self._writes = "float16_output", True
+            self._output_field = "float16_output"
 
     def _create(self, shape: Sides, volume: bool) -> None:
         if len(shape) != (3 if volume else 2):
@@ -476,6 +479,7 @@ class Plan:
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, or a plan sent to another process, is planned afresh."""
         volume = len(self.shape) == 3
-        options = {"dtype": self._dtype, "out_dtype": self._out_dtype, **self._options}
+        out_dtype = self._out_dtype if self._writes else None
+        options = {"dtype": self._dtype, "out_dtype": out_dtype, **self._options}
         create = functools.partial(Plan, volume=volume, backend=self._backend, **options)
         return create, (self.shape, self._steps)

@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Final, Literal, cast
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
 from ._abi import Kind
@@ -43,6 +44,22 @@ def _has_axes(value: object) -> bool:
     return isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) > 0
 
 
+def _hashable(value: Any, name: str) -> Any:
+    """Makes a list or array, such as mrcfile's voxel size, fit to be the key of a cache."""
+    if not (isinstance(value, list) or hasattr(value, "tolist")):
+        return value
+    refuse_gradient(value, name)
+    plain = value if isinstance(value, list) else value.tolist()
+    if not isinstance(plain, list):
+        return plain
+    if name not in ("center", "size", "shift") or any(map(_has_axes, plain)):
+        raise ValueError(
+            f"a step has one {name} for all images; a Plan's step may have PER_IMAGE "
+            "for a radius, center, psi, tilt, shift or scale, which each run then brings"
+        )
+    return tuple(plain)
+
+
 class Step(ABC):
     """The base of all steps."""
 
@@ -50,24 +67,11 @@ class Step(ABC):
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __post_init__(self) -> None:
-        """Makes lists and arrays, such as mrcfile's voxel size, fit to be keys of a cache."""
         # torch.compile traces this, and not every version of it can follow vars().
         for name in self.__dataclass_fields__:
             value = getattr(self, name)
-            if isinstance(value, _PLAIN) or not (
-                isinstance(value, list) or hasattr(value, "tolist")
-            ):
-                continue
-            refuse_gradient(value, name)
-            plain = value if isinstance(value, list) else value.tolist()
-            if isinstance(plain, list) and (
-                name not in ("center", "size", "shift") or any(map(_has_axes, plain))
-            ):
-                raise ValueError(
-                    f"a step has one {name} for all images; a Plan's step may have PER_IMAGE "
-                    "for a radius, center, psi, tilt, shift or scale, which each run then brings"
-                )
-            object.__setattr__(self, name, tuple(plain) if isinstance(plain, list) else plain)
+            if not isinstance(value, _PLAIN):
+                object.__setattr__(self, name, _hashable(value, name))
 
     @abstractmethod
     def _write(self, step: _abi.Step, shape: Sides) -> None:
@@ -204,34 +208,34 @@ class Mask(_SoftRegion):
         return super()._needs() | _fill_needs(self.fill)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class WeightMask(Step):
     """Keeps pixels where `weights`, a host array in 0..1, is 1, and fades to `fill` towards 0."""
 
     _kind = Kind.MASK
-    weights: Any
-    fill: Fill = "background"
-    _: KW_ONLY
-    invert: bool = False
+    _weights: NDArray[np.float32]
+    fill: Fill
+    invert: bool
 
-    def __post_init__(self) -> None:
-        refuse_gradient(self.fill, "fill")
-        object.__setattr__(self, "weights", copy_of(self.weights, "weights"))
+    def __init__(self, weights: ArrayLike, fill: Fill = "background", *, invert: bool = False):
+        object.__setattr__(self, "_weights", copy_of(weights, "weights"))
+        object.__setattr__(self, "fill", _hashable(fill, "fill"))
+        object.__setattr__(self, "invert", _hashable(invert, "invert"))
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, WeightMask)
             and (other.fill, other.invert) == (self.fill, self.invert)
-            and (other.weights is self.weights or np.array_equal(other.weights, self.weights))
+            and (other._weights is self._weights or np.array_equal(other._weights, self._weights))
         )
 
     def __hash__(self) -> int:
-        return hash(self.weights.shape)
+        return hash(self._weights.shape)
 
     def _write(self, step: _abi.Step, shape: Sides) -> None:
-        if self.weights.shape != shape:
-            raise ValueError(f"the weights have shape {self.weights.shape} and an image {shape}")
-        step.weights, step.invert = self.weights.ctypes.data, bool(self.invert)
+        if self._weights.shape != shape:
+            raise ValueError(f"the weights have shape {self._weights.shape} and an image {shape}")
+        step.weights, step.invert = self._weights.ctypes.data, bool(self.invert)
         _write_fill(step, self.fill)
 
     def _needs(self) -> set[str]:

@@ -4,50 +4,53 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
 from ._gradients import refuse_gradient
 
 
 def copy_of(array: Any, name: str) -> NDArray[np.float32]:
-    """A step's own contiguous copy of a host array."""
+    """A step's own contiguous copy of a host array.
+
+    The step keeps it private, since a cached plan would not see a change to it.
+    """
     refuse_gradient(array, name)
     return np.asarray(array, np.float32).copy()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class Table:
     """A copy of a host array, [shell] or [group][shell]. Equal tables share a cached plan."""
 
-    table: Any
+    _table: NDArray[np.float32]
 
-    def __post_init__(self) -> None:
-        values = copy_of(self.table, "table")
+    def __init__(self, table: ArrayLike) -> None:
+        values = copy_of(table, "table")
         if values.ndim not in (1, 2) or values.size == 0:
             raise ValueError(
                 f"the table has shape {values.shape}; give a value for each shell from 0 on, or a "
                 "row of them for each group"
             )
-        object.__setattr__(self, "table", values)
+        object.__setattr__(self, "_table", values)
 
     def __eq__(self, other: Any) -> bool:
-        same_form = type(other) is type(self) and other.table.shape == self.table.shape
-        return same_form and other.table.tobytes() == self.table.tobytes()
+        same_form = type(other) is type(self) and other._table.shape == self._table.shape
+        return same_form and other._table.tobytes() == self._table.tobytes()
 
     def __hash__(self) -> int:
-        return hash(self.table.shape)
+        return hash(self._table.shape)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(<table of shape {self.table.shape}>)"
+        return f"{type(self).__name__}(<table of shape {self._table.shape}>)"
 
     def _needs(self) -> set[str]:
-        return {"group"} if self.table.ndim == 2 else set()
+        return {"group"} if self._table.ndim == 2 else set()
 
     def _write_table(self, step: _abi.Step) -> None:
-        step.table = self.table.ctypes.data
-        groups = len(self.table) if self.table.ndim == 2 else 0
-        _abi.set_integers(step, shells=self.table.shape[-1], groups=groups)
+        step.table = self._table.ctypes.data
+        groups = len(self._table) if self._table.ndim == 2 else 0
+        _abi.set_integers(step, shells=self._table.shape[-1], groups=groups)
 
 
 class TabledNoise(Table):

@@ -146,7 +146,14 @@ class TorchView(View):
         self.dtype = _NAMES.get(array.dtype) or _name_of(array.dtype)
         self.contiguous = array.is_contiguous()
         if not follows_gradient(array):
-            self.pointer = array.data_ptr()
+            try:
+                self.pointer = array.data_ptr()
+            except RuntimeError as error:
+                raise TypeError(
+                    f"{name} has no memory of its own, as when it is sparse or made inside a "
+                    "transform of torch.func; pass a dense tensor, give vmap's batch as a leading "
+                    "axis, and make any call that is not differentiated outside the transform"
+                ) from error
         elif name == "images":
             from ._autograd import record
 

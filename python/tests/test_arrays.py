@@ -74,6 +74,15 @@ def test_a_plan_for_float16(place, stack):
     assert_rounded(place.get(images), exact)
 
 
+def test_steps_that_only_measure_still_give_the_dtype_asked_for(place, stack):
+    images, steps = place.put(stack.astype(np.float16)), [crk.Statistics(10)]
+    wide = place.get(crk.process(images, steps, out_dtype="float32"))
+    assert wide.dtype == np.float32
+    assert np.array_equal(wide, stack.astype(np.float16))
+    plan = crk.Plan((32, 32), steps, dtype="float16", backend=place.backend)
+    assert pickle.loads(pickle.dumps(plan)).run(images) is images
+
+
 def test_a_result_beyond_float16(place, stack):
     images = place.put(stack.astype(np.float16))
     with pytest.raises(crk.NonFiniteError, match="image 3 ") as caught:

@@ -289,6 +289,8 @@ def test_the_functional_interface(device):
     images = noise((3, *SQUARE), device)
     gradient = torch.func.grad(lambda x: (crk.lowpass(x, shell=5) ** 2).sum())(images)
     assert_same(gradient, 2 * crk.lowpass(crk.lowpass(images, shell=5), shell=5))
+    with pytest.raises(TypeError, match="outside the transform"):
+        torch.func.grad(lambda x: (x * crk.normalize(x.detach(), 8)).sum())(images)
 
 
 @pytest.mark.parametrize("stack", [(), (0,), (2, 3)])
@@ -382,6 +384,7 @@ WITHOUT_GRADIENT = [
 ]
 NOT_LEARNED = [
     (lambda x: crk.soft_mask(x, 8, fill=learned([1, 2, 3])), "fill"),
+    (lambda x: crk.soft_mask(x, 8, fill=learned(1)), "fill"),
     (lambda x: crk.soft_mask(x, learned(8)), "radius"),
     (lambda x: crk.soft_mask(x, 8, learned(2)), "edge"),
     (lambda x: crk.soft_mask(x, 8, tube_radius=learned(3)), "tube_radius"),
@@ -392,6 +395,7 @@ NOT_LEARNED = [
     (lambda x: crk.shift(x, (1, 1), learned(SCALES)), "scale"),
     (lambda x: crk.process(x, CHAIN[4:5], psi=learned(PSIS)), "psi"),
     (lambda x: crk.phase_flip(x, crk.CTF(**{**vars(CTF), "scale": learned(1)}), 3), "scale"),
+    (lambda x: crk.phase_flip(x, crk.CTF(**{**vars(CTF), "scale": learned(PSIS)})[:], 3), "scale"),
     (lambda x: crk.process(x, [crk.Mask(8, fill="values")], fill_values=learned(PSIS)), "values"),
 ]
 
@@ -426,5 +430,9 @@ def test_other_arrays_that_require_a_gradient_are_refused():
 def test_a_setting_in_a_tensor_is_read_by_every_call():
     images, b = noise((3, *SQUARE), "cpu"), torch.tensor(10.0)
     crk.bfactor(images, b, 1)
+    crk.process(images, [crk.WeightMask(LINE, b)])
     b *= 2
     assert torch.equal(crk.bfactor(images, b, 1), crk.bfactor(images, 20, 1))
+    filled = crk.apply_mask(images, LINE, fill=20)
+    assert torch.equal(crk.process(images, [crk.WeightMask(LINE, b)]), filled)
+    assert torch.equal(crk.apply_mask(images, LINE, fill=b), filled)

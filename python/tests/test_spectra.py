@@ -48,6 +48,12 @@ def test_a_table_is_copied_compared_by_value_and_pickled(stack):
     assert np.array_equal(plan.run(stack), first)
 
 
+def test_no_step_shows_an_array_that_could_change_behind_its_cached_plan():
+    for step in crk.Gain([1, 2]), crk.ColoredNoise([1, 2]), crk.WeightMask(np.eye(4)):
+        shown = [value for name, value in vars(step).items() if not name.startswith("_")]
+        assert not any(isinstance(value, np.ndarray) for value in shown)
+
+
 @pytest.mark.parametrize("sums", [False, True])
 def test_each_images_power_spectrum(place, stack, sums):
     spectra = crk.power_spectrum(place.put(stack), shell_sums=sums)
