@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch  # type: ignore[import-not-found, unused-ignore]
+from torch._dynamo import disable  # type: ignore[import-not-found, unused-ignore]
 
 from ._adjoint import adjoint, check_linear, derivative, snapshot
 from ._arrays import View, view_of
@@ -39,7 +40,9 @@ class _Linear(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         return _apply(change, ctx.linear, ctx.linear, ctx.transposed).to(ctx.output_dtype)
 
 
-_apply: Callable[[Any, Map, Map, Map], Any] = _Linear.apply
+# A compiled training step may call backward(), and PyTorch would then try to trace the library.
+# This is torch.compiler.disable, under the name that PyTorch 2.0 has as well.
+_apply: Callable[[Any, Map, Map, Map], Any] = disable(_Linear.apply)
 
 
 def record(images: View, chain: Chain, compute: Callable[[View], Any]) -> Any:

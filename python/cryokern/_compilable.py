@@ -31,7 +31,8 @@ def compilable(function: FunctionT) -> FunctionT:
     def call(*args: Any, **kwargs: Any) -> Any:
         torch: Any = sys.modules.get("torch")
         # That tag, from PyTorch 2.8, is the newest of the things that the operators need.
-        if torch and hasattr(torch.Tag, "cudagraph_unsafe") and torch.compiler.is_compiling():
+        is_recent = torch and hasattr(getattr(torch, "Tag", None), "cudagraph_unsafe")
+        if is_recent and torch.compiler.is_compiling():
             # PyTorch really carries out an import that it traces, which defines the operators.
             from ._compile import trace
 

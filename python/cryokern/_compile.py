@@ -7,12 +7,13 @@ without it. This module is imported when PyTorch first traces a call.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch  # type: ignore[import-not-found, unused-ignore]
 
 from ._adjoint import adjoint, check_linear, snapshot
 from ._arrays import View, dtype_name, view_of
 from ._compilable import functions
-from ._gradients import Chain
+from ._gradients import Chain, in_forward_mode
 from ._packing import Packer, Unpacker
 from ._per_image import box_axes
 from ._spectra import shell_count
@@ -32,9 +33,25 @@ def _call_directly(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
 
 _call_between_graphs = torch.compiler.disable(
     _call_directly,
-    reason="cryokern compiles calls that take a tensor and return a new one, without out=, "
-    "report=, background_values= or spectra=; make any other outside the compiled function",
+    reason="cryokern compiles calls that take a tensor and only return a new one: without out=, "
+    "report=, background_values= or spectra=, a plan that adds up spectra, a size that is no "
+    "Python integer, or forward-mode gradients; make any other outside the compiled function",
 )
+
+
+def _suits_operator(name: str, arguments: dict[str, Any]) -> bool:
+    # An operator has no forward derivative, and PyTorch would take that for one of 0.
+    if name in _OTHER_RESULTS or in_forward_mode():
+        return False
+    for written in _WRITTEN:
+        if arguments.get(written) is not None:
+            return False
+    if name == "run":
+        # PyTorch may drop or repeat an operator, which would falsify a plan's mean spectrum.
+        return bool(arguments["self"]._writes) and "spectra" not in arguments["self"]._gives
+    # The result's shape must be known now, and `_result_sides` does not foresee an FSC's.
+    has_plain_size = not isinstance(arguments.get("size"), (torch.Tensor, np.ndarray))
+    return has_plain_size and "partners" not in arguments
 
 
 def trace(
@@ -43,13 +60,10 @@ def trace(
     """Puts a call in the graph that PyTorch is tracing, or else ends that graph and makes it."""
     arguments = {key: args[index] for index, key in enumerate(positional[: len(args)])}
     arguments.update(kwargs)
-    fits = len(arguments) == len(args) + len(kwargs) and name not in _OTHER_RESULTS
+    # Python itself explains a call that has too many arguments, or one of them twice.
+    is_valid = len(arguments) == len(args) + len(kwargs)
     images = arguments.pop("micrograph" if name == "extract" else "images", None)
-    for written in _WRITTEN:
-        fits = fits and arguments.get(written) is None
-    # A plan knows the form of its result. Of the functions' results, an FSC's is not foreseen.
-    fits = fits and (arguments["self"]._writes if name == "run" else "partners" not in arguments)
-    if fits and isinstance(images, torch.Tensor):
+    if is_valid and isinstance(images, torch.Tensor) and _suits_operator(name, arguments):
         packer = Packer()
         layout = packer.pack_fields(arguments)
         if packer.complete:

@@ -20,6 +20,10 @@ class Chain(NamedTuple):
     gives_background: bool = False  # the result is the background values, and not the images
 
 
+def in_forward_mode() -> bool:
+    return bool(sys.modules["torch"].autograd.forward_ad._current_level >= 0)
+
+
 def follows_gradient(tensor: Any) -> bool:
     """Whether PyTorch is following this tensor's derivative, backwards or forwards."""
     torch = sys.modules["torch"]

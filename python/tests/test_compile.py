@@ -97,6 +97,7 @@ def test_each_plan_does_its_own_work(device):
 
 def test_numbers_may_change_from_call_to_call(device):
     def augment(images, radius, size, seed):
+        images = crk.soft_mask(images, 9, fill=radius)
         return crk.soft_mask(crk.resize(images, size), radius, fill="noise", seed=seed)
 
     fast = compiled(augment)
@@ -170,6 +171,7 @@ def test_other_calls_run_between_graphs():
     def run(images, report):
         images = images + 1
         crk.soft_mask(images, 8, out=images, report=report)
+        images = crk.window(images, torch.tensor(20))
         return images * float(crk.statistics(images, 8)["mean"][0])
 
     images, report = noise((3, *SQUARE), "cpu"), crk.Report()
@@ -178,6 +180,43 @@ def test_other_calls_run_between_graphs():
     torch.compiler.reset()
     with pytest.raises(Exception, match="without out="):
         compiled(lambda x: crk.soft_mask(x, 8, out=x))(images)
+
+
+def test_a_ctf_may_be_indexed_inside(device):
+    def flip(inputs, rows):
+        return [crk.phase_flip(inputs[0], cases.CTF[rows], 3)]
+
+    inputs, fast = [noise((2, *SQUARE), device)], compiled(flip)
+    for rows in torch.tensor([2, 0]), torch.tensor([1, 2]):
+        actual = outputs_and_gradients(fast, inputs, rows)
+        assert_all_equal(actual, outputs_and_gradients(flip, inputs, rows.tolist()))
+
+
+def test_a_plan_adds_up_spectra_though_its_output_is_unused():
+    plan = crk.Plan(SQUARE, [crk.Resize(8), crk.PowerSpectrum()])
+
+    def run(images):
+        plan.run(images)
+        return images + 1
+
+    compiled(run, fullgraph=False)(noise((3, *SQUARE), "cpu"))
+    assert plan.spectrum().images == 3
+
+
+def test_derivatives_that_are_taken_between_graphs():
+    forward = torch.autograd.forward_ad
+
+    def derivatives(images):
+        with forward.dual_level():
+            dual = forward.make_dual(images, images)
+            tangent = forward.unpack_dual(crk.soft_mask(dual, 8) + dual).tangent
+        leaf = images.detach().requires_grad_()
+        crk.soft_mask(leaf, 8, report=crk.Report()).backward(images)
+        return tangent, leaf.grad
+
+    images = noise((3, *SQUARE), "cpu")
+    masked = crk.soft_mask(images, 8)
+    assert_all_equal(compiled(derivatives, fullgraph=False)(images), [masked + images, masked])
 
 
 def test_the_first_call_may_be_a_compiled_one_and_pytorch_the_later_import():
