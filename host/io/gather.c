@@ -128,8 +128,8 @@ static crk_status serve_all(const request *requests, int64_t count, const crk_re
                             int threads) {
     atomic_bool failed = false;
     crk_status status = CRK_OK;
-    char message[2 * PATH_MAX] =
-        ""; /* each thread has its own last error, so the first one is copied */
+    /* Each thread has its own last error, so the first one is copied. */
+    char message[2 * PATH_MAX] = "";
 #pragma omp parallel num_threads(threads)
     {
         open_file current = {0};

@@ -62,7 +62,10 @@ class FileWarning(UserWarning):
 
 
 class ImageWarning(UserWarning):
-    """A step left an image as it was or in doubt, or its settings are probably not those meant."""
+    """The result is valid but probably not what was meant.
+
+    An image may have no background, a mask may be empty, or noise may repeat that of another call.
+    """
 
 
 _CLASSES: dict[int, type[Error]] = {
@@ -73,9 +76,17 @@ _CLASSES: dict[int, type[Error]] = {
     Status.NONFINITE: NonFiniteError,
     Status.FORMAT: FormatError,
 }
-_FILE_CLASSES = {errno.ENOENT: MissingFileError, errno.EACCES: FilePermissionError}
+_FILE_CLASSES = {
+    errno.ENOENT: MissingFileError,
+    errno.EACCES: FilePermissionError,
+    errno.EPERM: FilePermissionError,
+}
 # The failures that the library finds for itself, and so does not put in the system's words.
-_OWN_CAUSES = {": cannot find ": errno.ENOENT, ": it is write-protected": errno.EACCES}
+_OWN_CAUSES = {
+    ": cannot find ": errno.ENOENT,
+    ": it is write-protected": errno.EACCES,
+    ": in its folder only its owner may": errno.EPERM,
+}
 
 # The library's messages give the way out as a flag of the tool.
 _KEYWORDS = {

@@ -1,5 +1,6 @@
 """`open`, and the sequence of images that it returns."""
 
+import operator
 import os
 from collections.abc import Iterable, Iterator
 from ctypes import sizeof
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._abi import lib
 from ._abi_io import MAX_GATHER_THREADS, Bytes, Layout, ReadOptions
+from ._arrays import FLOAT32, prepare_to_write, view_of
 from ._ctf import CTF
 from ._errors import FileWarning, in_python_words, warn
 from ._files import PathLike, Reader, Table, encoded
@@ -48,8 +50,8 @@ def open(
     options = ReadOptions(
         size=sizeof(ReadOptions),
         pixel_size=pixel_size or 0,
-        layout={None: Layout.AUTO, False: Layout.STACK, True: Layout.VOLUME}[volume],
-        bytes={None: Bytes.AUTO, False: Bytes.UNSIGNED, True: Bytes.SIGNED}[signed_bytes],
+        layout=_choose("volume", volume, Layout.AUTO, Layout.STACK, Layout.VOLUME),
+        bytes=_choose("signed_bytes", signed_bytes, Bytes.AUTO, Bytes.UNSIGNED, Bytes.SIGNED),
         no_flip=not flip,
         unpack_4bit=bool(unpack_4bit),
     )
@@ -65,6 +67,12 @@ def open(
         raise ValueError(f"{in_python_words(name)} is not a .cs table; leave out passthrough=")
     images._warn(images._stacks.warnings)
     return images
+
+
+def _choose(keyword: str, given: bool | None, unset: int, false: int, true: int) -> int:
+    if given not in (None, False, True):
+        raise ValueError(f"{keyword} is {given!r}; give True or False, or leave it out")
+    return unset if given is None else true if given else false
 
 
 def _open_file(name: bytes, options: ReadOptions) -> "Images":
@@ -179,7 +187,7 @@ class Images:
         MRC is read on that many `threads`, or with 0 on one for each core.
         """
         self._check_open()
-        if not 0 <= threads <= MAX_GATHER_THREADS:
+        if not 0 <= operator.index(threads) <= MAX_GATHER_THREADS:
             raise ValueError(f"threads is {threads}; give 1 to {MAX_GATHER_THREADS}, or 0 for all")
         rows = self._rows(indices)
         stacks, images = self._stack_of_row[rows.ravel()], self._image_of_row[rows.ravel()]
@@ -278,13 +286,11 @@ def _writable(out: Any, shape: Sides) -> NDArray[Any]:
             "out must be a NumPy array or a tensor in host memory; for a GPU, read into a pinned "
             "tensor and copy that"
         )
+    view = view_of(out, "out", FLOAT32)
+    if view.shape != shape:
+        raise ValueError(f"out has shape {view.shape} and must have {shape}")
+    prepare_to_write(view, "out")
     array = np.asarray(out)
-    if array.dtype != np.float32:
-        raise TypeError(f"out has dtype {array.dtype} and must be float32")
-    if array.shape != shape:
-        raise ValueError(f"out has shape {array.shape} and must have {shape}")
-    if not (array.flags.c_contiguous and array.flags.writeable and array.flags.aligned):
-        raise ValueError(
-            "out must be contiguous, aligned and writable; leave it out for a new array"
-        )
+    if not array.flags.aligned:
+        raise ValueError("out is not aligned as float32 must be; leave it out for a new array")
     return array

@@ -1,16 +1,16 @@
 """Writes a stack or a map."""
 
 import math
+from contextlib import suppress
 from ctypes import c_void_p, sizeof
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from . import _abi
 from ._abi import lib
 from ._abi_io import PIXEL_TYPES, WriteOptions
-from ._arrays import on_host
+from ._arrays import dtype_name, on_host
 from ._call import _image_axes
 from ._errors import FileWarning, check, warn
 from ._files import PathLike, encoded, warnings_of
@@ -27,7 +27,7 @@ def save(
     *,
     pixel_size: float | None = None,
     volume: bool | None = None,
-    dtype: DTypeLike = "float32",
+    dtype: Any = "float32",
     like: Images | None = None,
     resized: bool | int | None = None,
     reordered: bool = False,
@@ -37,7 +37,8 @@ def save(
     """Writes images, or with `volume=True` maps, as MRC or TIFF, according to the name.
 
     The file appears whole or not at all. `images` is an array of real numbers on the host or a GPU,
-    or an opened file. It is stored as `dtype`, rounded and clamped to that type's range.
+    or an opened file, which keeps its pixel size. It is stored as `dtype`, rounded and clamped to
+    that type's range.
 
     With `like`, the opened file that they came from, the output keeps its pixel size, its labels
     and a map's place in space. If the shape has changed, `resized` says how: True by `resize`,
@@ -52,6 +53,8 @@ def save(
     source = images if isinstance(images, Images) else like
     if volume is None and source is not None:
         volume = source.volume
+    if like is None and source is not None and not pixel_size:
+        pixel_size = source.pixel_size
     whole = tuple(images.shape)
     shape = whole[-_image_axes(whole, volume) :]
     options = WriteOptions(
@@ -76,8 +79,10 @@ def save(
     _write(encoded(path), images[None] if whole == shape else images, options)
 
 
-def _pixel_type(dtype: DTypeLike) -> int:
-    name = np.dtype(dtype).name
+def _pixel_type(dtype: Any) -> int:
+    name = dtype_name(dtype)
+    with suppress(TypeError):
+        name = np.dtype(name).name  # NumPy has other spellings too, such as "i2"
     if name not in PIXEL_TYPES:
         raise ValueError(f"{name} cannot be stored; give a dtype among {', '.join(PIXEL_TYPES)}")
     return PIXEL_TYPES[name]
@@ -96,7 +101,7 @@ def _resized_shape(like: Images, shape: Sides, resized: bool | int | None) -> Si
             f"{like._name} has images of shape {before} and these have {shape}; give resized=True "
             "if they were resized, which changes the pixel size, or resized=False if windowed"
         )
-    if resized is True:
+    if isinstance(resized, (bool, np.bool_)) and resized:
         return shape
     return Resize(resized)._output_shape(before) if resized else before
 

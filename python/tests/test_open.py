@@ -86,6 +86,11 @@ def test_tensors(opened):
     assert images.read([5, 1], out=out) is out
     assert np.array_equal(out.numpy(), pixels[[5, 1]])
 
+    loss = (out * torch.ones(1, requires_grad=True)).sum()
+    images.read([0, 2], out=out)
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
 
 def test_rows_have_their_groups_sizes_and_ctfs(tmp_path):
     (tmp_path / "a.mrcs").write_bytes(mrc_bytes(noise(2, 16, 16)))
@@ -156,6 +161,12 @@ def test_bytes(tmp_path):
     assert np.array_equal(cryokern.open(path, signed_bytes=True), pixels)
     assert np.array_equal(cryokern.open(path, signed_bytes=False), pixels.view(np.uint8))
     assert cryokern.open(path, unpack_4bit=True)[0].tolist() == [[1, 2, 15, 15]]
+
+
+@pytest.mark.parametrize("keyword", ["volume", "signed_bytes"])
+def test_a_choice_must_be_true_or_false(keyword):
+    with pytest.raises(ValueError, match=f"{keyword} is 'yes'; give True or False"):
+        cryokern.open("a.mrcs", **{keyword: "yes"})
 
 
 def test_missing_files(tmp_path):

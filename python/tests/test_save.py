@@ -55,6 +55,19 @@ def test_a_networks_output(tmp_path, stack):
     assert np.array_equal(read_mrc(tmp_path / "a.mrcs")[0], output[:, 0].detach().float().numpy())
 
 
+def test_a_dtype_of_pytorchs(tmp_path, stack):
+    cryokern.save(tmp_path / "a.mrcs", stack, dtype=pytest.importorskip("torch").float16)
+    assert read_mrc(tmp_path / "a.mrcs")[0].dtype == np.float16
+
+
+def test_an_opened_file_keeps_its_pixel_size(tmp_path):
+    path, pixels = write_project(tmp_path, 2, 2)
+    cryokern.save(tmp_path / "a.mrcs", cryokern.open(path))
+    data, _, pixel_size = read_mrc(tmp_path / "a.mrcs")
+    assert np.array_equal(data, pixels)
+    assert pixel_size == 1.5
+
+
 def test_a_jax_array(tmp_path, stack):
     halves = pytest.importorskip("jax.numpy").asarray(stack, "float16")
     cryokern.save(tmp_path / "a.mrcs", halves, dtype=halves.dtype)
@@ -89,7 +102,7 @@ def test_a_table_becomes_one_stack(tmp_path):
 
 @pytest.mark.parametrize(
     ("side", "resized", "voxel"),
-    [(64, None, 5.7), (32, True, 11.4), (48, False, 5.7), (20, 32, 11.4)],
+    [(64, None, 5.7), (32, True, 11.4), (16, np.True_, 22.8), (48, False, 5.7), (20, 32, 11.4)],
 )
 @pytest.mark.filterwarnings("ignore:.*moves in IMOD")
 def test_a_map_keeps_its_place(tmp_path, side, resized, voxel):
