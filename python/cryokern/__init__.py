@@ -4,9 +4,12 @@
     masked = cryokern.soft_mask(particles[:100], radius=100)
     cryokern.save("masked.mrcs", masked, like=particles)
 
-Images are float32 or float16 arrays of NumPy, PyTorch, CuPy or any package with DLPack, and the
-work is done where they lie. `Plan` runs a list of steps over many batches. Every run counts its
-loads and stores, pass by pass, and raises CoverageError unless each pixel was met once.
+`open` reads MRC, TIFF, STAR and .cs files, and `save` writes stacks and maps. Images are float32 or
+float16 arrays of NumPy, PyTorch, CuPy or any package with DLPack, and the work is done where they
+lie. In PyTorch the linear steps have gradients, and calls run under torch.compile.
+
+`Plan` runs a list of steps over many batches. Every run counts its loads and stores, pass by pass,
+and raises CoverageError unless each pixel was met once.
 """
 
 from . import _abi
