@@ -15,6 +15,7 @@
 
 #include "cryokern_images.h"
 #include "cryokern_output.h"
+#include "cryokern_stacks.h"
 #include "cryokern_star.h"
 
 #endif

@@ -43,7 +43,7 @@ static void measure_rows(const crk_cpu_image *image, const void *settings, crk_c
 }
 
 static void run(const crk_cpu_image *image) {
-    const double shift = image->source[0];
+    const double shift = crk_particle_shift(image->source, image->stage->input, image->region);
     const crk_cpu_sums sums = crk_cpu_pass_over_rows(image, measure_rows, &shift);
     crk_record_particle((crk_moments){shift, sums.w, sums.d, sums.dd, 0, 0}, sums.minimum,
                         sums.maximum, crk_level_before(&image->job, 0), image->record);

@@ -42,6 +42,21 @@ CRK_INLINE uint32_t crk_fit_background(const crk_region *region, crk_moments sum
     return left_variance <= least ? CRK_FLAG_BLANK : 0;
 }
 
+CRK_INLINE int64_t crk_nearest_index(double coordinate, int64_t length) {
+    return crk_max(0, crk_min(length / 2 + (int64_t)round(coordinate), length - 1));
+}
+
+/* A particle's pixels are summed less the one nearest to its centre. One of the background may be
+ * so far from them that their variance would be lost. */
+CRK_INLINE double crk_particle_shift(const float *image, crk_shape shape,
+                                     const crk_region *region) {
+    const int64_t x = crk_nearest_index(region->center[0], shape.nx);
+    const int64_t y = crk_nearest_index(region->center[1], shape.ny);
+    const int64_t z = crk_nearest_index(region->center[2], shape.nz);
+    const float pixel = image[(z * shape.ny + y) * shape.nx + x];
+    return isfinite(pixel) ? pixel : 0;
+}
+
 /* Fills the mean and deviation of `record` from sums over a particle, and its range from that of
  * pixels that lack `level`. Adding the level also makes a zero's sign independent of their order.
  */

@@ -93,6 +93,21 @@ Test(comparisons, both_checks_catch_a_wrong_figure_of_the_particle) {
     cr_expect_not(exists("o.star"));
 }
 
+Test(comparisons, a_flat_particle_or_a_hot_corner_keeps_its_figures) {
+    const images input = counts(32, 3, 0, 1);
+    for (int64_t y = 3; y < 30; y++) {
+        for (int64_t x = 3; x < 30; x++) {
+            *pixel_of(input, 0, x, y) = 0;
+            *pixel_of(input, 1, x, y) = 0.375F;
+        }
+    }
+    *pixel_of(input, 0, 0, 0) = *pixel_of(input, 1, 0, 0) = 0.1F;
+    *pixel_of(input, 2, 0, 0) = 1e7F;
+    save("in.mrcs", input);
+    write_text("table.csv", succeeds("background in.mrcs --verify").out);
+    cr_expect_str_eq(shell("sed -n 2,3p table.csv | cut -d, -f13,14").out, "0,0\n0.375,0\n");
+}
+
 Test(comparisons, the_spot_check_passes_over_a_blank_image) {
     const images input = pattern(square, 3, 2);
     memset(image_of(input, 2).pixels, 0, (size_t)pixel_count(image_of(input, 0)) * sizeof(float));

@@ -7,17 +7,9 @@
 #include <sys/types.h>
 
 #include "cryokern_io.h"
+#include "tests/sanitizer.h"
 
 #define FORMATTED(index) __attribute__((format(printf, index, (index) + 1)))
-
-/* GCC and Clang each have their own way to tell. */
-#if defined(__SANITIZE_ADDRESS__)
-#define WITH_ADDRESS_SANITIZER
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define WITH_ADDRESS_SANITIZER
-#endif
-#endif
 
 void enter_scratch(void);
 void leave_scratch(void);

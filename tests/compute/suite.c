@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#include "tests/sanitizer.h"
+
+#ifdef WITH_ADDRESS_SANITIZER
 #include <sanitizer/lsan_interface.h>
 #endif
 
@@ -24,7 +26,7 @@ void require_gpu(void) {
 void conclude(void) {
     cr_assert(checks_failed() == 0, "%d of %d checks failed", checks_failed(), checks_made());
     cr_assert(checks_made() > 0 || getenv("CRYOKERN_CASE") != NULL, "the test checked nothing");
-#ifdef __SANITIZE_ADDRESS__
+#ifdef WITH_ADDRESS_SANITIZER
     /* A leak found as the process ends would come too late to fail the test. */
     cr_assert(__lsan_do_recoverable_leak_check() == 0, "memory was leaked");
 #endif

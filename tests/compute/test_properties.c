@@ -225,6 +225,21 @@ static void noise_is_gaussian(crk_options options) {
     finish(&o, &f);
 }
 
+/* A flat particle has no deviation, wherever it lies and however far the background is from it. */
+static void flat_particle(crk_options options) {
+    fixture f = fixture_with("flat", (crk_shape){32, 32, 1}, 1,
+                             (crk_step)PARTICLE_STATISTICS(4, .center = {9, -7}));
+    for (int64_t i = 0; i < 32 * 32; i++) {
+        f.pixels[i] = llabs(i % 32 - 25) <= 4 && llabs(i / 32 - 9) <= 4 ? 0.1F : 1e7F;
+    }
+    outcome o = run_native(&f, options);
+    check(fabs(o.results->mean - 0.1F) <= 1e-15 && o.results->deviation <= 1e-15, o.label,
+          "the mean is %.17g and the deviation %g", o.results->mean, o.results->deviation);
+    finish(&o, &f);
+}
+
+ON_ALL(flat_particle, flat_particle(options))
+
 /* Each kernel that draws takes the run's seed in place of the plan's. */
 static void check_seed_of_run(const fixture *f, crk_options options) {
     outcome wanted = run_native(f, options);

@@ -10,7 +10,7 @@ __global__ void crk_plain_particle_sums(const crk_plain_arguments a) {
     const float *in = a.input();
     const crk_region region = a.region();
 
-    crk_moments sums = {crk_shift_of(in), 0, 0, 0, 0, 0};
+    crk_moments sums = {crk_particle_shift(in, shape, &region), 0, 0, 0, 0, 0};
     float minimum = INFINITY;
     float maximum = -INFINITY;
     crk_coverage_counter coverage(a, CRK_PASS_MEASURE);
@@ -37,8 +37,10 @@ __global__ void crk_plain_particle_sums(const crk_plain_arguments a) {
 __global__ void crk_plain_particle_figures(const crk_plain_arguments a) {
     for (int64_t image = crk_first_index(); image < a.job.count; image += crk_grid_size()) {
         const auto sum = [&](int which) { return crk_sum_over_image(a, image, which); };
-        const crk_moments sums = {
-            crk_shift_of(crk_input_of(&a.job, image)), sum(N), sum(D), sum(DD), 0, 0};
+        const crk_region region = crk_copy_region(a.job, image, a.stage.region);
+        const double shift =
+            crk_particle_shift(crk_input_of(&a.job, image), a.stage.input, &region);
+        const crk_moments sums = {shift, sum(N), sum(D), sum(DD), 0, 0};
         const double minimum = -crk_sum_over_image(a, image, NEGATED_MINIMUM, crk_take_greater{});
         const double maximum = crk_sum_over_image(a, image, MAXIMUM, crk_take_greater{});
         crk_record_particle(sums, minimum, maximum, crk_level_before(&a.job, image),
