@@ -8,6 +8,9 @@ import pytest
 
 import cryokern
 
+# Otherwise JAX takes most of the GPU's memory, and leaves too little for the other tests.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
 
 def pytest_terminal_summary(terminalreporter):
     reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))

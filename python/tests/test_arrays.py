@@ -271,15 +271,23 @@ def jax():
     return pytest.importorskip("jax")
 
 
+def device_of(jax, backend):
+    if backend == "cuda" and jax.default_backend() != "gpu":
+        pytest.skip("JAX has no GPU")
+    return jax.devices(backend)[0]
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
-def test_jax(jax, stack, dtype):
-    stack = stack.astype(dtype)
-    images = jax.device_put(stack, jax.devices("cpu")[0])
+@pytest.mark.parametrize("peer", ["numpy", "torch-gpu"])
+def test_jax(jax, stack, peer, dtype):
+    """JAX's arrays get the pixels that another package's get in the same place."""
+    stack, peer = stack.astype(dtype), PLACES[peer]()
+    images, theirs = jax.device_put(stack, device_of(jax, peer.backend)), peer.put(stack)
     calls = [*CALLS.values(), *MEASUREMENTS.values()]
     # All are made before any is read, in case two should share their memory.
     outputs = [call(images) for call in calls] + [crk.background(images[0], 10)]
-    expected = [call(stack) for call in calls] + [crk.background(stack[0], 10)]
-    for output, exact in zip(outputs, expected, strict=True):
+    expected = [call(theirs) for call in calls] + [crk.background(theirs[0], 10)]
+    for output, exact in zip(outputs, map(peer.get, expected), strict=True):
         assert isinstance(output, jax.Array)
         assert (output.dtype, output.device) == (exact.dtype, images.device)
         assert np.array_equal(output, exact)
@@ -289,3 +297,19 @@ def test_jax(jax, stack, dtype):
         crk.soft_mask(images, 10, out=images)
     with pytest.raises(TypeError, match="has its values"):
         jax.jit(CALLS["mask"])(images)
+
+
+def test_a_run_waits_for_what_jax_is_still_computing(jax, stack):
+    @jax.jit
+    def delayed(images, identity):
+        for _ in range(50):
+            identity = identity @ identity
+        return images * identity[0, 0]
+
+    device = device_of(jax, PLACES["torch-gpu"]().backend)
+    identity = jax.numpy.eye(8192, device=device)
+    # The first round compiles. Its pixels differ, so that none left in memory can pass for new.
+    for warm, pixels in (False, -stack), (True, stack):
+        images = delayed(jax.device_put(pixels, device), identity)
+        assert not (warm and images.is_ready())
+        assert_close(np.asarray(crk.soft_mask(images, 10)), masked(pixels, 10, 5))
