@@ -7,6 +7,7 @@
 enum { MESSAGE_BYTES = 8192 };
 
 static _Thread_local char message[MESSAGE_BYTES];
+static _Thread_local int cause;
 
 void crk_set_error(const char *format, ...) {
     char text[MESSAGE_BYTES];
@@ -14,7 +15,16 @@ void crk_set_error(const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    cause = strstr(text, message) != NULL ? cause : 0;
     memcpy(message, text, strlen(text) + 1);
+}
+
+void crk_set_errno(int number) {
+    cause = number;
+}
+
+int crk_last_errno(void) {
+    return cause;
 }
 
 const char *crk_last_error(void) {

@@ -60,6 +60,9 @@ typedef enum crk_status {
 /* The message of this thread's latest failure, valid until its next one. Never NULL. */
 CRK_API const char *crk_last_error(void);
 
+/* The system's number for the cause of that failure, such as ENOENT, or 0 if it has none. */
+CRK_API int crk_last_errno(void);
+
 /* The enumerator's name, such as "CRK_ERROR_COVERAGE". Never NULL. */
 CRK_API const char *crk_status_name(crk_status status);
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import torch  # type: ignore[import-not-found, unused-ignore]
-from arrays import Array, batch_count, median_seconds
+from arrays import Array, Call, batch_count, median_seconds
 from images import Box
 from particles import our_package
 from rows import PeerError, Row
@@ -35,7 +35,7 @@ def time_in(bench: Bench, library: Eager, box: Box, operation: str, given: Array
             images = given.to(library.device, non_blocking=True).float()
             theirs.copy_(float32.run(images).half(), non_blocking=True)
 
-        calls = {
+        calls: dict[str, Call] = {
             "float32": partial(float32.run, wide, out=wide_out),
             "float16": partial(float16.run, given, out=ours),
             "PyTorch's float16": converted_by_pytorch,

@@ -130,6 +130,7 @@ static crk_status serve_all(const request *requests, int64_t count, const crk_re
     crk_status status = CRK_OK;
     /* Each thread has its own last error, so the first one is copied. */
     char message[2 * PATH_MAX] = "";
+    int cause = 0;
 #pragma omp parallel num_threads(threads)
     {
         open_file current = {0};
@@ -138,12 +139,17 @@ static crk_status serve_all(const request *requests, int64_t count, const crk_re
             const crk_status own = failed ? CRK_OK : serve(&requests[i], options, &current);
             if (own != CRK_OK && !atomic_exchange(&failed, true)) {
                 status = own;
+                cause = crk_last_errno();
                 (void)snprintf(message, sizeof message, "%s", crk_last_error());
             }
         }
         crk_reader_close(current.reader);
     }
-    return status == CRK_OK ? CRK_OK : CRK_FAIL(status, "%s", message);
+    if (status != CRK_OK) {
+        crk_set_error("%s", message);
+        crk_set_errno(cause);
+    }
+    return status;
 }
 
 crk_status crk_gather(const crk_file_info *files, int64_t file_count,

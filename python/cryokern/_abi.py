@@ -230,6 +230,7 @@ class FscVerdict(ctypes.Structure):
 # The return type, then the arguments.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "crk_last_error": (c_char_p,),
+    "crk_last_errno": (c_int,),
     "crk_version": (c_char_p,),
     "crk_built_for": (c_char_p,),
     "crk_backend_name": (c_char_p, c_int),

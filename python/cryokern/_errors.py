@@ -1,7 +1,6 @@
 """The library's status codes as exceptions."""
 
 import errno
-import os
 import re
 import sys
 import warnings
@@ -81,12 +80,6 @@ _FILE_CLASSES = {
     errno.EACCES: FilePermissionError,
     errno.EPERM: FilePermissionError,
 }
-# The failures that the library finds for itself, and so does not put in the system's words.
-_OWN_CAUSES = {
-    ": cannot find ": errno.ENOENT,
-    ": it is write-protected": errno.EACCES,
-    ": in its folder only its owner may": errno.EPERM,
-}
 
 # The library's messages give the way out as a flag of the tool.
 _KEYWORDS = {
@@ -108,19 +101,9 @@ def in_python_words(message: bytes) -> str:
     return re.sub(r"(?<= )--[\w-]+", lambda flag: _KEYWORDS.get(flag[0], flag[0]), text)
 
 
-def _errno_in(message: str) -> int | None:
-    """The library has one status for all failures of files, and names the cause in its message."""
-    for words, code in _OWN_CAUSES.items():
-        if words in message:
-            return code
-    causes = {part.rpartition(": ")[2] for part in message.split("; ")}
-    return next((code for code in errno.errorcode if os.strerror(code) in causes), None)
-
-
-def file_error(message: str) -> FileError:
-    code = _errno_in(message)
-    error = _FILE_CLASSES.get(code or 0, FileError)(message)
-    error.status, error.errno = Status.FILE, code
+def file_error(message: str, code: int = 0) -> FileError:
+    error = _FILE_CLASSES.get(code, FileError)(message)
+    error.status, error.errno = Status.FILE, code or None
     return error
 
 
@@ -128,7 +111,7 @@ def error_of(status: int) -> Error:
     """The exception for this thread's latest failure."""
     message = in_python_words(lib.crk_last_error())
     if status == Status.FILE:
-        return file_error(message)
+        return file_error(message, lib.crk_last_errno())
     if status == Status.NOT_BUILT:
         message += "; then install this package again, which has its own copy of the library"
     error = _CLASSES.get(status, DeviceError)(message)

@@ -180,6 +180,16 @@ def test_missing_files(tmp_path):
         cryokern.open(tmp_path)
     assert not isinstance(raised.value, FileNotFoundError)
 
+
+def test_the_cause_of_a_failure_is_not_guessed_from_its_words(tmp_path):
+    folder = tmp_path / "a: No such file or directory; b"
+    folder.mkdir()
+    with pytest.raises(FileNotFoundError):
+        cryokern.open(tmp_path / "none.mrcs")
+    with pytest.raises(cryokern.FileError, match="a folder") as raised:
+        cryokern.open(folder)
+    assert raised.value.errno is None
+
     path, pixels = write_project(tmp_path, 2, 2)
     (tmp_path / "stacks").rename(tmp_path / "moved")
     with pytest.raises(FileNotFoundError, match=r"particles\.star, line .*stack_dir="):

@@ -22,7 +22,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 LIBRARY = ["common", "cpu_ref", "host", "include", "kernels"]
-COPIED = ["Makefile", "mk", *LIBRARY, "cli", "tests/compute", "tests/faults"]
+COPIED = ["Makefile", "mk", *LIBRARY, "cli", "tests/compute", "tests/faults", "tests/sanitizer.h"]
 
 
 def read_sources() -> dict[Path, str]:

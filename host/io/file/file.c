@@ -28,6 +28,7 @@ void crk_describe_errno(const char *verb, const char *path) {
     char text[128];
     crk_set_error("cannot %s %s: %s%s", verb, path, strerror_r(error, text, sizeof text),
                   way_out(error));
+    crk_set_errno(error);
 }
 
 bool crk_shape_fits(crk_shape shape) {

@@ -38,10 +38,10 @@ static crk_status check_replaceable(const char *path, struct stat *earlier) {
     /* A rename would pass over the protection of a read-only file. So would root, as whom a
      * container's user often runs. */
     if ((earlier->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0) {
-        return CRK_FAIL(CRK_ERROR_FILE,
-                        "cannot replace %s: it is write-protected; change its permissions, or "
-                        "choose another name",
-                        path);
+        return CRK_FAIL_AS(EACCES,
+                           "cannot replace %s: it is write-protected; change its permissions, or "
+                           "choose another name",
+                           path);
     }
     return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 || errno == ENOENT
                ? CRK_OK
@@ -97,9 +97,9 @@ crk_status crk_staged_name(crk_staged *file, const char *path) {
         return CRK_FILE_FAILURE("create", path);
     }
     if (earlier.st_mode != 0 && is_held_by_sticky_folder(file->target, earlier.st_uid)) {
-        return CRK_FAIL(CRK_ERROR_FILE,
-                        "cannot replace %s: in its folder only its owner may; choose another name",
-                        path);
+        return CRK_FAIL_AS(
+            EPERM, "cannot replace %s: in its folder only its owner may; choose another name",
+            path);
     }
     return crk_staged_sibling(file, "partial", &file->temporary);
 }

@@ -1,6 +1,7 @@
 /* Finds the file that a table's rows name. */
 #include "host/io/cs/cs.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -176,6 +177,7 @@ static void describe_missing(const crk_star *star, const crk_stack *stack, int64
     crk_set_error("%s, %s %" PRId64, star->path, crk_line_noun(star), line);
     crk_set_error("%s: cannot find %s; tried", line > 0 ? crk_last_error() : star->path,
                   stack->name);
+    crk_set_errno(ENOENT);
     for (size_t i = 0; crk_note_at(&self->tried, i) != NULL; i++) {
         crk_set_error("%s%s %s", crk_last_error(), i > 0 ? " and" : "",
                       crk_note_at(&self->tried, i));
