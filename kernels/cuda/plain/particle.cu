@@ -5,33 +5,38 @@
 /* The sums, with d = v - shift, and the greatest of v and of -v. */
 enum { N, D, DD, MAXIMUM, NEGATED_MINIMUM };
 
+/* These kernels have no tuned ones beside them, so their sums too must be the same on any grid. One
+ * thread therefore takes all the pixels of a part. */
 __global__ void crk_plain_particle_sums(const crk_plain_arguments a) {
     const crk_shape shape = a.stage.input;
     const float *in = a.input();
     const crk_region region = a.region();
+    const double shift = crk_particle_shift(in, shape, &region);
 
-    crk_moments sums = {crk_particle_shift(in, shape, &region), 0, 0, 0, 0, 0};
-    float minimum = INFINITY;
-    float maximum = -INFINITY;
     crk_coverage_counter coverage(a, CRK_PASS_MEASURE);
-    for (int64_t i = crk_first_index(); i < crk_pixels(shape); i += crk_grid_size()) {
-        const crk_zone zone = crk_zone_of(&region, crk_distances_of_pixel(region, shape, i));
-        const float v = coverage.load(in, i, zone);
-        minimum = fminf(minimum, v);
-        maximum = fmaxf(maximum, v);
-        if (zone == CRK_INSIDE) {
-            const double d = v - sums.shift;
-            sums.n += 1;
-            sums.d += d;
-            sums.dd += d * d;
+    for (int64_t part = crk_first_index(); part < a.parts; part += crk_grid_size()) {
+        crk_moments sums = {};
+        float minimum = INFINITY;
+        float maximum = -INFINITY;
+        for (int64_t i = part; i < crk_pixels(shape); i += a.parts) {
+            const crk_zone zone = crk_zone_of(&region, crk_distances_of_pixel(region, shape, i));
+            const float v = coverage.load(in, i, zone);
+            minimum = fminf(minimum, v);
+            maximum = fmaxf(maximum, v);
+            if (zone == CRK_INSIDE) {
+                const double d = v - shift;
+                sums.n += 1;
+                sums.d += d;
+                sums.dd += d * d;
+            }
         }
+        crk_partial_sums(a, blockIdx.y, N)[part] = sums.n;
+        crk_partial_sums(a, blockIdx.y, D)[part] = sums.d;
+        crk_partial_sums(a, blockIdx.y, DD)[part] = sums.dd;
+        crk_partial_sums(a, blockIdx.y, MAXIMUM)[part] = maximum;
+        crk_partial_sums(a, blockIdx.y, NEGATED_MINIMUM)[part] = -minimum;
     }
     coverage.report();
-    crk_sum_over_block(a, N, sums.n);
-    crk_sum_over_block(a, D, sums.d);
-    crk_sum_over_block(a, DD, sums.dd);
-    crk_sum_over_block(a, MAXIMUM, maximum, crk_take_greater{});
-    crk_sum_over_block(a, NEGATED_MINIMUM, -minimum, crk_take_greater{});
 }
 
 __global__ void crk_plain_particle_figures(const crk_plain_arguments a) {
@@ -51,6 +56,6 @@ __global__ void crk_plain_particle_figures(const crk_plain_arguments a) {
 crk_status crk_plain_particle(crk_context *context, const crk_stage *stage, crk_cuda_op *op) {
     return crk_make_plain(
         context, stage, op,
-        {{crk_plain_particle_sums, "plain_particle_sums", CRK_SUMMING, true},
+        {{crk_plain_particle_sums, "plain_particle_sums", CRK_OVER_PARTS, true},
          {crk_plain_particle_figures, "plain_particle_figures", CRK_OVER_IMAGES, true}});
 }

@@ -17,6 +17,12 @@ static int summing_blocks(const crk_launcher &launcher, int64_t pixels) {
     return (int)crk_min(crk_min(wanted, steps), MOST_BLOCKS);
 }
 
+/* Enough threads for one map to be quick, and few enough for one more to add up their sums. */
+static int summing_threads(int64_t pixels) {
+    enum { PIXELS_EACH = 256, MOST_THREADS = 8192 };
+    return (int)crk_min(crk_round_up(crk_ceil_div(pixels, PIXELS_EACH), 32), MOST_THREADS);
+}
+
 crk_status crk_set_plain_arguments(crk_context *context, const crk_stage *stage,
                                    crk_plain_arguments *arguments) {
     arguments->stage = *stage;
@@ -41,7 +47,9 @@ struct crk_plain_state {
         const crk_launcher &launcher = kernels[index].launcher;
         switch (loops[index]) {
         case CRK_SUMMING:
-            return {(unsigned)arguments.summing_blocks, (unsigned)images};
+            return {(unsigned)arguments.parts, (unsigned)images};
+        case CRK_OVER_PARTS:
+            return crk_plain_grid(launcher, images, arguments.parts, 1);
         case CRK_OVER_IMAGES:
             return crk_plain_grid(launcher, 1, images, 1);
         default:
@@ -79,11 +87,15 @@ crk_status crk_make_plain(crk_context *context, const crk_stage *stage, crk_cuda
         state->loops[state->count] = wanted.loop;
         crk_kernel<crk_plain_arguments> &kernel = state->kernels[state->count++];
         CRK_TRY(kernel.prepare(context, wanted.function, wanted.name));
-        if (wanted.loop == CRK_SUMMING) {
-            a.summing_blocks = summing_blocks(kernel.launcher, crk_pixels(stage->input));
-            op->most_images = crk_images_within(CRK_MOST_PLAIN_IMAGES, a.summing_blocks);
-            CRK_TRY(crk_own(context, CRK_SCRATCH, &a.block_sums,
-                            op->most_images * a.summing_blocks * CRK_MOST_SUMS, "partial sums"));
+        if (wanted.loop == CRK_SUMMING || wanted.loop == CRK_OVER_PARTS) {
+            const int64_t pixels = crk_pixels(stage->input);
+            const bool of_blocks = wanted.loop == CRK_SUMMING;
+            a.parts = of_blocks ? summing_blocks(kernel.launcher, pixels) : summing_threads(pixels);
+            /* It takes some 2^19 threads to fill a GPU. */
+            op->most_images =
+                crk_images_within(of_blocks ? CRK_MOST_PLAIN_IMAGES : 1 << 19, a.parts);
+            CRK_TRY(crk_own(context, CRK_SCRATCH, &a.partial_sums,
+                            op->most_images * a.parts * CRK_MOST_SUMS, "partial sums"));
         }
     }
     return CRK_OK;

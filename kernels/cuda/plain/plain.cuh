@@ -22,8 +22,8 @@ struct crk_plain_arguments {
     crk_job job;
     crk_stage stage; /* whose weights and table are on the device */
     bool scan_all;
-    double *block_sums; /* see sums.cuh */
-    int summing_blocks; /* for each image */
+    double *partial_sums; /* see sums.cuh */
+    int parts;            /* of each of an image's sums */
 
     /* Of this block's image. */
     __device__ const float *input() const {
@@ -169,6 +169,8 @@ crk_status crk_set_plain_arguments(crk_context *context, const crk_stage *stage,
 enum crk_plain_loop {
     CRK_OVER_PIXELS, /* of the stage's output */
     CRK_SUMMING,     /* the same, on a grid that does not depend on the batch */
+    CRK_OVER_PARTS,  /* a thread for each part of a sum, which then does not depend on the grid
+                        either */
     CRK_OVER_IMAGES  /* a thread for each */
 };
 

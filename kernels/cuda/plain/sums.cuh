@@ -7,13 +7,31 @@
 
 enum { CRK_MOST_SUMS = 5 };
 
-/* The blocks' shares of an image's sum number `which`. */
-static inline __device__ double *crk_block_sums(const crk_plain_arguments &a, int64_t image,
-                                                int which) {
-    return a.block_sums + (image * CRK_MOST_SUMS + which) * a.summing_blocks;
+/* The parts of an image's sum number `which`: one for each block, or under CRK_OVER_PARTS each
+ * thread. */
+static inline __device__ double *crk_partial_sums(const crk_plain_arguments &a, int64_t image,
+                                                  int which) {
+    return a.partial_sums + (image * CRK_MOST_SUMS + which) * a.parts;
 }
 
-/* The ways to join two shares. */
+/* Every thread of the block calls this, with its own share. */
+static inline __device__ void crk_sum_over_block(const crk_plain_arguments &a, int which,
+                                                 double share) {
+    __shared__ double shares[1024];
+    shares[threadIdx.x] = share;
+    for (unsigned half = 512; half > 0; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half && threadIdx.x + half < blockDim.x) {
+            shares[threadIdx.x] += shares[threadIdx.x + half];
+        }
+    }
+    if (threadIdx.x == 0) {
+        crk_partial_sums(a, blockIdx.y, which)[blockIdx.x] = shares[0];
+    }
+    __syncthreads();
+}
+
+/* The ways to join two parts. */
 struct crk_add {
     __device__ double operator()(double a, double b) const {
         return a + b;
@@ -26,30 +44,12 @@ struct crk_take_greater {
     }
 };
 
-/* Every thread of the block calls this, with its own share. */
-template <class Join = crk_add>
-static inline __device__ void crk_sum_over_block(const crk_plain_arguments &a, int which,
-                                                 double share, Join join = {}) {
-    __shared__ double shares[1024];
-    shares[threadIdx.x] = share;
-    for (unsigned half = 512; half > 0; half /= 2) {
-        __syncthreads();
-        if (threadIdx.x < half && threadIdx.x + half < blockDim.x) {
-            shares[threadIdx.x] = join(shares[threadIdx.x], shares[threadIdx.x + half]);
-        }
-    }
-    if (threadIdx.x == 0) {
-        crk_block_sums(a, blockIdx.y, which)[blockIdx.x] = shares[0];
-    }
-    __syncthreads();
-}
-
 template <class Join = crk_add>
 static inline __device__ double crk_sum_over_image(const crk_plain_arguments &a, int64_t image,
                                                    int which, Join join = {}) {
-    double sum = crk_block_sums(a, image, which)[0];
-    for (int block = 1; block < a.summing_blocks; block++) {
-        sum = join(sum, crk_block_sums(a, image, which)[block]);
+    double sum = crk_partial_sums(a, image, which)[0];
+    for (int part = 1; part < a.parts; part++) {
+        sum = join(sum, crk_partial_sums(a, image, which)[part]);
     }
     return sum;
 }
