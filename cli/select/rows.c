@@ -60,16 +60,22 @@ static int64_t optics_group_of(const job *input, int64_t index) {
     return known ? row.optics_group : 1;
 }
 
-static int by_group(const void *left, const void *right, void *context) {
-    const selection *self = context;
-    const int64_t i = *(const int64_t *)left, j = *(const int64_t *)right;
-    const int64_t a = optics_group_of(self->job, i), b = optics_group_of(self->job, j);
-    return a != b ? (a > b) - (a < b)
-                  : self->rows[i].stack->recipe->number - self->rows[j].stack->recipe->number;
+/* What puts a row in its group. */
+typedef struct group_key {
+    int64_t optics_group;
+    int recipe;
+} group_key;
+
+static int by_group(const void *left, const void *right, void *keys) {
+    const group_key a = ((const group_key *)keys)[*(const int64_t *)left];
+    const group_key b = ((const group_key *)keys)[*(const int64_t *)right];
+    return a.optics_group != b.optics_group
+               ? (a.optics_group > b.optics_group) - (a.optics_group < b.optics_group)
+               : a.recipe - b.recipe;
 }
 
-static bool starts_group(selection *self, const int64_t *order, int64_t at) {
-    return at == 0 || by_group(&order[at - 1], &order[at], self) != 0;
+static bool starts_group(group_key *keys, const int64_t *order, int64_t at) {
+    return at == 0 || by_group(&order[at - 1], &order[at], keys) != 0;
 }
 
 int64_t *gather_rows(selection *self) {
@@ -80,22 +86,25 @@ int64_t *gather_rows(selection *self) {
         add_rows(self, &input->stacks[i]);
     }
     int64_t *order = allocate((size_t)self->row_count, sizeof *order);
+    group_key *keys = allocate((size_t)self->row_count, sizeof *keys);
     for (int64_t i = 0; i < self->row_count; i++) {
         order[i] = i;
+        keys[i] = (group_key){optics_group_of(input, i), self->rows[i].stack->recipe->number};
     }
-    qsort_r(order, (size_t)self->row_count, sizeof *order, by_group, self);
+    qsort_r(order, (size_t)self->row_count, sizeof *order, by_group, keys);
     for (int64_t at = 0; at < self->row_count; at++) {
-        self->group_count += starts_group(self, order, at);
+        self->group_count += starts_group(keys, order, at);
     }
     self->groups = allocate((size_t)self->group_count, sizeof *self->groups);
     for (int64_t at = 0, index = -1; at < self->row_count; at++) {
         table_row *row = &self->rows[order[at]];
-        index += starts_group(self, order, at);
+        index += starts_group(keys, order, at);
         row_group *group = &self->groups[index];
-        group->number = optics_group_of(input, order[at]);
+        group->number = keys[order[at]].optics_group;
         group->recipe = row->stack->recipe;
         group->rows++;
         row->group = group;
     }
+    free(keys);
     return order;
 }
