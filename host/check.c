@@ -124,10 +124,10 @@ static void hand_out(const crk_claim *claim, int64_t position, const crk_result 
 
 void crk_report_results(crk_plan *plan, const crk_claim *claim, const char *records) {
     const crk_program *program = &plan->program;
+    const crk_stage *last = crk_last_stage(plan);
     for (int64_t i = 0; i < claim->count; i++) {
         const char *own = records + i * program->strides[CRK_OPERAND_RECORDS];
         /* A plan without steps has no results, but it may still convert. */
-        const crk_stage *last = crk_last_stage(plan);
         uint32_t flags = last != NULL ? crk_record_at(own, last->record_offset)->flags : 0;
         for (int step = 0; step < program->step_count; step++) {
             const crk_result result = crk_result_of(own, program->views[step]);
