@@ -8,7 +8,6 @@ import os
 import runpy
 import statistics
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -77,15 +76,11 @@ def compare(name: str, theirs: Array, ours: Array) -> float:
 
 
 def seconds_a_pass(library: Eager, loader: Batches, repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        library.wait()
-        began = time.perf_counter()
+    def one_pass() -> None:
         for _ in loader:
             pass
-        library.wait()
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
+
+    return statistics.median(library.time_on_host([one_pass] * repeats))
 
 
 def time_resident(

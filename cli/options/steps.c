@@ -60,7 +60,7 @@ bool check_steps(const settings *chosen) {
         {applies_ctf(chosen), crk_names_table(chosen->input),
          "--phase-flip and --premultiply-ctf take each image's CTF from its row, so the input must "
          "be a STAR file or a .cs file"},
-        {chosen->premultiply_ctf, crk_format_of_name(chosen->output) != CRK_FORMAT_CS,
+        {chosen->premultiply_ctf, !is_for_cryosparc(chosen),
          "a .cs file cannot record --premultiply-ctf, so cryoSPARC would apply the CTF twice; name "
          "a "
          "stack (.mrcs) as the output, or convert the table with pyem's csparc2star.py first"},

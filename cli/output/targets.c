@@ -154,6 +154,10 @@ static json_t *taken_by(const job *input) {
     return taken;
 }
 
+char *csg_beside(const char *table) {
+    return table && crk_format_of_name(table) == CRK_FORMAT_CS ? needed(crk_csg_path(table)) : NULL;
+}
+
 bool check_names(const job *input, const char *const *outputs, size_t count) {
     json_t *taken = taken_by(input);
     bool ok = true;
@@ -184,8 +188,7 @@ bool name_targets(targets *self, const job *input) {
     const char *output = input->chosen->output;
     self->job = input;
     self->to_star = crk_names_table(output);
-    self->group_path =
-        crk_format_of_name(output) == CRK_FORMAT_CS ? needed(crk_csg_path(output)) : NULL;
+    self->group_path = csg_beside(output);
     self->merges = input->star && !self->to_star;
     self->count = self->to_star ? input->stack_count : 1;
     self->files = allocate((size_t)self->count, sizeof *self->files);

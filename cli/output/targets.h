@@ -78,6 +78,10 @@ bool check_still_ours(const targets *self, const target *file);
 bool follow_other_runs(targets *self, crk_backend *backend);
 void remove_backend_note(const targets *self);
 
+/* targets.c: the .csg file that the library writes beside a cryoSPARC table, to be freed. NULL for
+ * any other name, or for none. */
+char *csg_beside(const char *table);
+
 /* prepare.c: once the targets are labelled, refuses outputs that could not be written. With
  * --resume it first removes the temporary files that a killed run left of them. */
 bool prepare_outputs(const targets *self);

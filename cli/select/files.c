@@ -45,11 +45,6 @@ static bool check_table(const job *input, const char *path) {
                                  : check_lone_stack(input, path));
 }
 
-/* NULL unless it is a cryoSPARC table, which the library gives a .csg file. To be freed. */
-static char *csg_beside(const char *table) {
-    return table && crk_format_of_name(table) == CRK_FORMAT_CS ? needed(crk_csg_path(table)) : NULL;
-}
-
 static bool check_all_names(const selection *self) {
     char *kept = csg_beside(self->paths[KEPT_TABLE]),
          *rejected = csg_beside(self->paths[REJECTED_TABLE]);

@@ -22,11 +22,6 @@ crk_status crk_require_float32(const crk_plan *plan, const char *input) {
     return CRK_OK;
 }
 
-static void expect(const crk_stage *stage, const crk_region *region, crk_expectation *passes) {
-    (void)region;
-    passes[CRK_PASS_WRITE] = crk_all_inside(crk_pixels(stage->input));
-}
-
 static double cpu_seconds(const crk_stage *stage) {
     (void)stage;
     return 0.3e-9;
@@ -34,5 +29,5 @@ static double cpu_seconds(const crk_stage *stage) {
 
 const crk_op crk_op_float16 = {.name = "float16 conversion",
                                .passes = {"writing the pixels"},
-                               .expect = expect,
+                               .expect = crk_expect_one_pass,
                                .cpu_seconds = cpu_seconds};

@@ -13,11 +13,6 @@ static crk_status add(crk_plan *plan, int index) {
     return CRK_OK;
 }
 
-static void expect(const crk_stage *stage, const crk_region *region, crk_expectation *passes) {
-    (void)region;
-    passes[CRK_PASS_WRITE] = crk_all_inside(crk_pixels(stage->input));
-}
-
 static double cpu_seconds(const crk_stage *stage) {
     (void)stage;
     return 0.3e-9;
@@ -31,6 +26,6 @@ static crk_level_effect level_effect(const crk_stage *stage) {
 const crk_op crk_op_invert = {.name = "inversion",
                               .steps = {{CRK_STEP_INVERT, "invert", add, 0}},
                               .passes = {"writing the pixels"},
-                              .expect = expect,
+                              .expect = crk_expect_one_pass,
                               .cpu_seconds = cpu_seconds,
                               .level_effect = level_effect};

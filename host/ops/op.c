@@ -22,3 +22,9 @@ const crk_step_type *crk_step_type_of(crk_step_kind kind) {
     }
     return NULL;
 }
+
+void crk_expect_one_pass(const crk_stage *stage, const crk_region *region,
+                         crk_expectation *passes) {
+    (void)region;
+    passes[CRK_PASS_WRITE] = crk_all_inside(crk_pixels(stage->input));
+}

@@ -108,6 +108,9 @@ static inline crk_expectation crk_in_zones_of(crk_expectation other) {
         .elements = other.elements, .zones_known = other.zones_known, .zones = other.zones};
 }
 
+/* op.c: the whole `expect` of an operation whose one pass has every pixel inside. */
+void crk_expect_one_pass(const crk_stage *stage, const crk_region *region, crk_expectation *passes);
+
 /* mask.c: a pass over the zones of a stage's weights or of `region`, and one that also adds up the
  * background there. */
 crk_expectation crk_over_region(const crk_stage *stage, const crk_region *region);

@@ -37,8 +37,8 @@ from ._steps import (
     Window,
     _Cutoff,
     _Region,
+    fills_with_noise,
 )
-from ._tables import TabledNoise
 
 # A real gain that is the same at k and -k is a symmetric matrix.
 _SELF_ADJOINT = (_Cutoff, BFactor, Gain, _CTFStep, Invert)
@@ -54,9 +54,7 @@ def _check_step(step: Step) -> None:
         raise no_gradient(f"{name} in a plan", ", or call cryokern.background, which has one")
     if not isinstance(step, _LINEAR):
         raise no_gradient(name, ", or run that step apart from the others")
-    if isinstance(step, (Mask, WeightMask)) and (
-        step.fill == "noise" or isinstance(step.fill, TabledNoise)
-    ):
+    if fills_with_noise(step):
         raise no_gradient(f"{name} with a fill of noise", ", or bring the noise as fill images")
 
 

@@ -8,8 +8,16 @@ from numpy.typing import NDArray
 
 from ._errors import warn
 from ._fsc import FSC
-from ._steps import PER_IMAGE, MakeMask, Mask, Normalize, Sides, Step, WeightMask, _Region
-from ._tables import TabledNoise
+from ._steps import (
+    PER_IMAGE,
+    MakeMask,
+    Normalize,
+    Sides,
+    Step,
+    WeightMask,
+    _Region,
+    fills_with_noise,
+)
 
 _SMALL_RADIUS = "a radius is under a pixel; lengths are in pixels, not in fractions of the box"
 _VARY = "pass keys= with a number for each image, or a new seed= or first_image= for each batch"
@@ -41,9 +49,8 @@ def _has_small_radius(step: Step) -> bool:
 
 
 def _noise_of(step: Step) -> str | None:
-    if isinstance(step, (Mask, WeightMask)):
-        noisy = step.fill == "noise" or isinstance(step.fill, TabledNoise)
-        return "the fill" if noisy else None
+    if fills_with_noise(step):
+        return "the fill"
     dusts = isinstance(step, Normalize) and (step.white_dust > 0 or step.black_dust > 0)
     return "what replaces dust" if dusts else None
 

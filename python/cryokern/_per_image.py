@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._arrays import View, companion, is_on_gpu, view_of
+from ._arrays import View, companion, dtype_name, is_on_gpu, view_of
 from ._ctf import CTF
 from ._gradients import refuse_gradient
 from ._steps import Sides
@@ -95,6 +95,6 @@ def keys_of(images: View, keys: Any, stack: Sides) -> View:
         # They travel as pairs of 32 bits, since JAX would cut wider integers short.
         halves = _host_keys(keys, stack).reshape(-1).view(np.int32)
         return view_of(images.put(halves), "keys", None)
-    if str(keys.dtype).removeprefix("torch.") not in ("int64", "uint64"):
+    if dtype_name(keys.dtype) not in ("int64", "uint64"):
         raise TypeError(f"keys has dtype {keys.dtype}; on a GPU, give int64 or uint64")
     return companion(images, keys, "keys", stack, ("int64", "uint64"))

@@ -459,3 +459,9 @@ class MakeMask(Step):
             raise ValueError("a step's threshold is a number, such as cryokern.choose_mask finds")
         step.threshold, step.extend, step.edge = self.threshold, self.extend, self.edge
         step.invert = bool(self.invert)
+
+
+def fills_with_noise(step: Step) -> bool:
+    return isinstance(step, (Mask, WeightMask)) and (
+        step.fill == "noise" or isinstance(step.fill, TabledNoise)
+    )
